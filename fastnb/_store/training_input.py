@@ -15,6 +15,7 @@ class TrainingInput(NamedTuple):
     label_delimiter: str | None = None
     missing: list[str] | None = None  # a table's marks, beside the usual ones
     label_position: int = 0  # among a table model's columns, from 1
+    mail_headers: str = "filtered"  # as in `Request`; a file that lacks the key means "unfiltered"
 
     @property
     def label_columns(self) -> list[str] | None:
@@ -23,7 +24,8 @@ class TrainingInput(NamedTuple):
     @classmethod
     def from_json(cls, stored: Any) -> Self:
         """Keys of later releases are ignored."""
-        read = cls(**{name: value for name, value in stored.items() if name in cls._fields})
+        read = cls(**_WHEN_ABSENT | {name: value for name, value in stored.items() if name in cls._fields})
+        require(read.mail_headers in ("filtered", "unfiltered"), "choice of mail headers")
         require(_are_names(read.text), "text columns")
         require(_are_names(read.label_columns), "label column")
         require(isinstance(read.label_delimiter, str | None), "label delimiter")
@@ -33,16 +35,20 @@ class TrainingInput(NamedTuple):
         return read
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if value != self._field_defaults[name]}
+        return {name: value for name, value in self._asdict().items() if value != _WHEN_ABSENT[name]}
 
     def filled_from(self, other: Self) -> Self:
         """The columns stay together, because a position means nothing in another table."""
         columns = self if self.text or self.label or self.label_position else other
         return columns._replace(
             format=self.format or other.format,
+            mail_headers=other.mail_headers if self.mail_headers == "filtered" else self.mail_headers,
             label_delimiter=self.label_delimiter or other.label_delimiter,
             missing=list(dict.fromkeys([*(self.missing or ()), *(other.missing or ())])) or None,
         )
+
+
+_WHEN_ABSENT = TrainingInput(mail_headers="unfiltered")._asdict()
 
 
 def _are_names(columns: Any) -> bool:

@@ -69,6 +69,8 @@ class Request:
     multi_label: bool = False
     label_delimiter: str | None = None  # None is detected
     more_labels: tuple[Column, ...] = ()  # with `label`, a column of 0 and 1 for each label
+    # "unfiltered" reads the headers that mail programs add too, such as spam verdicts and folder names.
+    mail_headers: str = "filtered"
 
     is_table: ClassVar[bool] = False  # whether it asks for whole rows, in place of texts
 
