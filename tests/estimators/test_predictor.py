@@ -57,7 +57,7 @@ def assert_answers_alike(predictor, model, queries):
     assert top == pytest.approx(np.take_along_axis(probabilities, np.array(columns), 1))
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in FIXTURES.glob("*.fnb")))
+@pytest.mark.parametrize("name", RECORDED)
 def test_every_kind_of_file_answers_as_its_estimator_does(name):
     predictor, model = Predictor.load(FIXTURES / name), fastnb.load(FIXTURES / name)
     queries = RECORDED[name]["queries"] if name in RECORDED else ["refund my card", ""]

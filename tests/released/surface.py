@@ -1,6 +1,5 @@
 """Describes what a program can rely on, as a flat dict in JSON's types, and finds what has been lost."""
 
-import contextlib
 import csv
 import inspect
 import io
@@ -13,13 +12,15 @@ from unittest import mock
 import typer
 
 import fastnb
-from fastnb.cli._app import run
 from fastnb.io import read_corpus
 
+from .command_line import run_fastnb
 from .examples import LABELS, MANY_LABELS, MANY_TEXTS, TEXTS, examples
 
 MODULES = ("fastnb", "fastnb.io", "fastnb.distributed", "fastnb.smoothing", "fastnb.bayes")
 REQUIRED = "<required>"
+# Programs get these from read_corpus, Predictor.load and audit.
+PRIVATE_CONSTRUCTORS = ("fastnb.io.Corpus", "fastnb.Predictor", "AuditReport")
 
 
 def surface():
@@ -70,9 +71,9 @@ def _library(data):
         yield module.__name__, {"names": sorted(module.__all__)}
         public |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
     public["Explanation"] = type(fastnb.TextClassifier().fit(TEXTS, LABELS).explain("red"))
+    public["AuditReport"] = next(type(each) for each in instances if type(each).__name__ == "AuditReport")
     for place, value in public.items():
-        # Only read_corpus makes a Corpus: the constructor takes private types.
-        if callable(value) and place != "fastnb.io.Corpus":
+        if callable(value) and place not in PRIVATE_CONSTRUCTORS:
             yield f"{place}()", _signature(value)
         if inspect.isclass(value):
             yield from _members(place, value, [each for each in instances if type(each) is value])
@@ -107,16 +108,9 @@ def _signature(function):
     return {"arguments": arguments}
 
 
-def _printed(*arguments):
-    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")) as output:
-        status = run([str(argument) for argument in arguments])
-    assert status == 0, arguments
-    return output.buffer.getvalue().decode()
-
-
 def _commands():
     with mock.patch.object(typer.main, "get_command", wraps=typer.main.get_command) as get_command:
-        _printed("--help")
+        run_fastnb("--help")
     root = typer.main.get_command(get_command.call_args.args[0])
     yield "$ fastnb", {"arguments": list(_flags(root)), "names": sorted(root.commands)}
     for name, command in root.commands.items():
@@ -139,20 +133,28 @@ def _flags(command):
 def _outputs(data):
     model, mistaken = data.with_name("model.fnb"), data.with_name("mistaken.csv")
     mistaken.write_text("text,label\nred cherry,b\nblue sea,b\ngreen,unseen\n", encoding="utf-8")
-    _printed("train", data, "-o", model)
-    for flags in ("", "--top-k 2", "--keep id", "--keep id --top-k 3 --min-probability 0.5"):
+    run_fastnb("train", data, "-o", model)
+    for flags in (
+        "",
+        "--top-k 2",
+        "--keep id",
+        "--keep id --top-k 3 --min-probability 0.5",
+        "--class a --known-share",
+    ):
         command = ("predict", model, data, *flags.split())
         place = f"$ fastnb predict {flags}".strip()
-        yield f"{place} > csv", {"columns": next(csv.reader(io.StringIO(_printed(*command))))}
-        line = _printed(*command, "--output-format", "jsonl").splitlines()[0]
+        yield f"{place} > csv", {"columns": next(csv.reader(io.StringIO(run_fastnb(*command))))}
+        line = run_fastnb(*command, "--output-format", "jsonl").splitlines()[0]
         yield f"{place} > jsonl", {"names": sorted(set(_keys(json.loads(line))))}
+    annotated = run_fastnb("filter", model, data, "--class", "a", "--annotate")
+    yield "$ fastnb filter --annotate > csv", {"columns": next(csv.reader(io.StringIO(annotated)))}
     for place, command in {
         "evaluate": ("evaluate", model, mistaken),
         "explain": ("explain", model),
         "explain TEXT": ("explain", model, "red sky"),
         "info": ("info", model),
     }.items():
-        report = json.loads(_printed(*command, "--json"))
+        report = json.loads(run_fastnb(*command, "--json"))
         yield f"$ fastnb {place} > json", {"names": sorted(set(_keys(report)))}
 
 
