@@ -27,7 +27,7 @@ SHARD_BYTES = 1 << 26
 @dataclass(frozen=True)
 class Shard:
     source: Source
-    version: str  # differs whenever the contents may
+    version: str | None  # differs whenever the contents may; None if nothing tells
     request: Request
     skip_bad_rows: bool
     partition: Any = None  # of a DataFrame: delayed here, and computed when a task has it
@@ -123,7 +123,7 @@ def frame_shards(frame: Any, corpus: Corpus) -> list[Shard]:
     """One for each partition of a Dask DataFrame, whose contents cannot be known to be the same twice."""
     _, request, skip_bad_rows = reading_of(corpus)
     return [
-        Shard(Source(f"partition {number}"), os.urandom(16).hex(), request, skip_bad_rows, part)
+        Shard(Source(f"partition {number}"), None, request, skip_bad_rows, part)
         for number, part in enumerate(frame.to_delayed())
     ]
 
@@ -159,9 +159,9 @@ def _is_stream(source: Source) -> bool:
     return source.size is None and not source.is_folder and not is_remote(source.path)
 
 
-def _version(source: Source) -> str:
+def _version(source: Source) -> str | None:
     if _is_stream(source):
-        return os.urandom(16).hex()
+        return None
     if is_remote(source.path):
         return remote_version(source.path)
     digest = hashlib.sha256()

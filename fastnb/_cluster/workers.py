@@ -4,16 +4,16 @@ import errno
 import io
 import os
 import shutil
-import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import IO, Any
 
+from fastnb._base.temporary import temporary_folder
 from fastnb._cluster.shards import Shard
 from fastnb._cluster.versions import Versions
 from fastnb._store.model_file import AnyTextModel, read_text_model
-from fastnb.io._folders import Folder, folder_at
+from fastnb.io._outputs.folders import Folder, folder_at
 
 Work = Callable[[AnyTextModel, int, Shard], Any]  # of the model, the number of threads and a shard
 
@@ -78,7 +78,7 @@ def _model(source: bytes | tuple[str, str]) -> AnyTextModel:
 
 
 def _loaded(file: IO[bytes]) -> AnyTextModel:
-    with tempfile.TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         with open(path := os.path.join(scratch, "model.fnb"), "wb") as local:
             shutil.copyfileobj(file, local)
         return read_text_model(path)[0]

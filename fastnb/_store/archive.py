@@ -11,6 +11,8 @@ import numpy as np
 
 HEADER = "model.json"
 SEAL = b"fastnb sha256 "
+ZIP_MAGIC = b"PK\x03\x04"
+FIRST_NAME_OFFSET = 30
 DIGEST_SIZE = 64
 BLOCK_SIZE = 1 << 20
 
@@ -28,7 +30,7 @@ def unsealed(header: Any, arrays: dict[str, np.ndarray]) -> memoryview:
 
 
 def write_archive(header: Any, arrays: dict[str, np.ndarray], path: str | os.PathLike[str]) -> None:
-    from fastnb.io._atomic import atomic_output  # here, so that reading a model loads no file readers
+    from fastnb.io._outputs.atomic import atomic_output  # here, so that reading loads no file readers
 
     body = unsealed(header, arrays)[:-DIGEST_SIZE]
     with atomic_output(path) as file:
@@ -36,9 +38,16 @@ def write_archive(header: Any, arrays: dict[str, np.ndarray], path: str | os.Pat
         file.write(hashlib.sha256(body).hexdigest().encode())
 
 
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file starts as a model file does, even if the rest is damaged."""
+    with open(path, "rb") as file:
+        start = file.read(FIRST_NAME_OFFSET + len(HEADER))
+    return start.startswith(ZIP_MAGIC) and start[FIRST_NAME_OFFSET:] == HEADER.encode()
+
+
 def check_seal(file: io.BufferedReader, name: str) -> None:
     """Reads the file in blocks, so that nothing large is allocated for a damaged one."""
-    if file.read(4) != b"PK\x03\x04":
+    if file.read(4) != ZIP_MAGIC:
         raise ValueError(f"{name} is not a fastnb model file.")
     remaining = file.seek(0, os.SEEK_END) - DIGEST_SIZE
     file.seek(max(remaining - len(SEAL), 0))

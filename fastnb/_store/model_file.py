@@ -50,18 +50,19 @@ class SavedModel(NamedTuple):
 
 
 def write_model(saved: SavedModel, path: Path) -> None:
-    write_archive(*_encoded(saved), path)
+    """Write a model with no check or lock. Commands and `save` go through `model_output`."""
+    write_archive(*encode_model(saved), path)
 
 
-def write_compact(saved: SavedModel, path: Path, max_size: int | str | None) -> Compact:
-    """Write the model for prediction only, and return what was written."""
+def compact_saved(saved: SavedModel, max_size: int | str | None) -> Compact:
+    """Make the model for prediction only, whose file takes at most `max_size`."""
     limit = None if max_size is None else check_size("`max_size`", max_size)
-    model = compacted(saved.model, limit, lambda model: len(unsealed(*_encoded(saved._replace(model=model)))))
-    write_model(saved._replace(model=model), path)
-    return model
+    return compacted(
+        saved.model, limit, lambda model: len(unsealed(*encode_model(saved._replace(model=model))))
+    )
 
 
-def _encoded(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def encode_model(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if isinstance(saved.model, TextModel):
         saved = saved._replace(model=saved.model.summed())
     encoder = Encoder()
@@ -81,6 +82,10 @@ def _encoded(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 def read_model(path: Path) -> SavedModel:
     name = os.fspath(path)
+    if ":" in str(name):  # only then, so that reading a model loads no file readers
+        from fastnb.io._urls import require_local
+
+        require_local(name)
     with open(name, "rb") as file:
         check_seal(file, name)
         try:

@@ -12,7 +12,7 @@ import typer
 
 from fastnb._version import __version__
 from fastnb.cli._parsing import PlainCommand, PlainGroup
-from fastnb.cli._terminal import tell, with_flags
+from fastnb.cli._terminal import command_arguments, tell, with_flags
 
 COMMANDS = (
     "train",
@@ -64,6 +64,7 @@ def _prepare_streams() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     _prepare_streams()
+    command_arguments[:] = arguments
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {with_flags(message)}")
         try:

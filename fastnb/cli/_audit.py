@@ -10,16 +10,15 @@ import typer
 
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.audit import CorpusAudit
-from fastnb._jobs.mapping.outputs import whole_files
 from fastnb._learning.auditing import SCORING
 from fastnb._learning.copies import conflicting_rows
 from fastnb._learning.run import Observer, Plan
 from fastnb._models.text.model import TextModel
 from fastnb.cli import _reading as shared
+from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import counted, print_fields, progress, share_progress, tell, visible
 from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._output_checks import check_output
-from fastnb.io._urls import local_path
+from fastnb.io._outputs.results import STDOUT, result_files
 from fastnb.io._writers import result_format
 
 OUTPUT_HELP = "Write every record, ranked, to a .csv, .jsonl or .parquet file, perhaps .gz or .zst."
@@ -38,6 +37,7 @@ def audit(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Show and write this column too. May repeat.")
     ] = None,
+    overwrite: Overwrite = False,
     *,
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
@@ -45,8 +45,9 @@ def audit(
     """Find the labels that are likeliest to be wrong."""
     check_n_jobs(n_jobs)
     data, format = data or ["-"], result_format(output, None)
-    if output is not None:
-        check_output(output, map(local_path, data))
+    outputs = [] if output is None else [str(output)]
+    if STDOUT in outputs:
+        raise ValueError("This output cannot go to stdout. Name a file.")
     if inputs.label and inputs.label[1:]:
         raise ValueError("An audit takes one label for each document. Give --label once.")
     corpus = inputs.corpus(data, keep)
@@ -54,12 +55,13 @@ def audit(
         corpus = inputs.corpus(data, [*(keep or []), "path"])
     plan = Plan(n_jobs, scoring=SCORING, observer=_Progress(corpus))
     with ExitStack() as cleanup:
-        result = CorpusAudit(TextModel.untrained({}), corpus, plan, cleanup)
-        result.explain(top, all_disputed=output is not None)
-        shared.report_skipped(corpus)
-        if output is not None:
-            with whole_files([str(output)]) as open_output:
+        with result_files(outputs, data, overwrite) as open_output:
+            result = CorpusAudit(TextModel.untrained({}), corpus, plan, cleanup)
+            result.explain(top, all_disputed=output is not None)
+            shared.report_skipped(corpus)
+            if output is not None:
                 result.write(open_output(str(output)), format)
+        if output is not None:
             tell(f"Wrote {counted(len(result.verdicts.suspects), 'record')} to {output}.")
         _print_summary(result)
         if top:

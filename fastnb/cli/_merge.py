@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from fastnb._jobs.merge import merge_files
-from fastnb._store.locking import update_lock
-from fastnb._store.model_file import write_model
+from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _reading as shared
+from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import counted, tell
-from fastnb.io._output_checks import check_output
 
 HELP = "The model files to add up."
 
@@ -19,11 +18,11 @@ def merge(
     models: Annotated[list[Path], typer.Argument(metavar="MODEL", parser=shared.model_path, help=HELP)],
     output: shared.ModelOutput,
     no_refine: shared.NoRefine = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Add up models trained apart into the one that all their documents would give."""
-    check_output(output, [])
-    with update_lock(output, models):
+    with claim_model_file(output, [], overwrite, updated=models) as target:
         total = merge_files(models, no_refine)
-        write_model(total, output)
+        target.write(total)
     classes = counted(len(total.model.classes), "class", "classes")
     tell(f"Merged {counted(len(models), 'model')}. Wrote {output}: {classes}.")

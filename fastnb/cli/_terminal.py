@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from fastnb.io import Corpus
+from fastnb.io._urls import hide_secrets
 
 # Controls, line separators, the marks that reorder a line, and lone surrogates.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,6 +20,8 @@ ARGUMENTS = r"(?<!\S)`(?P<arguments>[a-z_]+(?:=[^`\n]+)?)`(?=[.,:;]?(?:\s|$))"
 PROGRESS_DELAY = 0.5
 PROGRESS_INTERVAL = 0.2
 PIPE_WIDTH = 10_000
+
+command_arguments: list[str] = []  # of the running command; no message shows a secret of their URLs
 
 Position = Callable[[], tuple[float, float | None]]  # how much is done, and of what total
 
@@ -49,7 +52,7 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def tell(message: str) -> None:
-    print(visible(message), file=sys.stderr, flush=True)
+    print(visible(hide_secrets(message, command_arguments)), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:

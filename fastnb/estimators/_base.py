@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastnb._base.immutable import read_only
 from fastnb._models.protocol import Model
 from fastnb._scoring.decider import Output
-from fastnb._store.model_file import SavedModel, merge_saved, write_compact, write_model
+from fastnb._store.model_file import SavedModel, compact_saved, merge_saved
 from fastnb._store.schema import MODEL_OF
 from fastnb._store.training_input import TrainingInput
 
@@ -93,7 +93,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """
         return self._predict(X, "joint")
 
-    def save(self, path: str | os.PathLike[str], *, max_size: int | str | None = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, max_size: int | str | None = None, overwrite: bool = False
+    ) -> None:
         """Write a file for `fastnb.load`. If writing fails, a file already at `path` stays as it was.
 
         Parameters
@@ -102,11 +104,16 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         max_size : int or str, default=None
             For a classifier of text: write a compact file of at most this size, in bytes or such as "2MB".
             It has the terms that matter most, with rounded weights, and can only predict.
+        overwrite : bool, default=False
+            Whether to replace a file that is no model, a full model with a compact one, or a model of
+            other classes with a model of one class. Any other model file is replaced without it.
         """
-        if max_size is None:
-            write_model(self._saved(), path)
-        else:
-            write_compact(self._saved(), path, max_size)
+        from fastnb._store.model_output import save_model  # here, so that predicting loads no file readers
+
+        saved = self._saved()
+        if max_size is not None:
+            saved = saved._replace(model=compact_saved(saved, max_size))
+        save_model(saved, path, overwrite)
 
     def merge(self, other: Self) -> Self:
         """A new classifier, as if fitted on the data of both, with this one's arguments. Neither changes.

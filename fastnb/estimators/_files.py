@@ -1,12 +1,12 @@
 """Applies a classifier to files."""
 
 import os
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from fastnb._base.temporary import temporary_folder
 from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.connection import connected
 from fastnb._jobs.class_scores import class_numbers
@@ -83,7 +83,7 @@ def model_file(model: Any) -> Iterator[str]:
         return
     if not hasattr(model, "_saved"):
         raise TypeError(f"model must be a TextClassifier or a path, not a {type(model).__name__}.")
-    with tempfile.TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         model.save(path := os.path.join(scratch, "model.fnb"))
         yield path
 

@@ -3,7 +3,8 @@
 import io
 import os
 from collections.abc import Callable
-from typing import Any
+from functools import partial, reduce
+from typing import IO, Any
 
 BLOCK_BYTES = 1 << 20
 
@@ -21,6 +22,17 @@ def _zstd(data: bytes) -> bytes:
 
 
 PACKERS = {".gz": _gzip, ".zst": _zstd, ".zstd": _zstd}
+
+
+def extend_checksum(checksum: int, block: bytes) -> int:
+    """The CRC-32 of the bytes so far, by which an edited result is known."""
+    from isal.isal_zlib import crc32
+
+    return crc32(block, checksum)
+
+
+def file_checksum(file: IO[bytes]) -> int:
+    return reduce(extend_checksum, iter(partial(file.read, BLOCK_BYTES), b""), 0)
 
 
 def split_compression(name: str) -> tuple[str, str]:
@@ -42,7 +54,7 @@ class PackedFile(io.BufferedIOBase):
         self._held: list[bytes] = []
         self._position = self._n_held = 0
         self.block_bytes = BLOCK_BYTES
-        self.stored_bytes = 0
+        self.stored_bytes = self.checksum = 0
 
     def writable(self) -> bool:
         return True
@@ -71,3 +83,4 @@ class PackedFile(io.BufferedIOBase):
             self._held, self._n_held = [], 0
             self._put(block)
             self.stored_bytes += len(block)
+            self.checksum = extend_checksum(self.checksum, block)

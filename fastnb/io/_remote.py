@@ -6,13 +6,13 @@ import os
 import posixpath
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
+from fastnb._base.temporary import temporary_file
 from fastnb.io._store_errors import Guarded, retrying, store_errors
 from fastnb.io._urls import is_remote, is_web, local_path, split_chain, without_secrets
 
@@ -85,11 +85,12 @@ def _is_hidden(name: str, pattern: str) -> bool:
     )
 
 
-def remote_version(url: str) -> str:
-    """Differs whenever the contents may."""
+def remote_version(url: str) -> str | None:
+    """Text that differs whenever the contents may, or None if the store gives no checksum and no time."""
     store, path = filesystem(url)
     store.invalidate_cache()
-    return ascii(sorted(fact for fact in store.info(path).items() if _VERSION_FACT.fullmatch(fact[0])))
+    facts = {name: fact for name, fact in store.info(path).items() if fact and _VERSION_FACT.fullmatch(name)}
+    return ascii(sorted(facts.items())) if facts.keys() - {"size"} else None
 
 
 @contextmanager
@@ -142,7 +143,7 @@ class _Download(io.RawIOBase):
             return position
         if not self._is_copy:
             self._file.close()
-            self._file, self._is_copy = tempfile.TemporaryFile(), True  # noqa: SIM115
+            self._file, self._is_copy = temporary_file(), True
             with self._request() as stream:
                 shutil.copyfileobj(stream, self._file)
             self._file.seek(position)

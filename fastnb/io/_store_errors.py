@@ -31,7 +31,11 @@ def store_errors(url: str) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        raise _plain(error, url) from None
+        plain = _plain(error, url)
+        try:
+            raise plain from None
+        finally:
+            plain.__context__ = None  # error trackers show even a suppressed one, which quotes the URL
 
 
 class Guarded:

@@ -1,7 +1,10 @@
 """Tells URLs from local paths, and takes the secrets out of them."""
 
+import errno
 import os
 import re
+from collections.abc import Iterable
+from os.path import commonprefix
 from urllib.parse import unquote
 
 _URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+]+://")
@@ -25,6 +28,15 @@ def local_path(path: str) -> str:
     return os.path.expanduser(_LOCAL_URL.sub("", path))
 
 
+def require_local(path: str | os.PathLike[str]) -> str:
+    """Return the path of a model file, or refuse a URL without showing its secrets."""
+    name = os.fspath(path)
+    url = re.sub(r"^([a-z][a-z0-9+]+:/)(?!/)", r"\1/", os.fsdecode(name))  # pathlib drops one of the slashes
+    if is_remote(url):
+        raise FileNotFoundError(errno.ENOENT, "A model file must be local, not a URL", without_secrets(url))
+    return name
+
+
 def split_chain(url: str) -> tuple[str, str]:
     """zip://a.csv::s3://bucket/b.zip as the URL of the file, and the rest from :: on."""
     end = url.find("::", url.index("://"))
@@ -37,6 +49,21 @@ def without_secrets(path: str) -> str:
         return path
     links = [_PASSWORD.sub(r"\1@", link) for link in re.split(r"::(?=[a-z][a-z0-9+]+:[:/])", path)]
     return "::".join((_WEB_SECRETS if is_web(link) else _QUERY).sub("", link) for link in links)
+
+
+def hide_secrets(message: str, arguments: Iterable[str]) -> str:
+    """Take the secrets of the URLs among `arguments` out of a message, even where it cuts one short."""
+    for found in filter(None, map(_URL.search, arguments)):
+        url = found.string[found.start() :]
+        if (public := without_secrets(url)) == url:
+            continue
+        for spelling in dict.fromkeys((url, repr(url)[1:-1], re.sub("/+", "/", url))):  # the last is a Path's
+            start = spelling[: len(commonprefix([url, public])) + 1]  # up to its first secret character
+            place = 0
+            while (place := message.find(start, place)) >= 0:
+                end = place + len(commonprefix([message[place:], spelling]))
+                message, place = message[:place] + public + message[end:], place + len(public)
+    return message
 
 
 def scrubbed(message: str, url: str) -> str:

@@ -19,7 +19,8 @@ import pytest
 from fastnb._jobs.mapping import outputs, run_job
 from fastnb._store.model_file import read_text_model
 from fastnb.cli._app import run
-from fastnb.io import _folders, _packing, read_corpus
+from fastnb.io import _packing, read_corpus
+from fastnb.io._outputs.folders import folder_at
 from fastnb.io._writers import as_list
 from tests.cli.test_commands import EXAMPLES
 
@@ -268,7 +269,7 @@ def test_a_full_disk_leaves_no_partial_shard(names, monkeypatch):
 
     drafts = iter(range(1, 100))
     with monkeypatch.context() as patch:
-        patch.setattr("fastnb.io._atomic.open", opened, raising=False)
+        patch.setattr("fastnb.io._outputs.atomic.open", opened, raising=False)
         with pytest.raises(OSError, match="No space"):
             go(Deal(names))
     written = [name for name in shown(".") if not name.startswith(("in/", "m.fnb")) and ".notes" not in name]
@@ -303,7 +304,7 @@ def test_a_remote_folder():
         go(Deal((url,), 2))
         assert len(RUNS) == n_runs
     assert numbers(f"{url}/s1/deep/*") == list(range(21, 40, 2))
-    assert "_SUCCESS" in _folders.folder_at(url).names()
+    assert "_SUCCESS" in folder_at(url).names()
 
 
 def test_a_cluster_writes_what_one_machine_does():

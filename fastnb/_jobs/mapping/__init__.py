@@ -17,16 +17,16 @@ from typing import Any, NamedTuple, Protocol, cast
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._cluster.notes import Notes
 from fastnb._cluster.shards import Shard, file_shards, local_shards
-from fastnb._jobs.mapping.ledger import SUCCESS, Entry, Ledger, PartLedger, Receipt, hidden
-from fastnb._jobs.mapping.outputs import STDOUT, OpenOutput, ShardFiles, whole_files
+from fastnb._jobs.mapping.outputs import ShardFiles
 from fastnb._jobs.mapping.shard_names import check_apart, check_distinct, relative_names
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._version import __version__
 from fastnb.io._cleaning import blank_record
 from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._folders import folder_at
-from fastnb.io._output_checks import check_output
+from fastnb.io._outputs.folders import folder_at
+from fastnb.io._outputs.ledger import SUCCESS, Entry, Ledger, PartLedger, Receipt, hidden
+from fastnb.io._outputs.results import STDOUT, OpenOutput, check_result_paths, input_paths, result_files
 from fastnb.io._packing import split_compression
 from fastnb.io._remote import filesystem
 from fastnb.io._urls import is_remote, local_path, without_secrets
@@ -69,10 +69,11 @@ def run_job(
     client: Any = None,
     *,
     bare_is_folder: bool = True,
+    overwrite: bool = False,
 ) -> Counter[str]:
     """The sum of the job's counts. The corpus is left as if it had been read. See `writes_folders`."""
     if not check_outputs(job, model_path, corpus, client, bare_is_folder):
-        with whole_files(job.outputs) as open_output:
+        with result_files(job.outputs, overwrite=overwrite) as open_output:
             return job.run(model, corpus, open_output, n_jobs)
     shards = local_shards(corpus) if client is None else file_shards(corpus)
     # A glob may catch the mark that an earlier job left.
@@ -151,14 +152,7 @@ def _is_bare(output: str) -> bool:
 
 
 def check_files(outputs: Sequence[str], model_path: ModelPath, corpus: Corpus) -> None:
-    if any(map(is_remote, outputs)):
-        raise ValueError("Results go to a URL only with --scheduler, or as a folder. Name a local file.")
-    if len(set(map(os.path.realpath, outputs))) < len(outputs):
-        raise ValueError("Two outputs are the same file. Choose another path.")
-    names = [name for source in reading_of(corpus).sources for name in (source.origin, source.path) if name]
-    for output in outputs:
-        if output != STDOUT:
-            check_output(Path(output), [Path(model_path), *map(local_path, dict.fromkeys(names))])
+    check_result_paths(outputs, [model_path, *input_paths(corpus)])
 
 
 @dataclass
@@ -187,7 +181,8 @@ class _Run:
         for shard, name in zip(self.shards, names, strict=True):
             seen[shard.source.path] += 1
             source = astuple(replace(shard.source, origin=""))
-            facts = (job, shard.request, shard.skip_bad_rows, source, shard.version, seen[shard.source.path])
+            version = shard.version or os.urandom(16).hex()  # what may have changed is done again
+            facts = (job, shard.request, shard.skip_bad_rows, source, version, seen[shard.source.path])
             keys.append(hashlib.sha256(ascii((facts, name)).encode()).hexdigest()[:20])
         return keys
 

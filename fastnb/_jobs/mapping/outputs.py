@@ -1,49 +1,18 @@
-"""Opens the files that one run of a job writes."""
+"""Opens the files that one shard of a job writes."""
 
-import os
-import sys
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import IO, Protocol, cast
+from contextlib import ExitStack
+from typing import IO, cast
 
-from fastnb._jobs.mapping.ledger import HIDDEN, Entry, staged
-from fastnb.io._atomic import atomic_output
-from fastnb.io._folders import Folder, RemoteFolder
+from fastnb._base.temporary import temporary_file
+from fastnb.io._outputs.folders import Folder, RemoteFolder
+from fastnb.io._outputs.ledger import HIDDEN, Entry, staged
+from fastnb.io._outputs.results import STDOUT, OpenOutput
+from fastnb.io._outputs.results import result_files as whole_files
 from fastnb.io._packing import BLOCK_BYTES, PackedFile
 
-STDOUT = "-"
+__all__ = ["STDOUT", "OpenOutput", "ShardFiles", "whole_files"]
+
 HELD_BYTES = 1 << 25  # by all of a shard's subfolders together
-
-
-class OpenOutput(Protocol):
-    def __call__(self, output: str, subfolder: str = "") -> IO[bytes]:
-        """The same open file at each call. It compresses by its `name`, and the job need not close it."""
-
-
-@contextmanager
-def whole_files(outputs: Sequence[str]) -> Iterator[OpenOutput]:
-    """No file is replaced until all of them are written."""
-    with ExitStack() as stack:
-        files = {}
-        for output in outputs:
-            file = sys.stdout.buffer if output == STDOUT else stack.enter_context(atomic_output(output))
-            is_pipe = output == STDOUT or (os.path.exists(output) and not os.path.isfile(output))
-            files[output] = PackedFile(output, partial(_put, file, output), is_pipe)
-        yield lambda output, subfolder="": cast(IO[bytes], files[output])
-        for packed in files.values():
-            packed.end_block()
-
-
-def _put(file: IO[bytes], name: str, block: bytes) -> None:
-    try:
-        file.write(block)
-        file.flush()
-    except OSError as error:
-        if error.errno and name != STDOUT:
-            error.filename = name  # which of the outputs it was
-        raise
 
 
 class ShardFiles:
@@ -88,6 +57,6 @@ class ShardFiles:
     def _spooled(self, subfolder: str) -> PackedFile:
         if self._spool is None:
             place = None if isinstance(self._folder, RemoteFolder) else self._folder.path(HIDDEN)
-            self._spool = self._stack.enter_context(tempfile.TemporaryFile(dir=place))  # noqa: SIM115
+            self._spool = self._stack.enter_context(temporary_file(place))
         spool, blocks = self._spool, self._blocks.setdefault(subfolder, [])
         return PackedFile(self._entry.name, lambda block: blocks.append((spool.tell(), spool.write(block))))

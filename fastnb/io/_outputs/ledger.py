@@ -12,7 +12,7 @@ import re
 import warnings
 from typing import Any, NamedTuple
 
-from fastnb.io._folders import Folder
+from fastnb.io._outputs.folders import Folder
 
 HIDDEN = ".fastnb"
 SUCCESS = "_SUCCESS"

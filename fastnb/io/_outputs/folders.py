@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import IO, cast
 
-from fastnb.io._atomic import atomic_output
+from fastnb.io._outputs.atomic import atomic_output
 from fastnb.io._remote import filesystem
 from fastnb.io._store_errors import Guarded
 from fastnb.io._urls import is_remote, local_path, without_secrets

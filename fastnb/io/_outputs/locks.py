@@ -1,0 +1,17 @@
+"""Makes the writers of one output take turns."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fastnb.io._outputs.atomic import copy_group
+
+
+@contextmanager
+def hold_lock(lock_path: str, output: str) -> Iterator[None]:
+    """Wait for the lock, and hold it. Whoever may write the `output` may take it, as it has the same mode."""
+    from filelock import FileLock
+
+    with FileLock(lock_path, mode=os.stat(output).st_mode & 0o666 | 0o600):
+        copy_group(output, lock_path)
+        yield

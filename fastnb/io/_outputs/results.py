@@ -1,0 +1,135 @@
+"""Writes results to whole files, and replaces only results that nobody has edited.
+
+Each file gets a receipt: an empty hidden file beside it, whose name holds its size and checksum.
+"""
+
+import glob
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Protocol, cast
+
+from fastnb.io._corpus import Corpus, read_corpus, reading_of
+from fastnb.io._outputs.atomic import atomic_output, is_device
+from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
+from fastnb.io._packing import PackedFile, file_checksum
+from fastnb.io._urls import is_remote
+
+STDOUT = "-"
+PREDICTED_COLUMNS = ({"label", "probability"}, {"labels", "probabilities"})
+
+
+class OpenOutput(Protocol):
+    def __call__(self, output: str, subfolder: str = "") -> IO[bytes]:
+        """The same open file at each call. It compresses by its `name`, and the job need not close it."""
+
+
+def input_paths(corpus: Corpus) -> list[str]:
+    """The files that a corpus reads, and the folders and globs that they were found by."""
+    sources = reading_of(corpus).sources
+    return list(dict.fromkeys(name for source in sources for name in (source.origin, source.path) if name))
+
+
+def check_result_paths(outputs: Sequence[str], inputs: Iterable[Location]) -> None:
+    if any(map(is_remote, outputs)):
+        raise ValueError("Results go to a URL only with --scheduler, or as a folder. Name a local file.")
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise ValueError("Two outputs are the same file. Choose another path.")
+    inputs = list(inputs)
+    for output in outputs:
+        if output != STDOUT:
+            check_output_path(Path(output), inputs)
+
+
+@contextmanager
+def result_files(
+    outputs: Sequence[str], inputs: Iterable[Location] = (), overwrite: bool = False
+) -> Iterator[OpenOutput]:
+    """Check the outputs and open them. No file is replaced until all of them are written."""
+    check_result_paths(outputs, inputs)
+    targets = [_Target(output, overwrite) for output in outputs if output != STDOUT and not is_device(output)]
+    stored = {target.path for target in targets}
+    with ExitStack() as stack:
+        files = {}
+        for output in outputs:
+            file = sys.stdout.buffer if output == STDOUT else stack.enter_context(atomic_output(output))
+            files[output] = PackedFile(output, partial(_write_block, file, output), output not in stored)
+        yield lambda output, subfolder="": cast(IO[bytes], files[output])
+        for packed in files.values():
+            packed.end_block()
+        for target in targets:
+            target.check_replaceable()  # a long job gives time for an edit
+        for target in targets:
+            target.write_receipt(files[target.path])
+    for target in targets:
+        target.remove_old_receipts()
+
+
+class _Target:
+    """The path of one result file, with what is there before the job."""
+
+    def __init__(self, path: str, overwrite: bool) -> None:
+        self.path, self._overwrite = path, overwrite
+        folder, name = os.path.split(os.path.realpath(path))
+        self._prefix = os.path.join(folder, f".fastnb-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}-")
+        self._checked_version: tuple[int, int, int] | None = None
+        self._old_receipts: set[str] = set()
+        self.check_replaceable()
+
+    def check_replaceable(self) -> None:
+        self._old_receipts = set(glob.glob(glob.escape(self._prefix) + "*"))
+        if self._overwrite or not os.path.exists(self.path):
+            return
+        status = os.stat(self.path)
+        version = (status.st_ino, status.st_size, status.st_mtime_ns)
+        if not status.st_size or version == self._checked_version:
+            return
+        if self._old_receipts:
+            with open(self.path, "rb") as file:
+                if not os.path.exists(self._receipt(status.st_size, file_checksum(file))):
+                    raise replacement_error(f"The output {self.path} has changed since fastnb wrote it")
+        elif not _holds_predictions(self.path):
+            raise replacement_error(
+                f"The output {self.path} exists, and is not known to be an earlier result"
+            )
+        self._checked_version = version
+
+    def write_receipt(self, file: PackedFile) -> None:
+        """Write the receipt before the file appears, so that a kill leaves no result without one."""
+        receipt = self._receipt(file.stored_bytes, file.checksum)
+        if receipt not in self._old_receipts:
+            Path(receipt).touch()
+        self._old_receipts.discard(receipt)
+
+    def remove_old_receipts(self) -> None:
+        for receipt in self._old_receipts:
+            with suppress(OSError):
+                os.unlink(receipt)
+
+    def _receipt(self, size: int, checksum: int) -> str:
+        return f"{self._prefix}{size}-{checksum:08x}"
+
+
+def _holds_predictions(path: str) -> bool:
+    """Recognise a table of predictions that has no receipt, such as one that was redirected from stdout."""
+    from fastnb.io._table_corpus import column_names
+
+    try:
+        names = set(column_names(read_corpus(path, label=None)))
+    except (ValueError, OSError):
+        return False
+    return any(columns <= names for columns in PREDICTED_COLUMNS)
+
+
+def _write_block(file: IO[bytes], name: str, block: bytes) -> None:
+    try:
+        file.write(block)
+        file.flush()
+    except OSError as error:
+        if error.errno:
+            error.filename = "standard output" if name == STDOUT else name
+        raise
