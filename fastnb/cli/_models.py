@@ -10,7 +10,7 @@ from fastnb._models.text.scoring import AnyTextModel
 from fastnb._store.model_file import SavedModel, read_model, require_text
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._reading import InputFlags
-from fastnb.cli._remembered import with_remembered
+from fastnb.cli._remembered import text_corpus
 from fastnb.io._corpus import Corpus, reading_of
 from fastnb.io._readers.formats import format_of
 
@@ -39,7 +39,7 @@ def corpus_for(
     keep: list[str] | None = None,
 ) -> Corpus:
     if not isinstance(model, MixedModel):
-        return with_remembered(inputs, remembered, data).corpus(data, keep)
+        return text_corpus(inputs, data, remembered, keep)
     from fastnb._jobs.tables import rows_for
 
     refuse_flags({"text": inputs.text, "label_delimiter": inputs.label_delimiter}, "a table model")

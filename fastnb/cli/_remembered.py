@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from fastnb._jobs.model_input import with_model_defaults
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._reading import DEFAULT_LABEL, InputFlags
 from fastnb.io._corpus import Corpus, reading_of
@@ -22,9 +23,29 @@ FILES_LOOKED_AT = 20
 MAIL_START = re.compile(rb"(\xef\xbb\xbf)?\s*(From |[A-Za-z][\w-]*:)")  # an mbox's first line, or a header
 
 
+def text_corpus(
+    inputs: InputFlags, data: list[str], remembered: TrainingInput, keep: list[str] | None = None
+) -> Corpus:
+    """Return a text model's input. A flag that was given stands, and the model's own settings come next."""
+    given = [name for name, flag in [("text", inputs.text), ("label", inputs.own_label)] if flag]
+    return with_model_defaults(inputs.corpus(data, keep), remembered, given)
+
+
+def training_corpus(inputs: InputFlags, data: list[str], remembered: TrainingInput | None = None) -> Corpus:
+    """Return the documents that a text model is to learn or to forget."""
+    sources, request, skip_bad_rows = reading_of(text_corpus(inputs, data, remembered or TrainingInput()))
+    return Corpus(sources, replace(request, is_training=True), skip_bad_rows)
+
+
+def unlabelled_corpus(inputs: InputFlags, data: list[str]) -> Corpus:
+    """Return unlabelled documents. They may be a folder or plain lines, where `--text` does not apply."""
+    labelled = TrainingInput(inputs.text, header=not inputs.no_header)
+    return training_corpus(inputs._replace(label=None, text=None), data, labelled)
+
+
 def training_input(inputs: InputFlags, corpus: Corpus) -> TrainingInput:
     text = None if inputs.text == ["text"] else inputs.text or None
-    label = inputs.own_label
+    label = None if inputs.label == ["label"] else inputs.label
     header = not (inputs.no_header and (text or label))
     format = "mail" if reading_of(corpus).request.format == "mail" else None
     return TrainingInput(

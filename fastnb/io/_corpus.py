@@ -17,6 +17,7 @@ from fastnb.io._request import (
     QUOTINGS,
     RAW,
     Column,
+    ColumnIndex,
     Framing,
     OversizeRecord,
     Problem,
@@ -170,17 +171,18 @@ class Corpus:
         """A str is a warning. It travels with the records, so that it is given in its turn."""
         warnings: list[str] = []
         n_good = 0
-        request = replace(self._request, warn=warnings.append)
+        asked = _with_path_columns(replace(self._request, warn=warnings.append), source)
         label_lists = None
-        if request.multi_label:
-            from fastnb.io._label_lists import LabelLists
-
-            label_lists = LabelLists(request, source.name)
         try:
-            for records in self._records(source, request):
+            for records in self._records(source, asked):
+                request = asked.for_columns(records.columns)
+                if request.multi_label and label_lists is None and len(records.numbers):
+                    from fastnb.io._label_lists import LabelLists
+
+                    label_lists = LabelLists(request, source.name)
                 records, labels = cleaned(records, request, label_lists)
                 n_good += len(records.numbers)
-                texts = joined_texts(records, self._request) if len(records.numbers) else []
+                texts = joined_texts(records, request) if len(records.numbers) else []
                 while warnings:
                     yield warnings.pop(0)
                 yield _Run(source, records, texts, labels, n_good)
@@ -219,6 +221,14 @@ class Corpus:
             raise ValueError(first[0] + (advice if n_good > len(problems) else ""))
         self.skipped += len(problems)
         self.problems += first[: MAX_PROBLEMS - len(self.problems)]
+
+
+def _with_path_columns(request: Request, source: Source) -> Request:
+    """Ask for those of the model's columns that the source's `key=value` folders give."""
+    keys = ColumnIndex(key for key, _ in source.constants)
+    return request.with_model_columns(
+        any(map(keys.find, request.model_text)), any(map(keys.find, request.model_labels))
+    )
 
 
 def reading_of(corpus: Corpus) -> Reading:
@@ -269,8 +279,8 @@ def read_corpus(
     sources : path or iterable of paths
         What to read, in order. Text files may be compressed with gzip or Zstandard.
     text : str, int or iterable of them, default="text"
-        The column of documents: a name in any letter case, or a position from 1. Several columns are
-        joined by a line break.
+        The column of documents: a name, or a position from 1. Letter case does not matter, and nor do
+        spaces, hyphens and underscores between words. Several columns are joined by a line break.
     label : str, int, iterable of them or None, default="label"
         The column of labels. None reads no labels. Several columns need `multi_label`: each is then
         a label, and holds 1 for the documents that have it.

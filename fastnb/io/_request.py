@@ -1,15 +1,20 @@
 """What the caller asked to read, and what each format's reader hands back."""
 
-import unicodedata
 import warnings
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-Column = str | int
-Keys = tuple[str, ...]  # the way into nested objects
+from fastnb.io._column_names import Column as Column
+from fastnb.io._column_names import ColumnIndex as ColumnIndex
+from fastnb.io._column_names import Keys as Keys
+from fastnb.io._column_names import keys_finder as keys_finder
+from fastnb.io._column_names import keys_to as keys_to
+from fastnb.io._column_names import named as named
+from fastnb.io._column_names import position as position
+
 Problem = tuple[int, str]  # a record's number, and what is wrong with it
 
 # Under `Request.raw`, this column holds each record whole: its UTF-8 with its line end, or its row's struct.
@@ -19,6 +24,7 @@ ITEM = "\x1f"
 QUOTINGS = ("standard", "backslash", "none")
 BLOCK_BYTES = 1 << 22
 BLOCK_RECORDS = 1 << 16
+MAX_COLUMNS = 50_000
 MAX_RECORD_BYTES = 1 << 24
 TOO_LONG = f"it is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB"
 NOT_UTF8 = "it is not UTF-8. Name the file's encoding, such as `encoding='cp1252'`"
@@ -71,6 +77,11 @@ class Request:
     more_labels: tuple[Column, ...] = ()  # with `label`, a column of 0 and 1 for each label
     # "unfiltered" reads the headers that mail programs add too, such as spam verdicts and folder names.
     mail_headers: str = "filtered"
+    # A model's own columns. They take the place of `text` and `label` in a file that has them.
+    model_text: tuple[Column, ...] = ()
+    model_labels: tuple[Column, ...] = ()
+    model_label_delimiter: str | None = None  # that of `model_labels`
+    is_training: bool = False  # whether documents are learnt even though `label` is None
 
     is_table: ClassVar[bool] = False  # whether it asks for whole rows, in place of texts
 
@@ -96,35 +107,81 @@ class Request:
         """The wanted columns that JSON records with these keys lack, and may."""
         return []
 
+    @property
+    def skips_empty_rows(self) -> bool:
+        """Whether a row of empty cells is left out. In prediction it keeps its place, as an empty record."""
+        return self.label is not None or self.is_training
+
+    def for_columns(self, columns: Iterable[Column]) -> Self:
+        """Return the request that applies to a file, or to records, with these columns."""
+        if not (self.model_text or self.model_labels):
+            return self
+        index = columns if isinstance(columns, ColumnIndex) else ColumnIndex(map(str, columns))
+        return self._choose_columns(index.find)
+
+    def with_model_columns(self, text: bool = True, labels: bool = True) -> Self:
+        """Return a request that asks for the model's text columns, its label columns, or both."""
+        request = self
+        if text and self.model_text:
+            request = replace(request, text=self.model_text, model_text=())
+        if labels and self.model_labels and self.label is not None:
+            request = replace(
+                request,
+                label=self.model_labels[0],
+                more_labels=self.model_labels[1:],
+                label_delimiter=self.label_delimiter or self.model_label_delimiter,
+                model_labels=(),
+            )
+        return request
+
+    def _choose_columns(self, find: Callable[[Column], object]) -> Self:
+        """Choose the model's columns, unless the file has the default ones and not the model's names."""
+
+        def prefers(own: Sequence[Column], defaults: Sequence[Column]) -> bool:
+            has_own_names = all(find(column) and not position(column) for column in own)
+            return has_own_names or not all(map(find, defaults))
+
+        chosen = self.with_model_columns(
+            prefers(self.model_text, self.text), prefers(self.model_labels, self.label_columns)
+        )
+        return replace(chosen, model_text=(), model_labels=())
+
     def positions(self, width: int) -> dict[Column, int]:
         """As `places`, for a table with no header."""
-        for column in self.columns:
+        columns = self.with_model_columns().columns
+        for column in columns:
             if not 0 < position(column) <= width:
                 raise ValueError(
                     f"with `header=False`, columns are positions from 1 to {width}, not {column!r}. "
                     "Pass them as in `text=2, label=1`."
                 )
-        return {column: position(column) - 1 for column in self.columns}
+        return {column: position(column) - 1 for column in columns}
 
     def places(self, names: Sequence[str], advice: str = "") -> dict[Column, int]:
         """Where each wanted column stands among a file's columns."""
-        return {column: self._place(column, names, advice) for column in self.columns}
+        index, request = ColumnIndex(names), self.for_columns(names)
+        return {column: request._place(column, index, advice) for column in request.columns}
 
     def paths(self, names: Sequence[str], tree: dict[str, Any]) -> dict[Column, tuple[int, Keys]]:
         """Each wanted column's place, and the keys that lead inside it. `tree` nests the fields' names."""
-        inner = [f"{name}.{key}" for name in tree for key in tree[name]]
-        advice = f" A dotted path, such as {inner[0][:80]!r}, names an inner field." if inner else ""
-        paths = {}
-        for column in self.columns:
-            keys = keys_to(column, tree)
-            paths[column] = self._place(keys[0] if len(keys) > 1 else column, names, advice), keys[1:]
+        inner = next((f"{name}.{key}" for name in tree for key in tree[name]), None)
+        advice = f" A dotted path, such as {inner[:80]!r}, names an inner field." if inner else ""
+        index, find_keys = ColumnIndex(names), keys_finder(tree)
+        request, paths = self._choose_columns(find_keys), {}
+        for column in request.columns:
+            keys = find_keys(column)
+            paths[column] = request._place(keys[0] if len(keys) > 1 else column, index, advice), keys[1:]
         return paths
 
     def _place(self, column: Column, names: Sequence[str], advice: str) -> int:
         found = named(column, names)
         if len(found) > 1:
-            positions = " and ".join(str(place + 1) for place in found)
-            raise ValueError(f"columns {positions} are both named {column!r}. Pass one's position.")
+            positions = " and ".join(str(place + 1) for place in found[:2])
+            remedy = "Pass one's position"
+            if column == self.label and not self.multi_label:
+                remedy += ", or `multi_label=True` if together they hold a document's labels"
+            spellings = listing(list(dict.fromkeys(names[place] for place in found)))
+            raise ValueError(f"columns {positions} are both named {spellings}. {remedy}.")
         if not found and not 0 < position(column) <= len(names):
             argument = "text" if column in self.text else "label" if column in self.label_columns else "keep"
             raise ValueError(
@@ -137,16 +194,9 @@ def listing(names: Sequence[str]) -> str:
     return ", ".join(f"{name[:40]!r}" for name in names[:20]) + " ..." * (len(names) > 20)
 
 
-def keys_to(column: Column, tree: dict[str, Any]) -> Keys:
-    """The keys that a name or dotted path stands for, if any. A name that has a dot in it wins."""
-    names, path = list(tree), str(column)
-    if found := named(column, names):
-        return (names[found[0]],)
-    for dot in reversed([place for place, char in enumerate(path) if char == "."]):
-        for place in named(path[:dot], names):
-            if inner := keys_to(path[dot + 1 :], tree[names[place]]):
-                return names[place], *inner
-    return ()
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise ValueError(f"it has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
 
 
 def refuse_taken(added: Iterable[str], names: Container[str]) -> None:
@@ -161,20 +211,3 @@ def several_labels(count: int) -> str:
 
 def listed(labels: Iterable[str]) -> str:
     return ITEM + ITEM.join(labels)
-
-
-def named(column: Column, names: Sequence[str]) -> list[int]:
-    """The places of the columns of this name. An exact spelling wins."""
-    if not isinstance(column, str):
-        return []
-    exact = [place for place, name in enumerate(names) if name == column]
-    return exact or [place for place, name in enumerate(names) if _folded(name) == _folded(column)]
-
-
-def position(column: Column) -> int:
-    """A column's 1-based position, or 0 if it is a name."""
-    return int(column) if str(column).isdecimal() else 0
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()

@@ -8,13 +8,14 @@ import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastnb.io._remote import find_remote, open_remote
 from fastnb.io._urls import is_remote, split_chain, without_secrets
 
 STDIN = "-"
+PEEK_BYTES = 256
 Progress = Callable[[int], None]
 
 
@@ -27,6 +28,7 @@ class Source:
     constants: tuple[tuple[str, str | None], ...] = ()  # columns that its path gives every record
     origin: str = field(default="", compare=False)  # the folder or glob that it was found by
     copy: str = ""  # a file that holds what a pipe gave
+    head: bytes = field(default=b"", compare=False)  # what `peek_source` took from standard input
 
     @property
     def file_name(self) -> str:
@@ -83,13 +85,21 @@ def open_source(source: Source, progress: Progress, glance: bool = False) -> Ite
     """
     if source.path == STDIN and not source.copy:
         # A thread that waits inside sys.stdin's own buffer would abort the interpreter at exit.
-        yield io.BufferedReader(_Counted(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), progress))
+        stdin = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        yield io.BufferedReader(_Counted(stdin, progress, source.head))
     elif is_remote(source.path) and not source.copy:
         with open_remote(source.path, glance) as file:
             yield io.BufferedReader(_Counted(file, progress))
     else:
         with open(source.copy or source.path, "rb", buffering=0) as file:
             yield io.BufferedReader(_Counted(file, progress))
+
+
+def peek_source(source: Source) -> tuple[bytes, Source]:
+    """Return a source's first bytes, and a source that still gives them. A named pipe would lose them."""
+    with open_source(source, lambda n_bytes: None, glance=True) as file:
+        head = file.raw.read(PEEK_BYTES) or b""
+    return head, replace(source, head=head) if source.path == STDIN else source
 
 
 def pipe_watcher(source: Source, file: io.BufferedReader) -> Callable[[float], bool] | None:
@@ -105,8 +115,8 @@ def pipe_watcher(source: Source, file: io.BufferedReader) -> Callable[[float], b
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, file: Any, progress: Progress) -> None:
-        self._file, self._progress = file, progress
+    def __init__(self, file: Any, progress: Progress, head: bytes = b"") -> None:
+        self._file, self._progress, self._head = file, progress, head
 
     def readable(self) -> bool:
         return True
@@ -118,9 +128,16 @@ class _Counted(io.RawIOBase):
         return self._file.seekable()
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_CUR:
+            offset -= len(self._head)
+        self._head = b""
         return self._file.seek(offset, whence)
 
+    def tell(self) -> int:
+        return max(self._file.seek(0, os.SEEK_CUR) - len(self._head), 0)
+
     def readinto(self, buffer: Any) -> int:
-        size = self._file.readinto(buffer)
+        size = io.BytesIO(self._head).readinto(buffer) if self._head else self._file.readinto(buffer)
+        self._head = self._head[size:]
         self._progress(size)
         return size

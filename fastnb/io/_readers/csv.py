@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from fastnb._native.text.csv_rows import BROKEN, QUOTED, scan_rows
-from fastnb.io._arrow import one_array, pieces
+from fastnb.io._arrow import one_array, pieces, strings
 from fastnb.io._readers.csv_layout import (
     CsvLayout,
     quoting_of,
@@ -21,6 +21,7 @@ from fastnb.io._readers.csv_layout import (
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     BLOCK_RECORDS,
+    ITEM,
     MAX_RECORD_BYTES,
     RAW,
     TOO_LONG,
@@ -33,18 +34,14 @@ from fastnb.io._request import (
 ENOUGH_EVIDENCE = 100
 MAX_PADDING = 1 << 22  # delimiters added to the short rows of one run
 _LONE_CR = re.compile(rb"\r(?!\r?\n)")
-_TOOK_AS_TEXT = (
-    "guessed that its quotes are text, since some are not closed. "
-    "Confirm with `quoting='none'`, or pass `quoting='standard'` or `quoting='backslash'`."
-)
-_TOOK_AS_CELL = (
-    "guessed that quotes around several lines make one cell. "
-    "Confirm with `quoting='standard'`, or pass `quoting='none'` if each line is a record."
+_AMBIGUOUS_QUOTES = (
+    "its quotes enclose several lines that could each be a record. Pass `quoting='none'` if they are, "
+    "or `quoting='standard'` if the quotes make one cell."
 )
 
 
 def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request, name: str) -> Iterator[Records]:
-    quoting, evidence, has_warned = quoting_of(request), 0, False
+    quoting, evidence = quoting_of(request), 0
     is_guess = request.quoting is None and layout.delimiter == "\t" and not layout.header.startswith(b'"')
     start, number, ends_in_cr = layout.start, 1, rows_end_in_cr(stream.data)
     framing = Framing("csv", stream.head, stream.data[:start], layout._replace(quoting=quoting))
@@ -63,18 +60,17 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request, name:
             n_broken = int(np.count_nonzero(rows["quotes"] == BROKEN))
             evidence += n_for - (n_broken + n_ambiguous if n_broken else 0)
             if evidence < 0:
-                request.warn(f"{name}: {_TOOK_AS_TEXT}")
                 quoting, is_guess = "none", False
                 framing = framing._replace(layout=layout._replace(quoting=quoting))
                 continue
-            if n_ambiguous and not has_warned and evidence < ENOUGH_EVIDENCE:
-                request.warn(f"{name}: {_TOOK_AS_CELL}")
-                has_warned = True
+            if n_ambiguous and evidence < ENOUGH_EVIDENCE and (n_broken or evidence <= n_ambiguous):
+                raise ValueError(_AMBIGUOUS_QUOTES)
+        if layout.width == 1 and len(rows) < BLOCK_RECORDS and not is_overdue:
+            # Blank lines wait for a later row, since those at the end of the file are no records.
+            rows = rows[: np.flatnonzero(rows["filled"] | rows["quotes"]).max(initial=-1) + 1]
         if len(rows):
             start = int(rows["end"][-1])
-            records = rows[_is_record(stream.data, rows, layout)]
-            if layout.width == 1 and len(records) < len(rows):
-                request.warn(f'{name}: left out blank rows. If they are empty documents, write each as "".')
+            records = rows[_is_record(stream.data, rows, layout, request.skips_empty_rows)]
             for run in _runs(records, layout):
                 parsed = _parsed(stream.data, run, number, layout, quoting, ends_in_cr)
                 if request.raw and len(parsed.numbers):
@@ -122,11 +118,16 @@ def _runs(rows: np.ndarray, layout: CsvLayout) -> list[np.ndarray]:
     return [run for half in np.array_split(rows, 2) for run in _runs(half, layout)]
 
 
-def _is_record(data: bytes, rows: np.ndarray, layout: CsvLayout) -> np.ndarray:
-    """False for blank rows, and for the header where files were joined end to end."""
-    if layout.width == 1:
-        return (rows["filled"] > 0) | (rows["quotes"] == QUOTED)
+def _is_record(data: bytes, rows: np.ndarray, layout: CsvLayout, skips_empty: bool) -> np.ndarray:
+    """False for blank lines, and for the header where files were joined end to end.
+
+    A row of empty cells is a record unless `skips_empty`. With one column, a blank line is such a row.
+    """
     is_record = rows["filled"] > 0
+    if layout.width == 1:
+        return is_record | (rows["quotes"] == QUOTED) | (not skips_empty)
+    if not skips_empty:
+        is_record |= rows["cells"] > 1
     if layout.header:
         header = np.frombuffer(layout.header, np.uint8)
         alike = np.flatnonzero(np.isin(rows["end"] - rows["start"] - len(header), range(len(BOM_UTF8) + 3)))
@@ -142,7 +143,7 @@ def _parsed(
 ) -> Records:
     is_bad = (
         (rows["quotes"] == BROKEN)
-        | (rows["cells"] < layout.least_width)
+        | ((rows["cells"] < layout.least_width) & (rows["filled"] > 0))
         | (rows["filled"] > layout.width)
         | (rows["end"] - rows["start"] > MAX_RECORD_BYTES)
     )
@@ -154,6 +155,8 @@ def _parsed(
         return Records([], {}, problems)
     rows = rows[~is_bad]
     layout = layout._replace(width=_common_width(rows, layout))
+    if layout.width == 1 and not rows["filled"].all():
+        layout = layout._replace(width=2)  # pyarrow skips a blank line, but not a row of empty cells
     block = _well_formed(data, rows, layout)
     if quoting == "backslash":
         block = with_doubled_quotes(bytes(block), layout.delimiter, ends_in_cr)
@@ -166,7 +169,7 @@ def _parsed(
     if block[:3] == BOM_UTF8:  # part of a cell here, but pyarrow would drop it
         block = b"\n" + block
     names = [str(place) for place in range(layout.width)]
-    wanted = sorted({names[place] for place in layout.places.values()})
+    wanted = sorted({names[place] for place in (*layout.places.values(), *layout.label_places)})
     table = csv.read_csv(
         pa.BufferReader(block),
         csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
@@ -181,7 +184,18 @@ def _parsed(
         ),
     )
     columns = {column: one_array(table[names[place]]) for column, place in layout.places.items()}
+    if layout.label_places:
+        label = next(column for column, place in layout.places.items() if place == layout.label_places[0])
+        columns[label] = _join_labels([one_array(table[names[place]]) for place in layout.label_places])
     return Records(numbers, columns, problems)
+
+
+def _join_labels(columns: list[pa.Array]) -> pa.Array:
+    """Make one list of labels for each record, in the form that `listed` gives."""
+    import pyarrow.compute as pc
+
+    nothing, mark = strings(["", ITEM])
+    return pc.binary_join_element_wise(nothing, *columns, mark)
 
 
 def _well_formed(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | memoryview:
@@ -195,7 +209,7 @@ def _well_formed(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | me
     parts = [
         view[start:end]
         if cells == layout.width
-        else data[start:filled_end] + delimiter * (layout.width - filled) + b"\n"
+        else data[start:filled_end] + delimiter * (layout.width - max(filled, 1)) + b"\n"
         for start, end, cells, filled, filled_end, *_ in rows.tolist()
     ]
     return b"".join([*parts, b"\n"])

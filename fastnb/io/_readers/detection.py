@@ -2,22 +2,23 @@
 
 import re
 
-from fastnb.io._readers.csv_layout import has_header, looks_like_table
+from fastnb.io._readers.csv_layout import SEPARATOR_LINE, has_header, looks_like_table, names_text
 from fastnb.io._readers.lines import LABEL_PREFIX
 from fastnb.io._readers.text_stream import HEAD_BYTES, TextStream
-from fastnb.io._request import Request, named
+from fastnb.io._request import ColumnIndex, Request, position
 
 DELIMITERS = {"csv": ",;\t", "tsv": "\t,;", None: "\t,;"}  # the first wins a tie
-_LONE_HEADER = re.compile(rb'"?text"?[\r\n]+[^\r\n]', re.IGNORECASE)
+_FIRST_OF_LINES = re.compile(rb'"?([^"\r\n]*+)"?[\r\n]+[^\r\n]')
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"[^"\n]*"\s*:')
 _JSON_ARRAY = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*\Z)')
-_JSON_STRINGS = re.compile(rb'\s*\[\s*"')
+_JSON_STRINGS = re.compile(rb'\s*\[\s*"(?:[^"\\\n]|\\.)*+"\s*(,\s*"|\]\s*\Z)')
 _LABEL_WORD = re.compile(rb'(?<!\S)%b[^\s,;]+(?!\S)|^"%b[^\s,;"]+ ' % ((LABEL_PREFIX.encode(),) * 2))
 _MAIL_START = re.compile(rb"(From \S+ .*\n)?([\w-]+:.*\n([ \t].*\n)*){2}")
 _MAIL_HEADER = re.compile(rb"^(from|subject|received|message-id|return-path):", re.IGNORECASE | re.MULTILINE)
 _ARFF = re.compile(rb"(\s*+%.*+)*+\s*@relation\s[\s\S]*@attribute\s", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _SIGNATURES = {
+    rb"(?s)PK\x03\x04.{22}\x0b\0..header\.json": "a fastnb model, not data. Check the order of the arguments",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": (
         "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive"
     ),
@@ -37,6 +38,8 @@ def by_content(stream: TextStream, request: Request, name: str) -> str | None:
         return "jsonl"
     if _JSON_ARRAY.match(start):
         return "json"
+    if SEPARATOR_LINE.match(start):
+        return None
     if not _describes_table(request) and (
         start.lstrip().startswith(LABEL_PREFIX.encode()) or _has_label_word(start)
     ):
@@ -46,15 +49,18 @@ def by_content(stream: TextStream, request: Request, name: str) -> str | None:
     asks_for_columns = request.columns != ["text"] or request.delimiter is not None or request.is_table
     if asks_for_columns or (request.header and has_header(stream, request, DELIMITERS[None])):
         return None
-    if request.header and _LONE_HEADER.match(start):
-        request.warn(f"{name}: read the line 'text' as a document. If it is a header, pass `format='csv'`.")
-    elif doubt := _doubt_about_lines(stream, request):
-        request.warn(f"{name}: plain lines is only a guess, which `format='lines'` confirms. {doubt}.")
+    if any(map(position, request.model_text)) and looks_like_table(stream, request, DELIMITERS[None]):
+        return None
+    if doubt := _doubt_about_lines(stream, request):
+        raise ValueError(f"{doubt}. If each line is a document, pass `format='lines'`.")
     return "lines"
 
 
 def has_no_record_yet(stream: TextStream, format: str | None, request: Request) -> bool:
     """Whether all that a pipe has sent is blank, a table's header or the opening of JSON."""
+    stated = SEPARATOR_LINE.match(stream.data)
+    if stated:
+        return b"\n" not in stream.data[stated.end() :].strip()
     start = stream.data.strip()
     if start in (b"", b"[", b"{"):
         return True
@@ -62,8 +68,8 @@ def has_no_record_yet(stream: TextStream, format: str | None, request: Request) 
         return False
     line = start[:HEAD_BYTES].decode(errors="replace").replace('"', "")
     cells = re.split(f"[{re.escape(request.delimiter or DELIMITERS[format])}]", line)
-    names_text = len(cells) > 1 and bool(named(request.text[0], cells))
-    return format is not None or (names_text and not _JSON_OBJECT.match(start))
+    is_header = len(cells) > 1 and names_text(ColumnIndex(cells), request)
+    return format is not None or (is_header and not _JSON_OBJECT.match(start))
 
 
 def overrides_extension(stream: TextStream, format: str, request: Request) -> str:
@@ -91,7 +97,7 @@ def refuse_binary(stream: TextStream) -> None:
 
 def _describes_table(request: Request) -> bool:
     """Positions and the like mean that a cell such as __label__a is read as it stands."""
-    has_positions = any(str(column).isdecimal() for column in request.columns)
+    has_positions = any(map(position, request.with_model_columns().columns))
     return request.is_table or request.delimiter is not None or (has_positions and not request.header)
 
 
@@ -108,13 +114,17 @@ def _opens_without_labels(stream: TextStream, request: Request) -> bool:
 
 
 def _doubt_about_lines(stream: TextStream, request: Request) -> str | None:
+    """Say what else the text looks like, and how to read it as that."""
     start = stream.data[:HEAD_BYTES]
+    first = _FIRST_OF_LINES.match(start) if request.header else None
+    if first and names_text(ColumnIndex([first[1].decode(errors="replace")]), request):
+        return "its first line is the name of the text column. If that is a header, pass `format='csv'`"
     if _MAIL_START.match(start) and _MAIL_HEADER.search(start):
-        return "If it is mail, pass `format='mail'`"
+        return "it looks like mail. To read it so, pass `format='mail'`"
     if _JSON_STRINGS.match(start):
-        return "If it is JSON, make each record an object with a text key"
+        return "it looks like a JSON array of strings. Make each record an object with a text key"
     if looks_like_table(stream, request, DELIMITERS[None]):
-        return "If it is a table, pass `format='csv'` and name its column with `text`"
+        return "it looks like a table. Name its column with `text`, and pass `header=False` if it has no header"
     if start.count(b"\r") > 2 * start.count(b"\n") > 0:
-        return "Only LF ends a line here: if its many CRs should too, convert them"
+        return "it has many CRs, and only LF ends a line here. If they should end lines too, convert them"
     return None

@@ -21,6 +21,7 @@ from fastnb.io._request import (
 LABEL_PREFIX = "__label__"
 PARQUET_MAGIC = b"PAR1\x15"
 _LABEL = re.compile(rf"{LABEL_PREFIX}(?<!\S{LABEL_PREFIX})(\S*)\s?", re.ASCII)
+_BREAK = re.compile(r"[,;\s]")  # unlike `_LABEL`, this finds every kind of space
 _QUOTED_LINE = re.compile(r'"((?:[^"]++|"")*+)"')
 
 
@@ -35,7 +36,8 @@ def read_lines(stream: TextStream, request: Request) -> Iterator[Records]:
 
 
 def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
-    places, has_warned = request.places(["text", "label"]), False
+    places = request.places(["text", "label"])
+    is_checked = request.label is not None and request.format != "fasttext"
     spelt = listed if request.multi_label else " ".join
     for first_number, lines, bounds in stream.lines(request.raw):
         line_numbers, texts, problems = decoded(first_number, lines)
@@ -45,12 +47,9 @@ def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
             labels = parts[1::2]
             if not (labels or parts[0].strip()):
                 continue
-            if labels and not (has_warned or labels[0].isascii()) and len(labels[0].split()) > 1:
-                request.warn(
-                    f"The label {labels[0][:40]!r} has a special space inside, which does not end it. "
-                    "If part of it is text, put a plain space there."
-                )
-                has_warned = True
+            for index, label in enumerate(labels):
+                if _BREAK.search(label):
+                    labels[index] = _trim_label(label, number, is_checked)
             if request.label is None or len(labels) == 1 or request.multi_label:
                 numbers.append(number)
                 rows.append(("".join(parts[::2]), spelt(labels)))
@@ -59,6 +58,17 @@ def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
                 problems.append((number, f"{cause}. {SEVERAL_LABELS}" if labels else cause))
         records = Records(numbers, columns_of(rows, places), problems, Framing("fasttext", stream.head))
         yield _with_raw(records, stream.data, bounds, first_number) if request.raw else records
+
+
+def _trim_label(label: str, number: int, is_checked: bool) -> str:
+    """Drop a comma or semicolon after a label. If `is_checked`, stop at a label that may run into its text."""
+    label = label.strip().rstrip(",;") or label
+    if is_checked and len(label) > 1 and (found := _BREAK.search(label)):
+        raise ValueError(
+            f"the label {label[:40]!r} of record {number} has {found[0]!r} inside. If the text starts there, "
+            "put a plain space before it. If it is all one label, pass `format='fasttext'`."
+        )
+    return label
 
 
 def _with_raw(records: Records, data: bytes, bounds: np.ndarray, first_number: int) -> Records:
