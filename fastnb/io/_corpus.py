@@ -271,6 +271,7 @@ def read_corpus(
     encoding_errors: str = "strict",
     multi_label: bool = False,
     label_delimiter: str | None = None,
+    exact_labels: bool = False,
 ) -> Corpus:
     """Stream documents from files, globs, folders, URLs or "-" (standard input), in bounded memory.
 
@@ -307,6 +308,8 @@ def read_corpus(
     label_delimiter : str, optional
         What separates the labels in a cell under `multi_label`, such as ";" or "space". By default a
         pipe, semicolon or comma is detected.
+    exact_labels : bool, default=False
+        Take the labels as they are written. By default training stops at labels that look misread.
 
     Returns
     -------
@@ -365,6 +368,7 @@ def read_corpus(
         multi_label=multi_label,
         label_delimiter=label_delimiter and _BLANKS.get(label_delimiter, label_delimiter),
         more_labels=more_labels,
+        exact_labels=exact_labels,
     )
     if not request.text:
         raise ValueError("Name at least one text column.")

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from fastnb.io._column_names import Column as Column
-from fastnb.io._column_names import ColumnIndex as ColumnIndex
-from fastnb.io._column_names import Keys as Keys
-from fastnb.io._column_names import keys_finder as keys_finder
-from fastnb.io._column_names import keys_to as keys_to
-from fastnb.io._column_names import named as named
-from fastnb.io._column_names import position as position
+from fastnb._base.column_names import Column as Column
+from fastnb._base.column_names import ColumnIndex as ColumnIndex
+from fastnb._base.column_names import Keys as Keys
+from fastnb._base.column_names import keys_finder as keys_finder
+from fastnb._base.column_names import keys_to as keys_to
+from fastnb._base.column_names import named as named
+from fastnb._base.column_names import position as position
 
 Problem = tuple[int, str]  # a record's number, and what is wrong with it
 
@@ -39,7 +39,8 @@ class Framing(NamedTuple):
     head: bytes = b""  # the file's first bytes, which show any byte order mark
     preamble: bytes = b""  # the text before the first record
     layout: Any = None  # a `CsvLayout` or an Arrow schema
-    codec: str = "snappy"  # of a Parquet file
+    codec: str = "snappy"  # of a Parquet or Arrow file
+    has_int96: bool = False  # whether a Parquet file stores its timestamps as INT96, as Spark does
 
 
 class Records(NamedTuple):
@@ -81,6 +82,10 @@ class Request:
     model_text: tuple[Column, ...] = ()
     model_labels: tuple[Column, ...] = ()
     model_label_delimiter: str | None = None  # that of `model_labels`
+    exact_labels: bool = False  # whether labels that look misread are meant as they are
+    label_delimiter_choices: str = (
+        "|;,"  # what detection may choose; the first is least likely inside a label
+    )
     is_training: bool = False  # whether documents are learnt even though `label` is None
 
     is_table: ClassVar[bool] = False  # whether it asks for whole rows, in place of texts
@@ -164,8 +169,10 @@ class Request:
 
     def paths(self, names: Sequence[str], tree: dict[str, Any]) -> dict[Column, tuple[int, Keys]]:
         """Each wanted column's place, and the keys that lead inside it. `tree` nests the fields' names."""
-        inner = next((f"{name}.{key}" for name in tree for key in tree[name]), None)
-        advice = f" A dotted path, such as {inner[:80]!r}, names an inner field." if inner else ""
+        inner = [(name, key) for name in tree for key in tree[name]]
+        wanted = set(self.columns)
+        example = ".".join(next((path for path in inner if path[1] in wanted), inner[0] if inner else ()))
+        advice = f" A dotted path, such as {example[:80]!r}, names an inner field." if inner else ""
         index, find_keys = ColumnIndex(names), keys_finder(tree)
         request, paths = self._choose_columns(find_keys), {}
         for column in request.columns:

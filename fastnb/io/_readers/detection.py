@@ -18,7 +18,7 @@ _MAIL_HEADER = re.compile(rb"^(from|subject|received|message-id|return-path):", 
 _ARFF = re.compile(rb"(\s*+%.*+)*+\s*@relation\s[\s\S]*@attribute\s", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _SIGNATURES = {
-    rb"(?s)PK\x03\x04.{22}\x0b\0..header\.json": "a fastnb model, not data. Check the order of the arguments",
+    rb"(?s)PK\x03\x04.{22}\n\0..model\.json": "a fastnb model, not data. Check the order of the arguments",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": (
         "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive"
     ),
@@ -124,7 +124,9 @@ def _doubt_about_lines(stream: TextStream, request: Request) -> str | None:
     if _JSON_STRINGS.match(start):
         return "it looks like a JSON array of strings. Make each record an object with a text key"
     if looks_like_table(stream, request, DELIMITERS[None]):
-        return "it looks like a table. Name its column with `text`, and pass `header=False` if it has no header"
+        return (
+            "it looks like a table. Name its column with `text`, and pass `header=False` if it has no header"
+        )
     if start.count(b"\r") > 2 * start.count(b"\n") > 0:
         return "it has many CRs, and only LF ends a line here. If they should end lines too, convert them"
     return None
