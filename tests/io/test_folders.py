@@ -30,12 +30,74 @@ def test_tables_among_documents_are_refused(tmp_path):
         pairs(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["1.txt", "1.csv"])
-def test_splits_are_warned_of(tmp_path, name):
-    for split in ("train", "test"):
-        write(tmp_path / split / name, b"text,label\nhi,ham\n")
-    with pytest.warns(UserWarning, match="'test', 'train' may name a split"):
-        assert len(pairs(tmp_path)) == 2
+def write_tables(folder, names):
+    for name in names:
+        write(folder / name, f"text,label\n{name},ham\n".encode())
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["train/1.txt", "test/1.txt"],
+        ["news-train/a/1.txt", "news-test/a/1.txt"],
+        ["validation/a/1.txt", "test/a/1.txt"],
+        ["pos/1.txt", "neg/1.txt", "unsup/1.txt"],
+        ["train/1.csv", "test/1.csv"],
+        ["train.csv", "test.csv"],
+        ["reviewsTrain_raw.csv", "reviewsTest_raw.csv"],
+        ["data/train-00000-of-00001.csv", "data/validation-00000-of-00001.csv"],
+        ["split=train/1.csv", "split=test/1.csv"],
+    ],
+)
+def test_splits_are_predicted_together_but_not_learnt(tmp_path, names):
+    write_tables(tmp_path, names)
+    with pytest.raises(ValueError, match="split"):
+        pairs(tmp_path)
+    assert len(pairs(tmp_path, label=None)) == len(names)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["billing/1.txt", "dev/1.txt", "test/1.txt"],
+        ["valid/1.txt", "invalid/1.txt"],
+        ["train_delay/1.txt", "test_drive/1.txt"],
+        ["train-1.csv", "train-2.csv"],
+        ["constraints.csv", "latest.csv"],
+        ["label=train/1.csv", "label=test/1.csv"],
+    ],
+)
+def test_names_that_only_resemble_splits_are_read(tmp_path, names):
+    write_tables(tmp_path, names)
+    assert len(pairs(tmp_path)) == len(names)
+
+
+@pytest.mark.parametrize("format", [None, "csv"])
+def test_a_table_is_data_whatever_its_name(tmp_path, format):
+    names = ["README.csv", "_2019/a.csv", "_spare.csv", "license-keys.csv", "readme-typos.csv"]
+    write_tables(tmp_path, names)
+    write_tables(tmp_path, ["README.md", "LICENSE-MIT", "_SUCCESS", "_temporary/0.csv", ".fastnb/a.csv"])
+    write_tables(tmp_path, ["dataset_info.json", "state.json", ".git/HEAD"])
+    assert [text for text, _ in pairs(tmp_path, format=format)] == names
+
+
+def test_a_hidden_class_is_read_only_by_name(tmp_path):
+    for name in (".htaccess/1.txt", "nginx/1.txt", ".git/HEAD"):
+        write(tmp_path / name, b"hi")
+    with pytest.raises(ValueError, match=r"hidden folder '\.htaccess'"):
+        pairs(tmp_path)
+    assert pairs([f"{tmp_path}/*/", tmp_path / ".htaccess"]) == [("hi", "nginx"), ("hi", ".htaccess")]
+
+
+def test_a_file_in_no_class_is_a_bad_record_unless_it_is_a_note(tmp_path):
+    for name in ("ham/1.txt", "spam/1.txt", "README.txt"):
+        write(tmp_path / name, b"hi")
+    expected = pairs(tmp_path)
+    assert expected == [("hi", "ham"), ("hi", "spam")]
+    write(tmp_path / "offers.txt", b"win")
+    with pytest.raises(ValueError, match=r"offers\.txt' is in no class's folder"):
+        pairs(tmp_path)
+    assert pairs(f"{tmp_path}/*/") == pairs(tmp_path, skip_bad_rows=True) == expected
 
 
 def test_class_folders_may_be_given_one_by_one(tmp_path):

@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from fastnb.io import read_corpus
-from fastnb.io._corpus import is_mail, reading_of
 from tests.reading import pairs, write
 
 ENVELOPE = b"From ann@example.org Mon Jan  5 10:00:00 2026\n"
@@ -40,7 +38,6 @@ def test_each_part_is_decoded_in_its_own_charset(tmp_path):
     (text,) = texts(path)
     assert all(word in text for word in ("привет there", "café", "今天")) and "pixels" not in text
     assert texts(write(tmp_path / "b.eml", b"\xef\xbb\xbf" + MIME.replace(b"\n", b"\r\n"))) == [text]
-    assert is_mail(reading_of(read_corpus(path))) and not is_mail(reading_of(read_corpus(tmp_path)))
 
 
 @pytest.mark.parametrize(
@@ -92,8 +89,10 @@ def test_a_class_may_hold_messages_mboxes_or_a_maildir(tmp_path):
         (b"", b"Content-Type: message/rfc822\n\n", 5000),
         (b"Content-Type: multipart/mixed; boundary=b\n\n", b"--b\n\nx\n", 5000),
         (b"Subject: big\n\n", b"x" * 999 + b"\n", 17_000),
+        (b"", b"A: b\n", 100_001),
+        (b"Subject: long\n\n", b"\r\r\n", 500_001),
     ],
-    ids=["nesting", "parts", "size"],
+    ids=["nesting", "parts", "size", "headers", "lines"],
 )
 def test_a_message_past_a_limit_is_a_bad_record(tmp_path, start, unit, times):
     path = write(tmp_path / "a.mbox", ENVELOPE + start + unit * times + ENVELOPE + NOTE)

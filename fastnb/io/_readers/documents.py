@@ -1,7 +1,7 @@
 """Whole files as documents, and the records that documents of any kind make."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from fastnb.io._readers.lines import PARQUET_MAGIC, columns_of
 from fastnb.io._readers.text_stream import decompressed
@@ -15,7 +15,6 @@ class Unreadable(Exception):
 
 
 Document = tuple[str | Unreadable, str, str]  # its text, label and path
-TextsOf = Callable[[io.BufferedReader, Source, Request], Iterator[str | Unreadable]]
 
 
 def whole_text(file: io.BufferedReader, source: Source, request: Request) -> Iterator[str | Unreadable]:

@@ -14,18 +14,19 @@ _TABLES = {
     ".feather": "arrow",
     ".ipc": "arrow",
 }
-_FORMATS = _TABLES | {".eml": "mail", ".mbox": "mail"}
+_FORMATS = _TABLES | {".eml": "mail", ".emlx": "mail", ".mbox": "mail"}
 _COMPRESSED = (".gz", ".zst", ".zstd")
 
 
 def by_extension(path: str) -> str | None:
-    return _FORMATS.get(_extension(path))
+    return _FORMATS.get(file_extension(path))
 
 
 def is_table(path: str) -> bool:
-    return _extension(path) in _TABLES
+    return file_extension(path) in _TABLES
 
 
-def _extension(path: str) -> str:
+def file_extension(path: str) -> str:
+    """Return the extension in lower case, looking past that of a compression."""
     stem, extension = os.path.splitext(path.lower())
     return os.path.splitext(stem)[1] if extension in _COMPRESSED else extension

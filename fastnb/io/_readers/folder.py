@@ -1,45 +1,69 @@
 """A folder of documents or mail, with a subfolder for each class."""
 
+import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
-from fastnb.io._readers.documents import Document, TextsOf, Unreadable
+from fastnb.io._readers.documents import Document, Unreadable, whole_text
+from fastnb.io._readers.folder_names import find_split_folders, is_note, is_tool_folder
+from fastnb.io._readers.mail_files import is_mail_file, is_maildir, without_mail_indexes
 from fastnb.io._readers.text_stream import InflateError
 from fastnb.io._request import Request
 from fastnb.io._sources import Progress, Source, open_source
 
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
-_SPLITS = ("train", "test", "unsup", "dev", "val", "valid", "validation")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_FILES_SAMPLED = 20
 
 
-def folder_documents(
-    source: Source, request: Request, progress: Progress, texts_of: TextsOf
-) -> Iterator[Document]:
+def folder_documents(source: Source, request: Request, progress: Progress) -> Iterator[Document]:
     for label, path in _class_files(source, request):
+        if request.label is not None and not label:
+            classes = os.path.join(source.path, "*", "")
+            yield Unreadable(f"{path!r} is in no class's folder. Move it, or pass {classes!r}"), label, path
+            continue
         if request.label is not None and _UNDECODED.search(label):
             raise ValueError(f"the name of the folder {label!r} is not UTF-8. Rename it.")
         member = Source(path, os.path.getsize(path))
         with open_source(member, progress) as file:
             try:
-                for text in texts_of(file, member, request):
+                for text in file_texts(file, member, request, _is_mail(file, path, request)):
                     yield text if isinstance(text, str) else Unreadable(f"in {path!r}, {text}"), label, path
             except (OSError, EOFError, InflateError) as error:
                 yield Unreadable(f"{path!r} cannot be read: {error}"), label, path
 
 
-def folder_files(folder: str, follow_links: bool = True, is_mail: bool = False) -> Iterator[str]:
-    """Every file that reading the folder might open. Only a class's own folder may be a link."""
-    entries = _visible(folder)
-    if is_mail and _is_maildir(folder):  # the rest is indexes, and deliveries under way
-        entries = [entry for entry in entries if entry.name in ("cur", "new")]
-    for entry in entries:
+def file_texts(
+    file: io.BufferedReader, source: Source, request: Request, is_mail: bool
+) -> Iterator[str | Unreadable]:
+    """Return the documents in one file: its messages, or its whole text."""
+    if not is_mail:
+        return whole_text(file, source, request)
+    from fastnb.io._readers.mail import mail_texts
+
+    return mail_texts(file, source, request)
+
+
+def folder_files(folder: str, follow_links: bool = True, may_be_mail: bool = False) -> Iterator[str]:
+    """Yield every file that reading the folder might open. Only a class's own folder may be a link."""
+    for entry in _visible_entries(folder, may_be_mail):
         if entry.is_dir(follow_symlinks=follow_links):
-            yield from folder_files(entry.path, False, is_mail)
+            yield from folder_files(entry.path, False, may_be_mail)
         elif entry.is_file():
             yield entry.path
+
+
+def folder_holds_mail(folder: str, request: Request) -> bool:
+    """Return whether mail is among the first files of the folder, or of one of its classes."""
+    for start in [folder, *(entry.path for entry in _class_folders(folder, request))]:
+        for path in islice(folder_files(start, may_be_mail=True), _FILES_SAMPLED):
+            with open_source(Source(path), lambda n_bytes: None) as file:
+                if _is_mail(file, path, request):
+                    return True
+    return False
 
 
 def with_own_classes(sources: list[Source], request: Request) -> list[Source]:
@@ -54,16 +78,33 @@ def with_own_classes(sources: list[Source], request: Request) -> list[Source]:
     ]
 
 
-def warn_of_splits(source: Source, folders: Iterable[str], request: Request, outcome: str) -> None:
-    if splits := sorted({name for name in folders if name.lower() in _SPLITS}):
-        request.warn(
-            f"{source.name}: {', '.join(map(repr, splits))} may name a split of a data set, but {outcome}. "
-            "If so, pass only the folders that you want."
-        )
+def refuse_hidden_data(source: Source) -> None:
+    """Stop at a hidden subfolder of no known program, since it may be a class such as `.net`."""
+    if is_maildir(source.path):  # its hidden subfolders are other mailboxes
+        return
+    for name in sorted(os.listdir(source.path)):
+        path = os.path.join(source.path, name)
+        is_unknown = name.startswith(".") and not is_tool_folder(name) and os.path.isdir(path)
+        if is_unknown and any(folder_files(path)):
+            others = os.path.join(source.path, "*", "")
+            raise ValueError(
+                f"{source.name}: the hidden folder {name!r} may hold data. "
+                f"Pass {others!r} to leave it out, and {path!r} as well to read it."
+            )
+
+
+def _may_be_mail(request: Request) -> bool:
+    """Return whether a folder's files can be mail. Models of 0.2.0 learnt them as plain documents."""
+    return request.format == "mail" or (request.format is None and request.mail_headers == "filtered")
+
+
+def _is_mail(file: io.BufferedReader, path: str, request: Request) -> bool:
+    return request.format == "mail" or (_may_be_mail(request) and is_mail_file(path, file.peek()))
 
 
 def _class_files(source: Source, request: Request) -> Iterator[tuple[str, str]]:
-    is_mail = request.format == "mail"
+    """Yield each file's label, which is empty outside the classes' folders, and its path."""
+    may_be_mail = _may_be_mail(request)
     folders = _class_folders(source.path, request)
     if not folders:
         label = dict(source.constants).get("label") or ""
@@ -71,31 +112,28 @@ def _class_files(source: Source, request: Request) -> Iterator[tuple[str, str]]:
             raise ValueError(
                 "it has no folder for each class. Pass the folder that has, or all the classes' folders."
             )
-        yield from ((label, path) for path in folder_files(source.path, is_mail=is_mail))
+        yield from ((label, path) for path in folder_files(source.path, may_be_mail=may_be_mail))
         return
-    loose = [entry for entry in _visible(source.path) if entry.is_file()]
-    if request.label is None:
-        yield from (("", entry.path) for entry in loose)
-    else:
-        warn_of_splits(source, (folder.name for folder in folders), request, "each folder is read as a class")
-        if loose:
-            example = loose[0].name
-            request.warn(f"{source.name}: left out the files in no class's folder, such as {example!r}.")
+    if request.label is not None and (splits := find_split_folders([folder.name for folder in folders])):
+        raise ValueError(
+            f"a split of a data set would be read as a class: {' and '.join(map(repr, splits))}. "
+            "Pass one split's folder, or the classes' folders one by one."
+        )
+    for entry in _visible_entries(source.path, may_be_mail):
+        if entry.is_file() and (request.label is None or not is_note(entry.name)):
+            yield "", entry.path
     for folder in folders:
-        yield from ((folder.name, path) for path in folder_files(folder.path, False, is_mail))
+        yield from ((folder.name, path) for path in folder_files(folder.path, False, may_be_mail))
 
 
 def _class_folders(folder: str, request: Request) -> list[os.DirEntry[str]]:
-    if request.format == "mail" and _is_maildir(folder):
+    if _may_be_mail(request) and is_maildir(folder):
         return []
-    return [entry for entry in _visible(folder) if entry.is_dir()]
+    return [entry for entry in _visible_entries(folder) if entry.is_dir()]
 
 
-def _is_maildir(folder: str) -> bool:
-    return all(os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new"))
-
-
-def _visible(folder: str) -> list[os.DirEntry[str]]:
+def _visible_entries(folder: str, may_be_mail: bool = False) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith((".", *_SYSTEM_FILES))]
-    return sorted(visible, key=lambda entry: entry.name)
+    visible.sort(key=lambda entry: entry.name)
+    return without_mail_indexes(folder, visible) if may_be_mail else visible

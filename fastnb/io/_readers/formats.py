@@ -13,9 +13,15 @@ from fastnb.io._readers.detection import (
     overrides_extension,
     refuse_binary,
 )
-from fastnb.io._readers.documents import TextsOf, as_records, whole_text
+from fastnb.io._readers.documents import as_records
 from fastnb.io._readers.extensions import by_extension
-from fastnb.io._readers.folder import folder_documents, with_own_classes
+from fastnb.io._readers.folder import (
+    file_texts,
+    folder_documents,
+    folder_holds_mail,
+    refuse_hidden_data,
+    with_own_classes,
+)
 from fastnb.io._readers.lines import PARQUET_MAGIC, read_fasttext, read_lines
 from fastnb.io._readers.shards import refuse_tables, shards_of, with_constants
 from fastnb.io._readers.text_stream import TextStream
@@ -47,7 +53,7 @@ def _read_documents(file: io.BufferedReader, source: Source, request: Request) -
         from fastnb.io._readers.mail import read_raw_mbox
 
         return read_raw_mbox(file, source, request)
-    texts = _texts_of(format_of(source, request))(file, source, request)
+    texts = file_texts(file, source, request, is_mail=format_of(source, request) == "mail")
     return as_records(((text, "", without_secrets(source.path)) for text in texts), request)
 
 
@@ -74,10 +80,19 @@ def format_of(source: Source, request: Request) -> str | None:
     return request.format or (None if source.is_folder else by_extension(source.file_name))
 
 
+def holds_mail(source: Source, request: Request) -> bool:
+    """Return whether a file is read as mail, or a folder has files that are."""
+    if source.is_folder and request.format is None:
+        return folder_holds_mail(source.path, request)
+    return format_of(source, request) == "mail"
+
+
 def expanded(sources: list[Source], request: Request) -> list[Source]:
     """Folders of tables become their shards, and folders that are classes get their labels."""
     found = []
     for source in sources:
+        if source.is_folder:
+            refuse_hidden_data(source)
         may_be_shards = source.is_folder and request.format not in _FOLDER_FORMATS
         found += (shards_of(source, request) if may_be_shards else []) or [source]
     return with_own_classes(found, request)
@@ -93,7 +108,7 @@ def read_source(source: Source, request: Request, progress: Progress) -> Iterato
             refuse_tables(source.path, skip_loose=request.label is not None and not source.constants)
         elif request.format not in _FOLDER_FORMATS:
             raise ValueError(f"it is a folder with no {request.format} file.")
-        yield from as_records(folder_documents(source, request, progress, _texts_of(request.format)), request)
+        yield from as_records(folder_documents(source, request, progress), request)
     elif request.format == "folder":
         raise ValueError("it is not a folder.")
     elif source.constants:
@@ -137,11 +152,3 @@ def _read_text(stream: TextStream, format: str | None, request: Request, name: s
 
         delimiters = request.delimiter or (TABLE_DELIMITERS if request.is_table else DELIMITERS[format])
         yield from read_csv_rows(stream, find_layout(stream, request, delimiters, name), request, name)
-
-
-def _texts_of(format: str | None) -> TextsOf:
-    if format != "mail":
-        return whole_text
-    from fastnb.io._readers.mail import mail_texts
-
-    return mail_texts

@@ -4,31 +4,56 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from fastnb.io._readers.documents import Unreadable, as_records, within_limit
+from fastnb.io._readers.extensions import file_extension
+from fastnb.io._readers.mail_files import MAILDIR_FOLDERS
 from fastnb.io._readers.mail_text import message_text
 from fastnb.io._readers.text_stream import decompressed
-from fastnb.io._request import BLOCK_BYTES, MAX_RECORD_BYTES, RAW, Framing, Records, Request
+from fastnb.io._request import BLOCK_BYTES, MAX_RECORD_BYTES, RAW, TOO_LONG, Framing, Records, Request
 from fastnb.io._sources import Source
 from fastnb.io._urls import without_secrets
 
 _FROM = b"From "
-# A sender and a time, then a header. Not every program escapes a sentence that starts with "From".
-_ENVELOPE = re.compile(rb"\n(?=From [^\n]{0,300}\d:\d\d[^\n]{0,60}\n[!-9;-~]{1,998}:)")
+# Not every program escapes a sentence that starts with "From", so a header must follow a separator.
+_ENVELOPE = re.compile(
+    rb"""\n(?=From[ ](?:
+        [^\n]{0,300}\d:\d\d[^\n]{0,60} \n[!-9;-~]{1,998}:  # a sender and a time
+        | \S{0,300}+ (?:[ ][^\n\d]{0,20}+\d[^\n]{0,60}+ | [ \r]{0,9}+)  # at most a sender and a date
+          \n[A-Za-z][\w-]{0,997}+:(?!//)
+    ))""",
+    re.VERBOSE,
+)
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
+# Thunderbird's flags 0x8 (expunged) and 0x200000 (deleted over IMAP), and the D of mutt and Dovecot.
+_DELETED = re.compile(
+    rb"\nX-(?:Mozilla-Status: *\w{3}[89a-f]|Mozilla-Status2: *\w\w[2367abef]\w{5}|Status: *[AFT]*D[AFT]*)\b",
+    re.IGNORECASE,
+)
+_TRASHED_IN_MAILDIR = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*\Z")
+_EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
+_EMLX_DELETED = 2
 _LONGEST_ENVELOPE = 2000
 _BLOCK_BYTES = BLOCK_BYTES // 4
 
 
 def mail_texts(file: io.BufferedReader, source: Source, request: Request) -> Iterator[str | Unreadable]:
+    """Yield each message's text. Deleted messages are neither learnt nor evaluated, but are predicted."""
+    skips_deleted = request.skips_empty_rows
+    if skips_deleted and _TRASHED_IN_MAILDIR.search(source.file_name):
+        return
     stream = decompressed(file)
     start = stream.read(len(_FROM))
-    if start == _FROM and not _holds_one_message(source.file_name):
-        for messages in _mbox_runs(stream):
-            yield from (_text(_without_separator(message), request) for message in messages)
+    if file_extension(source.file_name) == ".emlx":
+        yield from _emlx_texts(start + stream.read(MAX_RECORD_BYTES), request, skips_deleted)
+    elif start == _FROM and not _holds_one_message(source.file_name):
+        for message in chain.from_iterable(_mbox_runs(stream)):
+            if not (skips_deleted and _is_deleted(message)):
+                yield _text(_without_separator(message), request)
     elif ".mbox" not in os.path.basename(source.file_name).lower():
         yield _text(start + stream.read(MAX_RECORD_BYTES), request)
     elif start:
@@ -55,9 +80,28 @@ def read_raw_mbox(file: io.BufferedReader, source: Source, request: Request) -> 
 
 def _text(content: bytes, request: Request) -> str | Unreadable:
     try:
-        return message_text(within_limit(content), request.encoding)
+        return message_text(within_limit(content), request.encoding, request.mail_headers)
     except Unreadable as error:
         return error
+
+
+def _emlx_texts(content: bytes, request: Request, skips_deleted: bool) -> Iterator[str | Unreadable]:
+    """Yield the message of an Apple Mail file, which has its length before it and its flags after it."""
+    length, _, rest = content.partition(b"\n")
+    if len(content) > MAX_RECORD_BYTES:
+        yield Unreadable(TOO_LONG)
+    elif not (len(length) < 20 and length.strip().isdigit()):
+        yield Unreadable("it is not an .emlx file, whose first line is the message's length")
+    else:
+        flags = _EMLX_FLAGS.search(rest, min(int(length), len(rest)))
+        if not (skips_deleted and flags and int(flags[1]) & _EMLX_DELETED):
+            yield _text(rest[: int(length)], request)
+
+
+def _is_deleted(message: bytes) -> bool:
+    """Return whether a message in an mbox is marked as deleted. It stays there until compaction."""
+    end = _END_OF_HEADERS.search(message)
+    return _DELETED.search(message, 0, end.start() if end else len(message)) is not None
 
 
 def _without_separator(message: bytes) -> bytes:
@@ -65,7 +109,9 @@ def _without_separator(message: bytes) -> bytes:
 
 
 def _holds_one_message(path: str) -> bool:
-    return path.lower().endswith(".eml") or os.path.basename(os.path.dirname(path)) in ("cur", "new")
+    if (extension := file_extension(path)) in (".eml", ".mbox"):
+        return extension == ".eml"
+    return os.path.basename(os.path.dirname(path)) in MAILDIR_FOLDERS
 
 
 def _mbox_runs(stream: Any) -> Iterator[list[bytes]]:

@@ -1,26 +1,46 @@
 """Turns a message into a document: its headers and its decoded text parts."""
 
 import codecs
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
+from functools import partial
 from typing import Any
+
+import webencodings
 
 from fastnb.io._readers.documents import Unreadable
 
 MAX_DEPTH = 20
 MAX_PARTS = 1000
+MAX_HEADERS = 100_000  # in all the parts together
+MAX_LINES = 1_000_000
 MAX_HEADER_LENGTH = 4096  # `email` takes quadratic time over a header
+
+# What spam filters and mail programs add. They give the class away, and new mail does not have them yet.
+_VERDICT_OR_FOLDER_HEADER = re.compile(
+    r"""(x-)?status$ | x-.*(spam|junk|phish) | x-(
+        mozilla- | gmail-labels | gm-(labels|thrid|msgid) | keywords | label$ | uidl?$ | imap | account-key
+        | folder | evolution | kmail- | bogosity | crm114- | text-classification
+        | yahoofilteredbulk | ms-exchange-organization-(scl|pcl) | barracuda-bayes
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_VERDICT_IN_SUBJECT = re.compile(r"\A(\*+ ?spam ?\*+|\[spam\]|\{spam\??\}) *", re.IGNORECASE)
+_COMMENT = re.compile(r"\([^()]*\)")
+_Decode = Callable[[bytes, str | None], str]  # from bytes and the name of their charset
 
 
 class _Part(Message):
     """Counts as the parser attaches, so that a message past a limit is not parsed to its end."""
 
-    _depth = _n_parts = 0
+    _depth = _n_parts = _n_headers = 0
+    _content_type = ""
     _root: "_Part | None" = None
 
     def attach(self, payload: Any) -> None:
@@ -32,6 +52,18 @@ class _Part(Message):
         if root._n_parts > MAX_PARTS:
             raise Unreadable(f"it has more MIME parts than the limit of {MAX_PARTS:,}")
         super().attach(payload)
+
+    def set_raw(self, name: str, value: str) -> None:
+        root = self if self._root is None else self._root
+        root._n_headers += 1
+        if root._n_headers > MAX_HEADERS:
+            raise Unreadable(f"it has more headers than the limit of {MAX_HEADERS:,}")
+        super().set_raw(name, value)
+
+    def get_content_type(self) -> str:
+        """Search the headers once only. The parser asks again for each of this part's children."""
+        self._content_type = self._content_type or super().get_content_type()
+        return self._content_type
 
     def get_boundary(self, failobj: Any = None) -> Any:
         try:
@@ -47,41 +79,75 @@ class _RawHeaders(Compat32):
         return value[:MAX_HEADER_LENGTH]
 
 
-def message_text(content: bytes, encoding: str) -> str:
-    """`encoding` is for the text that names no known charset."""
+def message_text(content: bytes, encoding: str, mail_headers: str) -> str:
+    """Return a message's headers and text parts. `encoding` is for text that names no known charset.
+
+    With `mail_headers="unfiltered"` it is exactly the text that models of 0.2.0 learnt: every header,
+    and only the charset names and transfer encodings that Python knows.
+    """
+    if len(content) > MAX_LINES and _count_lines(content) > MAX_LINES:
+        raise Unreadable(f"it has more lines than the limit of {MAX_LINES:,}")
     message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8), _Part, policy=_RawHeaders())
-    text = "\n".join(_pieces(message, encoding)).replace("\r\n", "\n")
+    pieces = _pieces(message, encoding, is_filtered=mail_headers == "filtered")
+    text = "\n".join(pieces).replace("\r\n", "\n")
     return text.encode(errors="replace").decode()  # UTF-7 can spell a lone surrogate
 
 
-def _pieces(message: Message, encoding: str) -> Iterator[str]:
+def _count_lines(content: bytes) -> int:
+    return content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+
+
+def _pieces(message: Message, encoding: str, is_filtered: bool) -> Iterator[str]:
+    decode = partial(_decode_web_charset if is_filtered else _decode_python_charset, default=encoding)
     for part in message.walk():
         charset = None
         with suppress(ValueError, TypeError):
             charset = part.get_content_charset()
         for name, value in part.items():
-            yield f"{name}: {_header_text(value, charset, encoding)}"
+            if is_filtered and _VERDICT_OR_FOLDER_HEADER.match(name):
+                continue
+            text = _header_text(value, charset, decode)
+            if is_filtered and name.lower() == "subject":
+                text = _VERDICT_IN_SUBJECT.sub("", text)
+            yield f"{name}: {text}"
         # A multipart whose boundary never comes has its body as one text.
         if not part.is_multipart() and part.get_content_maintype() in ("text", "multipart"):
+            if is_filtered and (transfer_encoding := part["Content-Transfer-Encoding"]):
+                part.replace_header("Content-Transfer-Encoding", _bare_name(transfer_encoding))
             body: Any = part.get_payload(decode=True)
-            yield "\n" + _decoded(body or b"", charset, encoding)
+            yield "\n" + decode(body or b"", charset)
 
 
-def _header_text(value: str, charset: str | None, encoding: str) -> str:
+def _header_text(value: str, charset: str | None, decode: _Decode) -> str:
     raw = " ".join(value.split()).encode("ascii", "surrogateescape")
     if b"=?" in raw:
         with suppress(HeaderParseError, ValueError):
             # Latin-1 carries any raw bytes through `decode_header` as they are.
             return "".join(
-                _decoded(word.encode("latin-1") if isinstance(word, str) else word, own, encoding)
+                decode(word.encode("latin-1") if isinstance(word, str) else word, own)
                 for word, own in decode_header(raw.decode("latin-1"))
             )
-    return raw.decode() if raw.isascii() else _decoded(raw, charset, encoding)
+    return raw.decode() if raw.isascii() else decode(raw, charset)
 
 
-def _decoded(content: bytes, charset: str | None, encoding: str) -> str:
+def _bare_name(value: str) -> str:
+    """Return the name of a charset or transfer encoding, less comments, quotes and a `*language`."""
+    return _COMMENT.sub("", value).partition("*")[0].strip(' \t\r\n";')
+
+
+def _decode_web_charset(content: bytes, charset: str | None, default: str) -> str:
+    """Decode by the WHATWG's charset names, which read `gb2312` as GBK and Latin-1 as Windows-1252."""
+    name = _bare_name(charset or "")
+    known = webencodings.lookup(name) if name.isascii() and "ascii" not in name else None
+    if known and known.name != "replacement":
+        return str(webencodings.decode(content, known)[0])
+    # Mail has charsets that browsers refuse, such as UTF-7 and ISO-2022-KR.
+    return _decode_python_charset(content, name, default)
+
+
+def _decode_python_charset(content: bytes, charset: str | None, default: str) -> str:
     with suppress(LookupError, ValueError):
         # ASCII is often claimed falsely. Punycode is no charset, and takes quadratic time.
         if charset and codecs.lookup(charset).name not in ("ascii", "punycode"):
             return content.decode(charset, "replace")
-    return content.decode(encoding, "replace")
+    return content.decode(default, "replace")

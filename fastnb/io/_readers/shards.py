@@ -1,34 +1,40 @@
 """A folder of tables that are one table, whose `key=value` folders are columns."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import PurePath
 from urllib.parse import unquote
 
-from fastnb.io._readers.extensions import by_extension, is_table
-from fastnb.io._readers.folder import folder_files, warn_of_splits
+from fastnb.io._readers.extensions import by_extension, file_extension, is_table
+from fastnb.io._readers.folder import folder_files
+from fastnb.io._readers.folder_names import find_mixed_splits, is_note, is_tool_folder
 from fastnb.io._request import Records, Request, named
 from fastnb.io._sources import Source
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
-_NOTES = ("readme", "license", "dataset_info.json", "dataset_dict.json", "state.json")
+_METADATA = (
+    "dataset_info.json",
+    "dataset_infos.json",
+    "dataset_dict.json",
+    "_metadata.json",
+    "_manifest.json",
+)
+_SPLIT_KEYS = ("split", "set", "subset")
 
 
 def shards_of(folder: Source, request: Request) -> list[Source]:
     """A source for each table, or none if it is a folder of documents."""
-    paths = [path for path in folder_files(folder.path) if request.format or is_table(path)]
-    if not paths:
+    paths = list(folder_files(folder.path))
+    if request.format is None and not any(map(is_table, paths)):
         return []
-    places = {path: PurePath(path).relative_to(folder.path).parts for path in folder_files(folder.path)}
-    places = {path: parts for path, parts in places.items() if not _is_bookkeeping(parts)}
+    places = _without_bookkeeping({path: PurePath(path).relative_to(folder.path).parts for path in paths})
     if request.format is None and not all(map(is_table, places)):
         return []
     if request.format is not None:  # other tables may lie beside those that were asked for
         places = {path: at for path, at in places.items() if by_extension(path) == request.format} or places
-    tops = {parts[0] for parts in places.values() if len(parts) > 1}
-    if len(tops) > 1:
-        warn_of_splits(folder, tops, request, "the tables of all folders are read as one")
+    if request.label is not None:
+        _refuse_mixed_splits(folder, places.values())
     origin = folder.origin or folder.path
     own_name = os.path.basename(os.path.abspath(folder.path))
     return [
@@ -74,9 +80,40 @@ def with_constants(
         yield records._replace(columns=columns)
 
 
-def _is_bookkeeping(parts: tuple[str, ...]) -> bool:
-    is_private = any(part.startswith("_") and "=" not in part for part in parts)
-    return is_private or parts[-1].lower().startswith(_NOTES)
+def _without_bookkeeping(places: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Leave out notes, metadata and markers such as `_SUCCESS`. `_old.csv` is data."""
+    places = {
+        path: parts
+        for path, parts in places.items()
+        if not (any(map(is_tool_folder, parts[:-1])) or is_note(parts[-1]) or _is_metadata(path))
+    }
+    extensions = {file_extension(path) for path, parts in places.items() if not parts[-1].startswith("_")}
+    extensions.discard("")
+    return {
+        path: parts
+        for path, parts in places.items()
+        if not parts[-1].startswith("_") or is_table(path) or file_extension(path) in extensions
+    }
+
+
+def _is_metadata(path: str) -> bool:
+    folder, name = os.path.split(path)
+    if name == "state.json":  # Hugging Face's, only beside its other file
+        return os.path.exists(os.path.join(folder, "dataset_info.json"))
+    return name in _METADATA
+
+
+def _refuse_mixed_splits(folder: Source, places: Iterable[tuple[str, ...]]) -> None:
+    """Stop before held-out records are read with the training records. `label=test` names no split."""
+    names = (
+        "/".join(part for part in parts if "=" not in part or part.partition("=")[0].lower() in _SPLIT_KEYS)
+        for parts in places
+    )
+    if splits := find_mixed_splits(names):
+        raise ValueError(
+            f"{folder.name}: {splits[0]!r} and {splits[1]!r} are different splits of a data set. "
+            "Pass the files or folders that you want, by name or with a glob."
+        )
 
 
 def _constants(folders: tuple[str, ...]) -> tuple[tuple[str, str | None], ...]:
