@@ -2,9 +2,11 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from fastnb._base.checks import check_choice
 from fastnb._base.threads import thread_count
@@ -88,6 +90,7 @@ class _Run(NamedTuple):
     texts: Any
     labels: Any
     n_good: int  # in the source so far
+    bad_raw: Any  # the bad records as they are in the file, if someone waits for them
 
 
 class Reading(NamedTuple):
@@ -138,6 +141,7 @@ class Corpus:
         self.bytes_read = self.skipped = 0
         self.problems: list[str] = []
         self._framing: Framing | None = None
+        self._on_bad: Callable[[RawBatch], None] | None = None
 
     def __iter__(self) -> Iterator[Batch]:
         return (placed.batch for placed in placed_batches(self))
@@ -148,16 +152,17 @@ class Corpus:
             if isinstance(run, str):
                 request.warn(run)
                 continue
-            source, records, texts, labels, n_good = run
+            source, records, texts, labels, n_good, bad_raw = run
             framing = self._framing = records.framing or self._framing
             self._report(source, records.problems, n_good)
+            if self._on_bad and framing and bad_raw is not None:
+                self._on_bad(_raw_batch(Batch([], None, {}), bad_raw, framing, source))
             for start in range(0, len(texts), BLOCK_RECORDS):
                 rows = slice(start, start + BLOCK_RECORDS)
                 kept = {str(column): records.columns[column][rows] for column in request.keep}
                 batch = Batch(texts[rows], None if labels is None else labels[rows], kept)
                 if request.raw and framing:
-                    batch = RawBatch(*batch)
-                    batch.raw, batch.framing, batch.source = records.columns[RAW][rows], framing, source
+                    batch = _raw_batch(batch, records.columns[RAW][rows], framing, source)
                 yield Placed(batch, source, records.numbers[rows])
 
     def _n_open_files(self) -> int:
@@ -174,18 +179,20 @@ class Corpus:
         asked = _with_path_columns(replace(self._request, warn=warnings.append), source)
         label_lists = None
         try:
-            for records in self._records(source, asked):
-                request = asked.for_columns(records.columns)
-                if request.multi_label and label_lists is None and len(records.numbers):
+            for read in self._records(source, asked):
+                request = asked.for_columns(read.columns)
+                if request.multi_label and label_lists is None and len(read.numbers):
                     from fastnb.io._label_lists import LabelLists
 
                     label_lists = LabelLists(request, source.name)
-                records, labels = cleaned(records, request, label_lists)
+                records, labels = cleaned(read, request, label_lists)
+                wants_bad = self._on_bad and self._skip_bad_rows and records.problems
+                bad_raw = _bad_raw(read, records.problems, source) if wants_bad else None
                 n_good += len(records.numbers)
                 texts = joined_texts(records, request) if len(records.numbers) else []
                 while warnings:
                     yield warnings.pop(0)
-                yield _Run(source, records, texts, labels, n_good)
+                yield _Run(source, records, texts, labels, n_good, bad_raw)
         except Exception:
             yield from warnings
             raise
@@ -229,6 +236,40 @@ def _with_path_columns(request: Request, source: Source) -> Request:
     return request.with_model_columns(
         any(map(keys.find, request.model_text)), any(map(keys.find, request.model_labels))
     )
+
+
+def _raw_batch(batch: Batch, raw: Any, framing: Framing, source: Source) -> RawBatch:
+    whole = RawBatch(*batch)
+    whole.raw, whole.framing, whole.source = raw, framing, source
+    return whole
+
+
+def _bad_raw(read: Records, problems: list[Problem], source: Source) -> Any:
+    """Return the bad records as written, in order: those that the reader found, and those found later."""
+    from fastnb.io._arrow import pieces, take
+
+    written = dict(read.bad_raw or {})
+    for number, cause in read.problems:
+        if number not in written:
+            raise ValueError(
+                f"{source.name}, record {number}: {cause}. It cannot be copied to `rejected`, which would "
+                "lose it. Mend it, or leave out `rejected`."
+            )
+    if later := sorted(number for number, _ in problems[len(read.problems) :]):
+        raw = take(read.columns[RAW], np.searchsorted(read.numbers, later))
+        if not written:
+            return raw
+        written |= zip(later, raw.to_pylist(), strict=True)
+    parts = [written[number] for number in sorted(written)]
+    return pieces(b"".join(parts), np.cumsum([0, *map(len, parts)]))
+
+
+def send_bad_records(corpus: Corpus, receive: Callable[[RawBatch], None]) -> None:
+    """Have a corpus of `with_raw` pass the records that it skips to `receive`, in batches with no texts.
+
+    They come in the iterating thread, before the good records that were read with them.
+    """
+    corpus._on_bad = receive
 
 
 def reading_of(corpus: Corpus) -> Reading:

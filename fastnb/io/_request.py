@@ -1,7 +1,7 @@
 """What the caller asked to read, and what each format's reader hands back."""
 
 import warnings
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -50,6 +50,7 @@ class Records(NamedTuple):
     columns: dict[Column, Any]  # Arrow arrays or lists of str, by the caller's name for them
     problems: list[Problem]
     framing: Framing | None = None  # needed only under `Request.raw`
+    bad_raw: Mapping[int, bytes] | None = None  # under `Request.raw`, the bad records as written, by number
 
 
 class OversizeRecord(ValueError):

@@ -95,12 +95,11 @@ def test_a_bad_record_costs_only_itself(table, bad, cause, last):
 def test_tab_separated_quotes(table):
     assert pairs(table('label\ttext\nx\t"a\nb"\ny\tc\n')) == [("a\nb", "x"), ("c", "y")]
     ambiguous = table('label\ttext\nx\t"a\ny\tb"\n')
-    with pytest.warns(UserWarning, match="make one cell"):
-        assert pairs(ambiguous) == [("a\ny\tb", "x")]
+    with pytest.raises(ValueError, match=r"`quoting='none'`.*`quoting='standard'`"):
+        pairs(ambiguous)
     assert pairs(ambiguous, quoting="standard") == [("a\ny\tb", "x")]
     assert pairs(ambiguous, quoting="none") == [('"a', "x"), ('b"', "y")]
-    with pytest.warns(UserWarning, match="quotes are text"):
-        assert pairs(table('label\ttext\nx\t"a" b\ny\t"c\n')) == [('"a" b', "x"), ('"c', "y")]
+    assert pairs(table('label\ttext\nx\t"a" b\ny\t"c\n')) == [('"a" b', "x"), ('"c', "y")]
     with pytest.raises(ValueError, match=r"record 2: .*quote"):
         pairs(table('label\ttext\nx\t"a\nb"\ny\t"c\nx\td\n'))
 
@@ -114,9 +113,9 @@ def test_the_first_row_is_never_mistaken_in_silence(table):
         pairs(path, text=2, label=1)
     with pytest.raises(ValueError, match="positions"):
         pairs(path, header=False)
-    with pytest.warns(UserWarning, match="'x,a' for the header"):
+    with pytest.raises(ValueError, match="'x,a' could be data or a header"):
         pairs(path, text=2, label=None)
-    with pytest.warns(UserWarning, match="If it is a header"):
+    with pytest.raises(ValueError, match="looks like a header"):
         pairs(table("text,label\na,x\n"), text=1, label=2, header=False)
 
 
@@ -136,5 +135,5 @@ def test_files_as_published(name, options, n_rows):
 def test_a_table_is_told_from_plain_lines(table):
     assert pairs(table("id,text\n1,a\n", "bare"), label=None) == [("a", None)]
     assert pairs(table("hello, text\n", "bare"), label=None) == [("hello, text", None)]
-    with pytest.warns(UserWarning, match="`format='csv'`"):
+    with pytest.raises(ValueError, match="`format='csv'`"):
         pairs(table("text\na\n", "bare"), label=None)

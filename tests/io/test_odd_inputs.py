@@ -73,9 +73,9 @@ def test_lines_that_mention_text_are_still_lines(tmp_path):
     assert len(pairs(path, label=None)) == 5
 
 
-def test_blank_rows_in_one_column_are_reported(tmp_path):
-    with pytest.warns(UserWarning, match="left out blank rows"):
-        assert pairs(write(tmp_path / "a.csv", b"text\na\n\nb\n"), label=None) == [("a", None), ("b", None)]
+def test_a_blank_row_in_one_column_keeps_its_place(tmp_path):
+    path = write(tmp_path / "a.csv", b"text\na\n\nb\n\n\n")
+    assert pairs(path, label=None) == [("a", None), ("", None), ("b", None)]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -102,9 +102,9 @@ def test_joined_tables_may_each_have_a_byte_order_mark(tmp_path):
     assert pairs(path, header=False, text=2, label=1) == PAIRS * 2
 
 
-def test_a_title_in_a_headerless_table_gets_a_warning(tmp_path):
+def test_a_title_in_a_headerless_table_stops(tmp_path):
     path = write(tmp_path / "a.csv", b"My export,\nham,see you\nspam,win now\n")
-    with pytest.warns(UserWarning, match="If it is a title"):
+    with pytest.raises(ValueError, match="looks like a title"):
         pairs(path, header=False, text=2, label=1)
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from fastnb.io._readers import csv as csv_reader
-from fastnb.io._readers import csv_layout
+from fastnb._base import column_names
 from tests.reading import pairs
 
 CLEAN = [("a b", "x"), ("c", "y")]
@@ -48,9 +48,9 @@ def test_a_lone_cr_is_text_where_lines_end_in_lf(read):
     "content, doubt",
     [("id,body\n1,hi\n", "a table"), ("From: a@example.com\nSubject: hi\n", "mail"), ('["a",\n"b"]', "JSON")],
 )
-def test_a_doubtful_guess_of_plain_lines_is_announced(read, content, doubt):
-    with pytest.warns(UserWarning, match=f"only a guess.*{doubt}"):
-        assert len(read(content, label=None)) == 2
+def test_a_doubtful_guess_of_plain_lines_stops(read, content, doubt):
+    with pytest.raises(ValueError, match=f"looks like .*{doubt}.*`format='lines'`"):
+        read(content, label=None)
     assert len(read(content, label=None, format="lines")) == 2
 
 
@@ -71,12 +71,9 @@ def test_binary_files_are_refused_in_any_encoding(read):
 
 
 def test_row_names_from_r(read):
-    with pytest.warns(UserWarning, match="R's row name"):
-        assert read('"text"\t"label"\n"p"\t"a b"\t"x"\n"q"\t"c"\t"y"\n') == CLEAN
-    with pytest.warns(UserWarning, match="R's row name"):
-        assert read("text\tlabel\n1\ta b\tx\n2\tc\ty\n") == CLEAN
-    with pytest.warns(UserWarning, match="R's row name"):
-        assert read("id,text\n" + "".join(f"{n},7,a\n" for n in range(30)), label=None) == [("a", None)] * 30
+    assert read('"text"\t"label"\n"p"\t"a b"\t"x"\n"q"\t"c"\t"y"\n') == CLEAN
+    assert read("text\tlabel\n1\ta b\tx\n2\tc\ty\n") == CLEAN
+    assert read("id,text\n" + "".join(f"{n},7,a\n" for n in range(30)), label=None) == [("a", None)] * 30
     with pytest.raises(ValueError, match="3 cells"):
         read("text,label\nwell,a,x\nso,c,y\n")
 
@@ -85,16 +82,17 @@ def test_row_names_from_r(read):
     "content", ["id,text\n1,too,many\n", "year,text\n1999,too,many\n", "doc_id,text\n1,too,many\n2,so,many\n"]
 )
 def test_a_stray_delimiter_is_not_taken_for_a_row_name(read, content):
-    with pytest.raises(ValueError, match="3 cells, not 2"):
+    with pytest.raises(ValueError, match="3 cells, not 2|one cell more"):
         read(content, "t.csv", label=None)
 
 
 def test_fasttext_lines(read):
     assert read("a\t__label__x\n") == [("a\t", "x")]
     content = "__label__x\xa01 a\n\n__label__x\xa02 b\n"
-    with pytest.warns(UserWarning, match="special space"):
-        assert read(content) == [("a", "x\xa01"), ("b", "x\xa02")]
-        assert read(content, label=None) == [("a", None), ("b", None)]
+    with pytest.raises(ValueError, match="`format='fasttext'`"):
+        read(content)
+    assert read(content, format="fasttext") == [("a", "x\xa01"), ("b", "x\xa02")]
+    assert read(content, label=None) == [("a", None), ("b", None)]
     assert read("\ufeff__label__x a b\n\ufeff__label__y c\n") == CLEAN
 
 
@@ -105,8 +103,7 @@ def test_fasttext_lines_from_a_csv_writer(read, name):
 
 
 def test_a_header_alone_is_not_silently_a_document(read):
-    with pytest.warns(UserWarning, match="only a guess.*a table"):
-        read("id,text\n", label=None)
+    assert read("id,text\n", label=None) == []
     assert read("text, please\n", label=None) == [("text, please", None)]
 
 
@@ -139,12 +136,10 @@ def test_a_padded_header_does_not_widen_the_rows(read, monkeypatch):
 
 
 def test_long_cells_are_not_compared_with_names(read, monkeypatch):
-    lengths, named = [], csv_layout.named
-    monkeypatch.setattr(
-        csv_layout, "named", lambda c, cells: lengths.extend(map(len, cells)) or named(c, cells)
-    )
+    lengths = []
+    monkeypatch.setattr(column_names, "_fold_case", lambda name: lengths.append(len(name)) or name.lower())
     text = "a" + "\u0301\u0316" * 20_000
-    assert read(f"text,label\n{text},x\n") == [(text, "x")]
+    assert read(f"{text}\nText,label\n{text},x\n") == [(text, "x")]
     assert max(lengths) < 1000
 
 

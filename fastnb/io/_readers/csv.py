@@ -75,6 +75,10 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request, name:
                 parsed = _parsed(stream.data, run, number, layout, quoting, ends_in_cr)
                 if request.raw and len(parsed.numbers):
                     parsed.columns[RAW] = _as_written(stream.data, run[np.asarray(parsed.numbers) - number])
+                if request.raw and parsed.problems:
+                    spans = {n: run[n - number] for n, _ in parsed.problems}
+                    bad_raw = {n: stream.data[row["start"] : row["end"]] for n, row in spans.items()}
+                    parsed = parsed._replace(bad_raw=bad_raw)
                 yield parsed._replace(framing=framing)
                 number += len(run)
         elif stream.is_last:

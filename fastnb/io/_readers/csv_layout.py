@@ -71,6 +71,12 @@ def has_header(stream: TextStream, request: Request, delimiters: str) -> bool:
     """Whether text that could be plain lines starts like a table with the wanted columns."""
     for delimiter in delimiters:
         rows = [row for row in _sample(stream, request, delimiter) if row.n_filled]
+        if (
+            len(rows) == 1
+            and names_text(rows[0].cells, request)
+            and looks_like_table(stream, request, delimiter)
+        ):
+            return True
         for index, row in enumerate(rows[:-1]):
             if row.n_cells > 1 and all(map(row.cells.find, request.for_columns(row.cells).columns)):
                 below = rows[index + 1 :] if index else rows[1:2]  # a title calls for more evidence

@@ -21,7 +21,7 @@ from fastnb.io._request import (
 LABEL_PREFIX = "__label__"
 PARQUET_MAGIC = b"PAR1\x15"
 _LABEL = re.compile(rf"{LABEL_PREFIX}(?<!\S{LABEL_PREFIX})(\S*)\s?", re.ASCII)
-_BREAK = re.compile(r"[,;\s]")  # unlike `_LABEL`, this finds every kind of space
+_BREAK = re.compile(r"[,;](?!_)|\s")  # unlike `_LABEL`, this finds every kind of space
 _QUOTED_LINE = re.compile(r'"((?:[^"]++|"")*+)"')
 
 
@@ -37,7 +37,7 @@ def read_lines(stream: TextStream, request: Request) -> Iterator[Records]:
 
 def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
     places = request.places(["text", "label"])
-    is_checked = request.label is not None and request.format != "fasttext"
+    is_checked = request.label is not None and request.format != "fasttext" and not request.exact_labels
     spelt = listed if request.multi_label else " ".join
     for first_number, lines, bounds in stream.lines(request.raw):
         line_numbers, texts, problems = decoded(first_number, lines)
@@ -75,7 +75,8 @@ def _with_raw(records: Records, data: bytes, bounds: np.ndarray, first_number: i
     from fastnb.io._arrow import pieces
 
     rows = np.asarray(records.numbers, np.int64) - first_number
-    return records._replace(columns=records.columns | {RAW: pieces(data, bounds, rows)})
+    bad_raw = {n: data[bounds[n - first_number] : bounds[n - first_number + 1]] for n, _ in records.problems}
+    return records._replace(columns=records.columns | {RAW: pieces(data, bounds, rows)}, bad_raw=bad_raw)
 
 
 def _unwrapped(line: str) -> str:
