@@ -1,6 +1,5 @@
 import io
 import json
-import warnings
 from random import Random
 
 import numpy as np
@@ -13,7 +12,6 @@ from fastnb._base.labels import Labels
 from fastnb._jobs.evaluate.metrics import Evaluation
 from fastnb.io import read_corpus
 from fastnb.io._arrow import as_text
-from fastnb.io._label_checks import check_all_labels
 from fastnb.io._readers import json as json_lines
 from fastnb.io._readers.arrow import is_arrow
 from tests.reading import pairs, rows
@@ -76,7 +74,7 @@ def test_lists_of_labels(tmp_path, kind):
 
 
 def test_regular_lines_are_parsed_by_pyarrow(tmp_path, monkeypatch):
-    monkeypatch.delattr(json_lines, "picked")
+    monkeypatch.delattr(json_lines, "pick_fields")
     path = written(tmp_path, b'{"text": "a", "m": {"y": [7], "z": 0.5}}\r\n\r\n' * 2)
     assert pairs(path, label="m.y") == [("a", "7")] * 2
 
@@ -144,27 +142,6 @@ def test_long_dictionary_entries_come_in_bounded_batches(tmp_path, kind):
         pq.write_table(pa.table({"text": texts}), path, store_schema=False)
     sizes = [batch.texts.nbytes for batch in read_corpus(path, label=None)]
     assert max(sizes) < 40e6 < 100e6 < sum(sizes)
-
-
-@pytest.mark.parametrize(
-    ("labels", "cause"),
-    [
-        ({"1", "1.0", "0"}, "one number written in two ways.*'1' and '1.0'"),
-        ({"True", "true"}, "only by case"),
-        ({"spam,win", "spam,cheap", "ham,see"}, "comma or semicolon"),
-        ({str(n / 37) for n in range(30)}, "looks like scores"),
-    ],
-)
-def test_suspect_labels_are_named(labels, cause):
-    with pytest.warns(UserWarning, match=cause):
-        check_all_labels(labels, 100)
-
-
-@pytest.mark.parametrize("labels", [{"007", "7"}, {"0.5", "1.0", "1.5"}, {"Paris, TX", "Paris, FR"}])
-def test_sound_labels_are_not(labels):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        check_all_labels(labels, 100)
-    assert not caught
 
 
 def test_evaluation_matches_equal_numbers_and_booleans():

@@ -1,9 +1,12 @@
-"""The JSON Lines kernel gives what Python's `json` gives, or declines."""
+"""The JSON Lines kernel gives what Python's `json` gives, or declines, and its hashes hide no key."""
 
 import json
 
+import numpy as np
+
 from fastnb._native.text.json_lines import line_bounds
-from fastnb.io._readers.json import Block, parse_by_kernel, parse_by_python
+from fastnb.io._readers.json import Block, find_shapes, parse_by_kernel, parse_by_python
+from fastnb.io._readers.json_keys import merge_keys
 from fastnb.io._request import Request
 
 FIELDS = {"text": ("text",), "meta.label": ("meta", "label"), "id": ("id",), "meta.é": ("meta", "é")}
@@ -46,11 +49,20 @@ def members(rng, depth, pairs):
 
 def line(rng):
     label = rng.choice([string(rng), value(rng, 2), f"[{value(rng, 3)}]"])
-    text = members(rng, 0, [("text", string(rng)), ("meta", members(rng, 1, [("label", label)]))])
+    meta = rng.choice(["%s"] * 9 + ["[%s]"]) % members(rng, 1, [("label", label)])
+    text = members(rng, 0, [("text", string(rng)), ("meta", meta)])
     for _ in range(rng.choice([0, 0, 1, 2])):
         place = rng.randrange(len(text) + 1)
         text = text[:place] + rng.choice(DAMAGE) + text[place + rng.randrange(2) :]
     return text
+
+
+def key_tree(blocks):
+    tree = {}
+    for block in blocks:
+        for record, _ in find_shapes(block, is_first=False):
+            merge_keys(tree, record, enters_lists=True)
+    return tree
 
 
 def run(rng, folder):
@@ -59,6 +71,10 @@ def run(rng, folder):
         data[: rng.choice([len(data)] * 9 + [rng.randrange(len(data) + 1)])].decode(errors="ignore").encode()
     )
     block = Block(1, data, line_bounds(data + b"\n", ord("\n")).clip(0, len(data)))
+    if len(block.bounds) > 1:
+        shifted = Block(1, b"\n" + data, np.append(0, block.bounds + 1))  # a first line is never hashed
+        lines = [block.part(row, 1) for row in range(len(block.bounds) - 1)]
+        assert key_tree([shifted]) == key_tree(lines), data
     label = rng.choice([None, "meta.label"])
     request = Request(("text",), label, tuple(FIELDS), None, None, True, "utf-8")
     found = parse_by_kernel(block, FIELDS, request)

@@ -39,6 +39,8 @@ def run(rng, folder):
     labels, is_listed = rng.choices(["a", "é", "12"], k=len(texts)), rng.random() < 0.5
     pairs = list(zip(texts, labels, strict=True))
     records = [{"text": text, "n": -1e-7, "meta": {"label": [y] if is_listed else y}} for text, y in pairs]
+    if rng.random() < 0.3:  # the label's path goes through a list, of annotators who agree
+        records = [record | {"meta": [record["meta"]] * rng.randint(1, 2)} for record in records]
     kind, escaped = rng.choice(["array", "lines", "arrow"]), rng.random() < 0.5
     if kind == "array":
         content = json.dumps(records, ensure_ascii=escaped, indent=rng.choice([None, 1])).encode()

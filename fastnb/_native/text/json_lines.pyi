@@ -1,6 +1,7 @@
 import numpy as np
 
 def line_bounds(block: bytes, line_end: int) -> np.ndarray: ...
+def hash_keys(block: bytes, bounds: np.ndarray) -> np.ndarray: ...
 def pick_values(
     block: bytes,
     bounds: np.ndarray,

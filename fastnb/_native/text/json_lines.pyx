@@ -138,7 +138,7 @@ cdef Place after_value(Line* line, Place at, int depth, uint64_t paths) noexcept
         return after_word(at + (at[0] == b"-"), end, b"Infinity", 8)
     if at[0] not in b"{[":
         return after_number(at, end)
-    if depth == line.max_depth:
+    if depth == line.max_depth or (paths and at[0] == b"["):  # Python follows a path through a list
         return NULL
     closer = c"}" if at[0] == b"{" else c"]"
     at = after_space(at + 1, end)
@@ -290,6 +290,45 @@ def line_bounds(bytes block not None, uint8_t line_end):
         bounds = np.append(bounds.base, np.empty_like(bounds.base))
 
 
+cdef check_bounds(bytes block, const int64_t[::1] bounds):
+    cdef Py_ssize_t n_lines = bounds.shape[0] - 1
+    if n_lines < 0 or bounds[0] < 0 or bounds[n_lines] > len(block) or (np.diff(bounds) < 0).any():
+        raise ValueError("The lines do not lie in the block.")
+
+
+cdef inline uint64_t mix_byte(uint64_t code, uint8_t byte) noexcept nogil:
+    return (code ^ byte) * <uint64_t>0x100000001B3  # a step of FNV-1a
+
+
+cdef uint64_t hash_line_keys(Place at, Place end) noexcept nogil:
+    cdef uint64_t code = 1
+    cdef Place start
+    while at and at < end:
+        if at[0] != b'"':
+            if at[0] in b"{}":
+                code = mix_byte(code, at[0])
+            at += 1
+            continue
+        start, at = at, after_string(at, end)
+        if at and is_at(after_space(at, end), end, b":"):
+            while start < at:
+                code = mix_byte(code, start[0])
+                start += 1
+    return code
+
+
+def hash_keys(bytes block not None, const int64_t[::1] bounds):
+    """Return a hash of each line's keys and braces, so that lines which differ only in values share one."""
+    check_bounds(block, bounds)
+    cdef Place start = block
+    cdef Py_ssize_t i
+    cdef uint64_t[::1] codes = np.empty(bounds.shape[0] - 1, np.uint64)
+    with nogil:
+        for i in range(codes.shape[0]):
+            codes[i] = hash_line_keys(start + bounds[i], start + bounds[i + 1])
+    return codes.base
+
+
 def pick_values(
     bytes block not None, const int64_t[::1] bounds, list paths not None, int label, int n_required,
     int max_depth, bint multi_label=False,
@@ -301,8 +340,7 @@ def pick_values(
     """
     cdef Path wanted[MAX_PATHS]
     cdef Py_ssize_t i, k, n_paths = len(paths), n_rows = 0, n_lines = bounds.shape[0] - 1
-    if n_lines < 0 or bounds[0] < 0 or bounds[n_lines] > len(block) or (np.diff(bounds) < 0).any():
-        raise ValueError("The lines do not lie in the block.")
+    check_bounds(block, bounds)
     if not 0 < n_paths <= MAX_PATHS or len(block) >> 31 or not all(0 < len(p) <= MAX_KEYS for p in paths):
         return None
     for i in range(n_paths):

@@ -1,13 +1,13 @@
 """Makes records of typed Arrow columns, whether from Parquet, Arrow, JSON or a DataFrame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastnb.io._arrow import flattened, floats_as_text, lists, strings, take
+from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, strings, take
 from fastnb.io._request import (
     BLOCK_BYTES,
     BLOCK_RECORDS,
@@ -22,21 +22,38 @@ from fastnb.io._request import (
 MAX_BATCH_ROWS = BLOCK_RECORDS // 4
 MAX_BATCH_BYTES = 8 * BLOCK_BYTES
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_STRINGS = ("string", "large_string", "string_view")
 
 
 def find_paths(schema: Any, request: Request) -> dict[Column, tuple[int, Keys]]:
-    return request.paths(schema.names, _tree(schema))
+    return request.paths(schema.names, _field_tree(schema, not request.is_table))
 
 
-def _tree(fields: Any) -> dict[str, Any]:
-    return {field.name: _tree(field.type) if pa.types.is_struct(field.type) else {} for field in fields}
+def _field_tree(fields: Iterable[pa.Field], enters_lists: bool) -> dict[str, Any]:
+    tree = {}
+    for field in fields:
+        kind = field.type
+        while enters_lists and isinstance(kind, _LISTS):
+            kind = kind.value_type
+        tree[field.name] = _field_tree(kind, enters_lists) if pa.types.is_struct(kind) else {}
+    return tree
 
 
 def field_at(column: Any, keys: Keys) -> Any:
-    for key in keys:
+    """Return the field that the keys lead to. Through lists, each row gets one list of all that it holds."""
+    if not keys:
+        return column
+    if not isinstance(column.type, _LISTS):
         # Unlike `field`, `flatten` passes the struct's own nulls down.
-        column = column.flatten()[column.type.get_all_field_indices(key)[-1]]
-    return column
+        return field_at(column.flatten()[column.type.get_all_field_indices(keys[0])[-1]], keys[1:])
+    counts, items = flattened(column)
+    rows, items = np.repeat(np.arange(len(column)), counts), field_at(items, keys)
+    while isinstance(items.type, _LISTS):
+        counts, items = flattened(items)
+        rows = np.repeat(rows, counts)
+    is_valid, codes = distinct(items.is_valid())
+    present = np.flatnonzero(np.array(is_valid, bool)[codes])
+    return lists(np.bincount(rows[present], minlength=len(column)), take(items, present))
 
 
 def batch_rows(mean_row_bytes: int, columns: Sequence[Any]) -> int:
@@ -57,21 +74,39 @@ def _longest_entry(column: Any) -> int:
 
 def as_records(numbers: Sequence[int] | np.ndarray, columns: dict[Column, Any], request: Request) -> Records:
     """Texts and labels become strings. Other columns keep their types."""
+    request = request.for_columns(columns)
     problems = []
     has_lists = request.label is not None and isinstance(columns[request.label].type, _LISTS)
     if request.label is not None and has_lists and request.multi_label:
         columns = columns | {request.label: _listed(columns[request.label], str(request.label))}
     elif request.label is not None and has_lists:
-        counts, _ = flattened(columns[request.label])
+        counts, items = flattened(columns[request.label])
+        items, starts = _as_strings(items, str(request.label)), counts.cumsum() - counts
+        for row in np.flatnonzero(counts > 1).tolist():  # annotators who agree give one label
+            counts[row] = len(items.slice(starts[row], counts[row]).unique())
         numbers, good = np.asarray(numbers), np.flatnonzero(counts == 1)
         for row in np.flatnonzero(counts != 1).tolist():
             cause = several_labels(counts[row]) if counts[row] else "its label is empty"
             problems.append((int(numbers[row]), cause))
         if problems:
             numbers, columns = numbers[good], {name: take(column, good) for name, column in columns.items()}
-        columns = columns | {request.label: columns[request.label].flatten()}
-    texts = {column: _as_strings(columns[column], str(column)) for column in request.required}
+        columns = columns | {request.label: take(items, starts[good])}
+    texts = {
+        column: _as_strings(
+            _join_lines(columns[column]) if column in request.text else columns[column], str(column)
+        )
+        for column in request.required
+    }
     return Records(numbers, columns | texts, problems)
+
+
+def _join_lines(column: pa.Array) -> pa.Array:
+    """Join each list of strings, such as a conversation's messages, into one text."""
+    if not isinstance(column.type, _LISTS) or str(column.type.value_type) not in _STRINGS:
+        return column
+    counts, items = flattened(column)
+    nothing, line_end = strings(["", "\n"])
+    return pc.binary_join(lists(counts, pc.coalesce(items.cast(pa.string()), nothing)), line_end)
 
 
 def _listed(column: Any, name: str) -> Any:

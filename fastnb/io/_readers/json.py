@@ -1,6 +1,7 @@
 """JSON Lines. A kernel parses the blocks of ordinary records, and `json` the others."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,19 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from fastnb._base.threads import thread_count
-from fastnb._native.text.json_lines import line_bounds, pick_values
+from fastnb._native.text.json_lines import hash_keys, line_bounds, pick_values
 from fastnb.io._arrow import pieces
 from fastnb.io._read_ahead import map_ahead
+from fastnb.io._readers.json_answers import drop_declined
 from fastnb.io._readers.json_array import read_json_array
+from fastnb.io._readers.json_keys import FieldFinder, Shape, report_all_keys, wants_only_names
 from fastnb.io._readers.json_records import (
     DECODER,
     MAX_NESTING,
-    SAMPLE_RECORDS,
     TOO_DEEP,
     Fields,
-    find_fields,
     flaw,
-    picked,
+    pick_fields,
+    rows_per_block,
 )
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
@@ -49,6 +51,9 @@ class Block(NamedTuple):
     data: bytes
     bounds: np.ndarray
 
+    def part(self, start: int, n_lines: int) -> "Block":
+        return Block(self.first_number + start, self.data, self.bounds[start : start + n_lines + 1])
+
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """The lines that are not blank, with their numbers."""
         bounds = self.bounds.tolist()
@@ -59,7 +64,8 @@ class Block(NamedTuple):
 
 def read_json(stream: TextStream, request: Request) -> Iterator[Records]:
     """An array or JSON Lines, whichever the stream holds."""
-    return (read_json_array if _ARRAY.match(stream.data) else read_json_lines)(stream, request)
+    read = read_json_array if _ARRAY.match(stream.data) else read_json_lines
+    return drop_declined(read(stream, request), request)
 
 
 def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
@@ -68,10 +74,22 @@ def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
             "it is not JSON Lines or an array: its first object spans several lines. "
             "Write one record on each line, as `jq -c` does."
         )
-    fields: Fields = {}
-    framing, unread = Framing("jsonl", stream.head), blocks(stream)
+    if wants_only_names(request):
+        every = enumerate(blocks(stream))
+        report_all_keys((shape for n, block in every for shape in find_shapes(block, n == 0)), request)
+        return
+    finder, framing = FieldFinder(request), Framing("jsonl", stream.head)
 
-    def parsed(block: Block) -> Records:
+    def blocks_with_fields() -> Iterator[tuple[Block, Fields]]:
+        for block in blocks(stream):
+            if not finder.is_settled:
+                finder.update(find_shapes(block, is_first=not finder.fields))
+            step = rows_per_block(finder.fields)
+            for start in range(0, len(block.bounds) - 1, step):
+                yield block.part(start, step), finder.fields
+
+    def parse_block(task: tuple[Block, Fields]) -> Records:
+        block, fields = task
         records = parse_by_kernel(block, fields, request) or parse_by_python(block, fields, request)
         if request.raw:
             rows = np.asarray(records.numbers, np.int64) - block.first_number
@@ -80,11 +98,11 @@ def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
 
     # A short file starts no thread, and nor does a caller that only looks at the first records.
     # Nor does a packed file: unpacking is the slow part, and leaves the block in this core's cache.
-    for block in unread:
-        fields = fields or _find_fields(block, request)
-        yield parsed(block)
-        if fields and not (stream.is_last or stream.is_packed):
-            yield from map_ahead(parsed, unread, min(thread_count(None), MAX_PARSERS))
+    for task in (unread := blocks_with_fields()):
+        yield parse_block(task)
+        if finder.fields and not (stream.is_last or stream.is_packed):
+            yield from map_ahead(parse_block, unread, min(thread_count(None), MAX_PARSERS))
+    finder.finish()
 
 
 def blocks(stream: TextStream) -> Iterator[Block]:
@@ -109,16 +127,31 @@ def blocks(stream: TextStream) -> Iterator[Block]:
 
 def parse_by_python(block: Block, fields: Fields, request: Request) -> Records:
     problems: list[Problem] = []
-    return picked(_objects(block, problems), problems, fields, request)
+    return pick_fields(_objects(block, problems), problems, fields, request)
 
 
-def _find_fields(block: Block, request: Request) -> Fields:
+def find_shapes(block: Block, is_first: bool) -> Iterator[Shape]:
+    """Yield one record for each set of keys in the block, with the number of lines that have that set.
+
+    The first line comes on its own, since it is usually all that the caller needs.
+    """
     problems: list[Problem] = []
-    sample = block._replace(bounds=block.bounds[: SAMPLE_RECORDS + 1])
-    fields = find_fields((record for _, record in _objects(sample, problems, "replace")), request)
-    if not fields and problems and problems[0][1] != TOO_DEEP:
+    has_objects = False
+    for rows in _rows_by_keys(block):
+        lines = (block.part(row, 1) for row in rows)
+        if found := next((found for line in lines for found in _objects(line, problems, "replace")), None):
+            has_objects = True
+            yield found[1], len(rows)
+    if is_first and not has_objects and problems and min(problems)[1] != TOO_DEEP:
         raise ValueError("it is not JSON Lines, which has one whole {...} object on each line.")
-    return fields or find_fields((record for _, record in _objects(block, [], "replace")), request)
+
+
+def _rows_by_keys(block: Block) -> Iterator[list[int]]:
+    yield [0]
+    groups = defaultdict(list)
+    for row, keys in enumerate(hash_keys(block.data, block.bounds[1:]).tolist(), 1):
+        groups[keys].append(row)
+    yield from groups.values()
 
 
 def _objects(block: Block, problems: list[Problem], errors: str = "strict") -> Iterator[tuple[int, Any]]:
@@ -143,11 +176,13 @@ def _objects(block: Block, problems: list[Problem], errors: str = "strict") -> I
 
 
 def parse_by_kernel(block: Block, fields: Fields, request: Request) -> Records | None:
-    names = sorted(fields, key=lambda column: column not in request.required)
+    request = request.for_columns(fields)
+    required = request.required
+    names = sorted(fields, key=lambda column: column not in required)
     paths = [tuple(key.encode(errors="surrogatepass") for key in fields[column]) for column in names]
     label = names.index(request.label) if request.label in fields and not request.more_labels else -1
     found = pick_values(
-        block.data, block.bounds, paths, label, len(request.required), MAX_NESTING, request.multi_label
+        block.data, block.bounds, paths, label, len(required), MAX_NESTING, request.multi_label
     )
     if found is None:
         return None

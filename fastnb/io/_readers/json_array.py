@@ -7,15 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastnb.io._arrow import strings
-from fastnb.io._readers.json_records import (
-    DECODER,
-    SAMPLE_RECORDS,
-    TOO_DEEP,
-    Fields,
-    find_fields,
-    flaw,
-    picked,
-)
+from fastnb.io._readers.json_keys import FieldFinder, report_all_keys, wants_only_names
+from fastnb.io._readers.json_records import DECODER, TOO_DEEP, flaw, pick_fields, rows_per_block
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     BLOCK_BYTES,
@@ -36,34 +29,48 @@ _LONGEST_TOKEN = len("-Infinity")
 
 
 def read_json_array(stream: TextStream, request: Request) -> Iterator[Records]:
-    fields: Fields = {}
+    if wants_only_names(request):
+        report_all_keys(((record, 1) for objects, *_ in _runs(stream) for _, record in objects), request)
+        return
+    finder = FieldFinder(request)
     for objects, problems, sources in _runs(stream):
-        if not fields and not objects and problems and problems[0][1].startswith("it is not a JSON object"):
-            raise ValueError('its array holds no objects. Write each record as {"text": ...}.')
-        fields = fields or find_fields((record for _, record in objects[:SAMPLE_RECORDS]), request)
-        records = picked(objects, problems, fields, request)
-        if request.raw:
-            records.columns[RAW] = strings([sources[number] for number in records.numbers]).cast("binary")
-        yield records._replace(framing=Framing("json", stream.head))
+        if not finder.is_settled:
+            finder.update((record, 1) for _, record in objects)
+        step = rows_per_block(finder.fields)
+        for start in range(0, len(objects) or 1, step):
+            records = pick_fields(
+                objects[start : start + step], [] if start else problems, finder.fields, request
+            )
+            if request.raw:
+                records.columns[RAW] = strings([sources[number] for number in records.numbers]).cast("binary")
+            yield records._replace(framing=Framing("json", stream.head))
+    finder.finish()
 
 
 def _runs(stream: TextStream) -> Iterator[tuple[list[tuple[int, Any]], list[Problem], dict[int, str]]]:
     objects: list[tuple[int, Any]] = []
     problems: list[Problem] = []
     sources: dict[int, str] = {}
-    size = 0
+    size, has_objects = 0, False
     for number, value, source in _elements(_Cursor(stream)):
         if cause := NOT_UTF8 if not source.isascii() and _UNDECODED.search(source) else flaw(value, source):
             problems.append((number, cause))
         else:
             objects.append((number, value))
-            sources[number] = source
+            sources[number], has_objects = source, True
         size += len(source)
         # Parsed objects are several times the size of their text.
         if size >= BLOCK_BYTES // 4 or number % BLOCK_RECORDS == 0:
+            _check_has_objects(has_objects, problems)
             yield objects, problems, sources
             objects, problems, sources, size = [], [], {}, 0
+    _check_has_objects(has_objects, problems)
     yield objects, problems, sources
+
+
+def _check_has_objects(has_objects: bool, problems: list[Problem]) -> None:
+    if not has_objects and problems and problems[0][1].startswith("it is not a JSON object"):
+        raise ValueError('its array holds no objects. Write each record as {"text": ...}.')
 
 
 def _elements(cursor: "_Cursor") -> Iterator[tuple[int, Any, str]]:

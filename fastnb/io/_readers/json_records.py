@@ -1,30 +1,27 @@
 """Picks the wanted fields out of parsed JSON objects, for JSON Lines and arrays alike."""
 
 import json
-from collections.abc import Iterable
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
 
-from fastnb.io._request import Column, Keys, Problem, Records, Request, keys_to, listed, several_labels
+from fastnb.io._request import Column, Keys, Problem, Records, Request, listed, several_labels
 
 MAX_NESTING = 200
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
-SAMPLE_RECORDS = 1000
+MAX_BLOCK_CELLS = 1 << 22
 MISSING = object()
+ANSWER = "\0answer"  # the column for an annotator's verdict on the record's label, in Prodigy's exports
+DECLINED = ("reject", "ignore")
 Fields = dict[Column, Keys]
+Json = dict[str, "Json"] | list["Json"] | str | bytes | float | None
+JsonObject = dict[str, Json]
 
-
-class _Number(float):
-    """A number with a point or an exponent, which remembers how it was written."""
-
-    written: str
-
-    def __new__(cls, written: str) -> Self:
-        number = super().__new__(cls, written)
-        number.written = written
-        return number
-
-
-DECODER = json.JSONDecoder(parse_float=_Number)
+# A number with a point or an exponent is parsed to the bytes that spell it. Only short ones can be very
+# many in a record, and those repeat, so sharing them keeps its memory within ten times its size.
+DECODER = json.JSONDecoder(parse_float=lru_cache(1 << 14)(str.encode))
 
 
 def flaw(value: Any, source: str) -> str | None:
@@ -40,49 +37,64 @@ def flaw(value: Any, source: str) -> str | None:
     return TOO_DEEP if level else None
 
 
-def find_fields(sample: Iterable[dict[str, Any]], request: Request) -> Fields:
-    """Where the wanted columns are in the first records. Empty if those have no keys."""
-    seen: dict[str, Any] = {}
-    for record in sample:
-        _merge(seen, record)
-        if not request.is_table and all(keys_to(column, seen) for column in request.columns):
-            break
-    seen |= {name: {} for name in request.left_out(seen)}
-    names = list(seen)
-    paths = request.paths(names, seen) if names else {}
-    return {column: (names[place], *inner) for column, (place, inner) in paths.items()}
+def rows_per_block(fields: Fields) -> int:
+    """Return how many records may be picked at once: each costs a cell for every field, even if absent."""
+    return MAX_BLOCK_CELLS // (len(fields) + 1) + 1
 
 
-def _merge(seen: dict[str, Any], record: dict[str, Any]) -> None:
-    for key, value in record.items():
-        inner = seen.setdefault(key, {})
-        if isinstance(value, dict):
-            _merge(inner, value)
+def value_at(value: Any, keys: Keys, enters_lists: bool) -> Any:
+    """Return what the keys lead to, or MISSING. Through lists, it is one list of all that they lead to."""
+    for depth, key in enumerate(keys):
+        if enters_lists and isinstance(value, list):
+            return list(_values_through_lists(value, keys[depth:]))
+        value = value.get(key, MISSING) if isinstance(value, dict) else MISSING
+    return value
 
 
-def value_at(record: Any, keys: Keys) -> Any:
-    for key in keys:
-        record = record.get(key, MISSING) if isinstance(record, dict) else MISSING
-    return record
+def _values_through_lists(value: Json, keys: Keys) -> Iterator[Json]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _values_through_lists(item, keys)
+    elif not keys and value is not None:
+        yield value
+    # Label Studio keeps the draft of an annotation that was skipped.
+    elif isinstance(value, dict) and value.get("was_cancelled") is not True:
+        yield from _values_through_lists(value.get(keys[0]), keys[1:])
 
 
-def picked(
-    objects: Iterable[tuple[int, dict[str, Any]]], problems: list[Problem], fields: Fields, request: Request
+def pick_fields(
+    objects: Iterable[tuple[int, JsonObject]], problems: list[Problem], fields: Fields, request: Request
 ) -> Records:
-    numbers = []
+    """Return the fields of the good records, and add the bad ones to `problems`."""
+    request = request.for_columns(fields)
+    required, enters_lists = request.required, not request.is_table
+    always = [column for column in fields if column in required]
+    by_first_key = defaultdict(list)
+    for column in fields.keys() - required:
+        by_first_key[fields[column][0]].append(column)
+    numbers: list[int] = []
     columns: dict[Column, list[str | None]] = {column: [] for column in fields}
     for number, record in objects:
+        present = [column for key in record for column in by_first_key.get(key, ())] if by_first_key else []
         try:
-            cells = [_cell(value_at(record, keys), column, keys, request) for column, keys in fields.items()]
+            cells = {
+                column: _cell(value_at(record, fields[column], enters_lists), column, fields[column], request)
+                for column in always + present
+            }
         except ValueError as error:
-            problems.append((number, str(error)))
+            if ANSWER not in fields or record.get("answer") not in DECLINED:
+                problems.append((number, str(error)))
             continue
-        if not cells:
+        if not fields:
             problems.append((number, "it is an empty object"))
             continue
-        numbers.append(number)
-        for values, cell in zip(columns.values(), cells, strict=True):
+        for column, cell in cells.items():
+            if n_absent := len(numbers) - len(values := columns[column]):
+                values += [None] * n_absent
             values.append(cell)
+        numbers.append(number)
+    for values in columns.values():
+        values += [None] * (len(numbers) - len(values))
     return Records(numbers, columns, problems)
 
 
@@ -90,25 +102,58 @@ def _cell(value: Any, column: Column, keys: Keys, request: Request) -> str | Non
     if isinstance(value, str):
         return value
     is_label = column == request.label and not request.more_labels
-    if is_label and isinstance(value, list) and request.multi_label:
-        if any(isinstance(item, list | dict) for item in value):
-            raise ValueError(f"its {'.'.join(keys)!r} holds lists or objects, not labels")
-        return listed(_cell(item, column, keys, request) or "" for item in value)
+    if is_label and isinstance(value, dict) and list(value) == ["choices"]:  # Label Studio's short export
+        value = value["choices"]
+    is_text = not request.is_table and column in request.text
     if is_label and isinstance(value, list):
-        if len(value) > 1:
-            raise ValueError(several_labels(len(value)))
-        value = value[0] if value else None
-    if is_label or (column in request.text and not request.is_table):
+        _refuse_nested(value, keys)
+        labels = [_spell_value(item, is_label) or "" for item in value]
+        if request.multi_label:
+            return listed(labels)
+        if len(set(labels)) > 1:  # annotators who agree give one label
+            raise ValueError(several_labels(len(set(labels))))
+        return labels[0] if labels else None
+    if is_text and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    if is_label or is_text:
         if value is MISSING:
             raise ValueError(f"it has no {'.'.join(keys)!r}")
+        _refuse_nested([value], keys)
+    return _spell_value(value, is_label)
+
+
+def _refuse_nested(values: list[Json], keys: Keys) -> None:
+    for value in values:
         if isinstance(value, list | dict):
-            advice = ". Name a field in it with a dotted path" * isinstance(value, dict)
-            raise ValueError(f"its {'.'.join(keys)!r} is a list or object, not one value{advice}")
-    if isinstance(value, _Number):
-        if not is_label or abs(value) > 2**53:  # past this, a float's digits are not the file's
-            return value.written
+            paths = list(islice(_paths_to_values(value, keys), MAX_NESTING))
+            example = ".".join(max(paths, key=len, default=keys))
+            advice = f". Name a field in it with a dotted path, such as {example[:80]!r}"
+            raise ValueError(
+                f"its {'.'.join(keys)!r} is a list or object, not one value"
+                + advice * (example != ".".join(keys))
+            )
+
+
+def _paths_to_values(value: Json, keys: Keys) -> Iterator[Keys]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _paths_to_values(inner, (*keys, key))
+    elif isinstance(value, list):
+        yield from _paths_to_values(value[0], keys) if value else ()
+    else:
+        yield keys
+
+
+def _spell_value(value: object, is_label: bool) -> str | None:
+    if isinstance(value, bytes):
+        if (
+            not is_label or abs(number := float(value)) > 2**53
+        ):  # past this, a float's digits are not the file's
+            return value.decode()
         # JSON has one kind of number, so 1.0 and 1 are one label.
-        return str(int(value)) if value.is_integer() else repr(value)
+        return str(int(number)) if number.is_integer() else repr(number)
     if value is MISSING or value is None or value != value:
         return None
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if type(value) is int:
+        return str(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=float)
