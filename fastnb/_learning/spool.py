@@ -1,12 +1,12 @@
 """Texts kept in a temporary file, to be read back in any order."""
 
-import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 import numpy as np
 
+from fastnb._base.temporary import temporary_file
 from fastnb._base.threads import split_by_cost
 
 PIECE_BYTES = 1 << 23
@@ -17,7 +17,7 @@ class Spool:
     """Memory holds one number for each text. Add all the texts before reading any."""
 
     def __init__(self, cleanup: ExitStack) -> None:
-        self._file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._file = cleanup.enter_context(temporary_file())
         self._offsets = array("q", [0])
 
     def __len__(self) -> int:

@@ -87,17 +87,17 @@ def one_array(column: Any) -> Any:
 
 
 def take(column: Any, rows: np.ndarray) -> Any:
-    indices, plain = numbers(rows.astype(np.int64)), _without_views(column.type)
+    indices, plain = numbers(rows.astype(np.int64)), without_views(column.type)
     return (
         column.take(indices) if plain == column.type else column.cast(plain).take(indices).cast(column.type)
     )
 
 
-def _without_views(kind: Any) -> Any:
-    """Views of strings, as Polars writes, have no take."""
+def without_views(kind: Any) -> Any:
+    """Return the type with large strings in place of views, which Polars writes and `take` refuses."""
 
     def plain(field: Any) -> Any:
-        return field.with_type(_without_views(field.type))
+        return field.with_type(without_views(field.type))
 
     if pa.types.is_struct(kind):
         return pa.struct(map(plain, kind))
@@ -108,6 +108,19 @@ def _without_views(kind: Any) -> Any:
     if pa.types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def child_arrays(column: pa.Array) -> list[pa.Array]:
+    """Return the fields of an array of structs or unions, or the items of one of lists or maps."""
+    if pa.types.is_struct(column.type) or pa.types.is_union(column.type):
+        return [column.field(number) for number in range(column.type.num_fields)]
+    return [column.values]
+
+
+def with_children(column: pa.Array, children: list[pa.Array]) -> pa.Array:
+    """Return a nested array, which must not be a slice, with these in place of its `child_arrays`."""
+    buffers = column.buffers()[: column.type.num_buffers]
+    return pa.Array.from_buffers(column.type, len(column), buffers, children=children)
 
 
 def distinct(column: Any) -> tuple[list[Any], np.ndarray]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import chain
 from typing import IO, Any
 
@@ -41,18 +42,19 @@ def _json_value(value: Any) -> str:
 
 def _write_parquet(file: IO[bytes], columns: Mapping[str, type], rows: Iterable[Row]) -> None:
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     from fastnb.io._arrow import numbers, strings
+    from fastnb.io._parquet_writer import ParquetWriter
 
-    def table(block: list[Row]) -> Any:
+    def record_batch(block: list[Row]) -> pa.RecordBatch:
         cells = [([row[place] for row in block], kind) for place, kind in enumerate(columns.values())]
         arrays = [strings(own) if kind is str else numbers(np.array(own, kind)) for own, kind in cells]
-        return pa.Table.from_arrays(arrays, list(columns))
+        return pa.RecordBatch.from_arrays(arrays, list(columns))
 
-    with pq.ParquetWriter(file, table([]).schema) as writer:
+    with closing(ParquetWriter(file, record_batch([]).schema)) as writer:
         for block in _blocks(rows):
-            writer.write_table(table(block))
+            writer.write(record_batch(block))
+        writer.finish()
 
 
 def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -4,7 +4,6 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from json.encoder import encode_basestring
@@ -19,10 +18,10 @@ from fastnb.io._packing import split_compression
 FORMATS = ("csv", "jsonl", "parquet")
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
 MISLEADING_SUFFIXES = (".gz", ".zst", ".bz2", ".xz", ".zip", ".tsv", ".xls", ".xlsx")
-ROW_GROUP_BYTES = 1 << 24
 
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
-NUMBER = re.compile(r" *[-+](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)? *")
+# A signed number is no formula, and nor are signs with nothing to act on.
+HARMLESS = re.compile(r" *(?:[-+](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]+) *")
 # A semicolon or a tab ends a cell in some spreadsheets, and a formula could follow it.
 NEEDS_QUOTES = re.compile('[",;\t\r\n]')
 NOT_PLAIN_LIST = re.compile(r"[,;]|^[\[({]")
@@ -108,13 +107,13 @@ def result_format(path: Path | None, format: str | None) -> str:
 
 def open_writer(file: IO[bytes], format: str, layout: ResultColumns, raw: bool = False) -> Writer:
     if format == "parquet":
-        return _ParquetWriter(file, layout)
+        return _ParquetResults(file, layout)
     return _CsvWriter(file, layout, raw) if format == "csv" else _JsonWriter(file, layout)
 
 
 def no_formula(text: str) -> str:
     """A cell that a spreadsheet will not run."""
-    return "'" + text if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+    return "'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text
 
 
 def csv_cell(text: str) -> str:
@@ -242,12 +241,12 @@ class _JsonWriter(_TextWriter):
         return [f"[{', '.join(items[start:stop])}]" for start, stop in pairwise(bounds)]
 
 
-class _ParquetWriter(Writer):
+class _ParquetResults(Writer):
     def __init__(self, file: IO[bytes], layout: ResultColumns) -> None:
         import pyarrow as pa
-        import pyarrow.parquet as pq
 
         from fastnb.io._arrow import numbers
+        from fastnb.io._parquet_writer import ParquetWriter
 
         labels = np.array(layout.labels)
         is_number = labels.dtype.kind in "iuf"
@@ -258,9 +257,7 @@ class _ParquetWriter(Writer):
         types += list(map(pa.list_, pair)) if layout.has_lists else pair * layout.top_k
         types += [pa.float64()] * len(layout.score_names)
         self._schema = pa.schema(zip(layout.names, types, strict=True))
-        self._writer = pq.ParquetWriter(file, self._schema)
-        self._held: list[Any] = []
-        self._held_bytes = 0
+        self._writer = ParquetWriter(file, self._schema)
 
     def write(
         self,
@@ -285,26 +282,13 @@ class _ParquetWriter(Writer):
                 lists(counts, numbers(probabilities)),
             ]
         columns += map(numbers, scores)
-        self._held.append(pa.Table.from_arrays(columns, schema=self._schema))
-        self._held_bytes += self._held[-1].get_total_buffer_size()
-        if self._held_bytes >= ROW_GROUP_BYTES:
-            self._write_held()
+        self._writer.write(pa.RecordBatch.from_arrays(columns, schema=self._schema))
 
     def finish(self) -> None:
-        self._write_held()
-        self._writer.close()
+        self._writer.finish()
 
     def close(self) -> None:
-        with suppress(OSError):  # only after a failure, whose own error is the one to report
-            self._writer.close()
-        self._writer.is_open = False
-
-    def _write_held(self) -> None:
-        import pyarrow as pa
-
-        if self._held:
-            self._writer.write_table(pa.concat_tables(self._held))
-        self._held, self._held_bytes = [], 0
+        self._writer.close()
 
 
 def _arrow_text(column: Any) -> Any:

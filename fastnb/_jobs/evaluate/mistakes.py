@@ -1,5 +1,7 @@
 """Collects a model's mistakes on disk, and writes them with the surest first."""
 
+import os
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import repeat
@@ -68,4 +70,13 @@ def collected_mistakes(keep: Iterable[str]) -> Iterator[Mistakes]:
         with closing(sqlite3.connect("")) as database:
             yield Mistakes(database, keep)
     except sqlite3.OperationalError as error:
-        raise OSError(f"Cannot sort the mistakes in a temporary file: {error}.") from None
+        raise OSError(
+            f"Cannot sort the mistakes in a temporary file in {_sqlite_folder()}: {error}. "
+            "Set TMPDIR to a folder with more room."
+        ) from None
+
+
+def _sqlite_folder() -> str:
+    """Return the folder of SQLite's temporary files. On Unix it prefers /var/tmp to Python's choice."""
+    folders = [os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp"] * (os.name == "posix")
+    return next((own for own in folders if own and os.access(own, os.W_OK)), tempfile.gettempdir())

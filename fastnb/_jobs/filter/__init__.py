@@ -21,6 +21,7 @@ from fastnb._models.protocol import Model
 from fastnb.io._cleaning import blank_record
 from fastnb.io._corpus import Corpus, RawBatch, reading_of
 from fastnb.io._record_writers import RecordWriter, check_one_file, check_passable, raw_size
+from fastnb.io._record_writers.tables import SharedStorage
 
 ADDED_PREFIX = "fastnb_"
 
@@ -87,10 +88,11 @@ class FilterJob:
         folders = folder_names(model.classes.tolist()) if self.needs_folder else []
         with ExitStack() as stack:
             writers: dict[tuple[str, str], RecordWriter] = {}
+            storage = stack.enter_context(closing(SharedStorage()))
 
             def writer(output: str, folder: str = "") -> RecordWriter:
                 if (output, folder) not in writers:
-                    opened = RecordWriter(open_output(output, folder), corpus)
+                    opened = RecordWriter(open_output(output, folder), corpus, storage)
                     writers[output, folder] = stack.enter_context(closing(opened))
                 return writers[output, folder]
 
@@ -193,6 +195,7 @@ def run_filter(
     corpus: Corpus,
     n_jobs: int | None,
     client: Any,
+    overwrite: bool = False,
 ) -> FilterSummary:
     """The corpus must be one that `with_raw` made."""
     to_one_file = not check_outputs(job, model_path, corpus, client)
@@ -212,7 +215,7 @@ def run_filter(
 
         threshold = threshold_for(job.selection.top_fraction, count)
         job = replace(job, selection=Selection(chosen, min_log_odds=threshold))
-    counts = run_job(job, model, model_path, corpus, n_jobs, client)
+    counts = run_job(job, model, model_path, corpus, n_jobs, client, overwrite=overwrite)
     return FilterSummary(
         **{name: counts[name] for name in FilterSummary._fields[:-1]}, min_log_odds=threshold
     )

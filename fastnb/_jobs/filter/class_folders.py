@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -10,15 +11,30 @@ DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # on
 
 
 def folder_names(labels: list[Any]) -> list[str]:
-    """A label that had to be changed, or differs from another only by case, ends in its own digest."""
+    """Return a different folder name for each label.
+
+    A label ends in a digest if it had to be changed, or if its folder could be taken for another's.
+    """
     names = list(map(str, labels))
-    n_alike = Counter(name.casefold() for name in names)
+    n_alike = Counter(map(_comparison_key, names))
+    taken = set(n_alike)
     folders = []
     for name in names:
         # Readers of a corpus leave out what starts with a dot or an underscore.
-        safe = re.sub(r"[^\w+\-. ]", "_", name)[:LONGEST_NAME].strip("._ ")
-        if safe != name or not safe or DEVICE.match(safe) or n_alike[name.casefold()] > 1:
-            digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
-            safe = f"{safe.replace('.', '_') or 'class'}-{digest}"
-        folders.append(safe)
+        folder = re.sub(r"[^\w+\-. ]", "_", name)[:LONGEST_NAME].strip("._ ")
+        if folder != name or not folder or DEVICE.match(folder) or n_alike[_comparison_key(name)] > 1:
+            stem, digest = folder.replace(".", "_") or "class", _digest(name)
+            while _comparison_key(folder := f"{stem}-{digest[:8]}") in taken:
+                digest = _digest(digest)
+            taken.add(_comparison_key(folder))
+        folders.append(folder)
     return folders
+
+
+def _comparison_key(name: str) -> str:
+    """Return what a file system that ignores case and Unicode normalization sees of a name."""
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -1,14 +1,17 @@
 """Arrow IPC files and streams, and Feather. pyarrow is imported only to read one."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from fastnb.io._request import RAW, Framing, Records, Request
+from fastnb.io._request import BLOCK_BYTES, RAW, Framing, Records, Request
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _STREAM_MAGIC = b"\xff\xff\xff\xff"
 _FEATHER_1_MAGIC = b"FEA1\0"
+# A compressed buffer is its length as 64 bits, then a frame that starts with its codec's magic number.
+_COMPRESSED_BUFFER = re.compile(rb"\0{4}(?:(?P<lz4>\x04\x22\x4d\x18)|(?P<zstd>\x28\xb5\x2f\xfd))")
 
 
 def is_arrow(first_bytes: bytes) -> bool:
@@ -20,9 +23,10 @@ def read_arrow(file: io.BufferedReader, request: Request) -> Iterator[Records]:
     from fastnb.io._readers.columnar import as_records, batch_rows, field_at, find_paths
 
     first_number, head = 1, file.peek(len(_FILE_MAGIC))[: len(_FILE_MAGIC)]
+    codec = _codec(file) if request.raw else "NONE"
     for schema, batches in _tables(file):
         paths = find_paths(schema, request)
-        yield Records([], {}, [], Framing("arrow", head, layout=schema))
+        yield Records([], {}, [], Framing("arrow", head, layout=schema, codec=codec))
         for batch in batches:
             for place in range(len(schema)) if request.raw else {place for place, _ in paths.values()}:
                 _check(batch, place)
@@ -40,6 +44,16 @@ def read_arrow(file: io.BufferedReader, request: Request) -> Iterator[Records]:
                     numbers[rows], {name: cells[rows] for name, cells in columns.items()}, request
                 )
             first_number += len(batch)
+
+
+def _codec(file: io.BufferedReader) -> str:
+    """Return the compression of the file's first buffers, which pyarrow's readers do not tell."""
+    start = file.peek(1)
+    if file.seekable():
+        start = file.read(BLOCK_BYTES)
+        file.seek(0)
+    found = _COMPRESSED_BUFFER.search(start)
+    return str(found.lastgroup) if found else "NONE"
 
 
 def _tables(file: io.BufferedReader) -> Iterator[tuple[Any, Iterator[Any]]]:

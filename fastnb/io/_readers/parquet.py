@@ -4,10 +4,13 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fastnb.io._arrow import child_arrays
 from fastnb.io._readers.columnar import as_records, batch_rows, field_at, find_paths
-from fastnb.io._request import RAW, Framing, Records, Request
+from fastnb.io._request import RAW, Framing, Keys, Records, Request
 
 FIRST_BATCH_ROWS = 64
 # With the defaults, pyarrow holds whole row groups and ignores checksums.
@@ -24,12 +27,19 @@ def read_parquet(
     paths = find_paths(parquet.schema_arrow, request)
     # pyarrow reads every column of a name, so one that shares its name is picked by rank.
     ranks = {place: names[:place].count(names[place]) for place, _ in paths.values()}
-    dotted = (".".join((names[place], *keys)) for place, keys in paths.values())
+    types = parquet.schema_arrow.types
+    dotted = (".".join((names[place], *_struct_keys(types[place], keys))) for place, keys in paths.values())
     wanted = None if request.raw else list(dict.fromkeys(dotted))
+    leaves = [parquet.schema.column(leaf) for leaf in range(len(parquet.schema))]
+    int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
+    if int96:
+        read = [path for path in int96 if not wanted or any(f"{path}.".startswith(f"{w}.") for w in wanted)]
+        parquet = _open_with_exact_times(file, parquet, read, row_groups)
     if request.raw:
-        yield Records(
-            [], {}, [], Framing("parquet", layout=parquet.schema_arrow, codec=_codec(parquet.metadata))
-        )
+        # pyarrow writes all of a file's timestamps as INT96, or none.
+        has_int96 = bool(int96) and all(leaf.logical_type.type != "TIMESTAMP" for leaf in leaves)
+        schema, codec = parquet.schema_arrow, _codec(parquet.metadata)
+        yield Records([], {}, [], Framing("parquet", layout=schema, codec=codec, has_int96=has_int96))
     first_number = 1
     for group in range(parquet.num_row_groups):
         number, n_rows = first_number, parquet.metadata.row_group(group).num_rows
@@ -50,6 +60,49 @@ def read_parquet(
             raise ValueError(
                 f"it is damaged: row group {group + 1} does not hold the {n_rows:,} rows it states."
             )
+
+
+def _struct_keys(kind: pa.DataType, keys: Keys) -> Keys:
+    """Return the keys of a path as far as its first list, which is read whole."""
+    if not keys or not pa.types.is_struct(kind):
+        return ()
+    return keys[0], *_struct_keys(kind[kind.get_all_field_indices(keys[0])[-1]].type, keys[1:])
+
+
+def _open_with_exact_times(
+    file: io.BufferedReader, nanos: pq.ParquetFile, int96: list[str], row_groups: tuple[int, ...] | None
+) -> pq.ParquetFile:
+    """Open a file so that these INT96 columns are read exactly.
+
+    pyarrow reads them as nanoseconds, which wrap around outside the years 1677 to 2262. Microseconds, as
+    Spark writes, hold any year. Hive and Impala may write finer times.
+    """
+    micros = pq.ParquetFile(file, metadata=nanos.metadata, coerce_int96_timestamp_unit="us", **_OPTIONS)
+    is_fine = is_far = False
+    for group in range(nanos.num_row_groups) if row_groups is None else row_groups:
+        readings = (
+            own.iter_batches(row_groups=[group], columns=int96, use_threads=False) for own in (nanos, micros)
+        )
+        for batches in zip(*readings, strict=True) if int96 else ():
+            for fine, coarse in zip(*(_ticks(batch.to_struct_array()) for batch in batches), strict=True):
+                is_fine |= bool((fine != coarse * 1000).any())  # both sides wrap around alike
+                is_far |= bool((np.abs(coarse) > np.iinfo(np.int64).max // 1000).any())
+    if is_fine and is_far:
+        raise ValueError(
+            "its INT96 timestamps have both nanoseconds and years outside 1677 to 2262, which no Arrow type "
+            "holds. Save them as microseconds."
+        )
+    return nanos if is_fine else micros
+
+
+def _ticks(column: pa.Array) -> Iterator[np.ndarray]:
+    """Yield the timestamps of each field in a nested array, as integers and without the nulls."""
+    column = getattr(column, "storage", column)
+    if pa.types.is_timestamp(column.type) and len(times := column.drop_null()):
+        yield np.frombuffer(times.buffers()[1], np.int64, len(times), 8 * times.offset)
+    elif pa.types.is_nested(column.type):
+        for child in child_arrays(column):
+            yield from _ticks(child)
 
 
 def _codec(metadata: Any) -> str:

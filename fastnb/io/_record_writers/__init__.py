@@ -10,7 +10,7 @@ from fastnb.io._arrow import as_arrow, lists, numbers, strings, take
 from fastnb.io._corpus import Corpus, RawBatch, framing_of, reading_of
 from fastnb.io._readers.extensions import by_extension
 from fastnb.io._readers.formats import format_of
-from fastnb.io._record_writers.tables import ArrowWriter, ParquetWriter
+from fastnb.io._record_writers.tables import SharedStorage, TableWriter
 from fastnb.io._record_writers.text import (
     CsvWriter,
     JsonArrayWriter,
@@ -33,16 +33,15 @@ class _FormatWriter(Protocol):
     def close(self) -> None: ...
 
 
-_WRITERS: dict[str, Any] = {
+_TEXT_WRITERS: dict[str, type[LineWriter]] = {
     "jsonl": JsonLinesWriter,
     "json": JsonArrayWriter,
     "csv": CsvWriter,
     "lines": LineWriter,
     "fasttext": LineWriter,
     "mail": MboxWriter,
-    "parquet": ParquetWriter,
-    "arrow": ArrowWriter,
 }
+_TABLE_FORMATS = ("parquet", "arrow")
 _SAME_READER = {"tsv": "csv", "json": "jsonl"}  # the content tells these apart, not the name
 
 
@@ -50,12 +49,12 @@ class RecordWriter:
     """Writes records of `corpus`, which `with_raw` made, to an open binary file.
 
     `added` maps a new field's name to a NumPy array, Arrow array, list or `LabelSets` with a value for each
-    row. Every call passes the same names.
+    row. Every call passes the same names. All the writers of a job share one `storage`.
     """
 
-    def __init__(self, file: IO[bytes], corpus: Corpus) -> None:
+    def __init__(self, file: IO[bytes], corpus: Corpus, storage: SharedStorage) -> None:
         check_passable(corpus)
-        self._file, self._corpus = file, corpus
+        self._file, self._corpus, self._storage = file, corpus, storage
         self._writer: _FormatWriter | None = None
         self._format = ""
         self._admitted: object = None
@@ -88,8 +87,11 @@ class RecordWriter:
 
     def _opened(self, framing: Framing, added: dict[str, Any]) -> _FormatWriter:
         if self._writer is None:
-            encoding = reading_of(self._corpus).request.encoding
-            self._writer = _WRITERS[framing.format](self._file, framing, added, encoding)
+            if framing.format in _TABLE_FORMATS:
+                self._writer = TableWriter(self._file, framing, added, self._storage)
+            else:
+                encoding = reading_of(self._corpus).request.encoding
+                self._writer = _TEXT_WRITERS[framing.format](self._file, framing, added, encoding)
             self._format = framing.format
         return self._writer
 
@@ -113,7 +115,7 @@ def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
         format = "folder" if source.is_folder else format_of(source, request)
         if format is None:
             continue
-        if (reader := _SAME_READER.get(format, format)) not in _WRITERS:
+        if (reader := _SAME_READER.get(format, format)) not in (*_TEXT_WRITERS, *_TABLE_FORMATS):
             raise ValueError(
                 f"{source.name}: the {format} format has no records that can be written back. "
                 "Use 'fastnb predict' with `keep='path'` to list each document's class."

@@ -1,23 +1,60 @@
 """Copies the rows of Parquet and Arrow files, with their schema and its metadata."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastnb._base.temporary import temporary_file
 from fastnb.io._arrow import take
+from fastnb.io._dictionaries import UsedCategories, has_dictionary
+from fastnb.io._parquet_writer import MemoryBudget, ParquetWriter
 from fastnb.io._request import ONE_OUTPUT, Framing, refuse_taken
-from fastnb.io._writers import ROW_GROUP_BYTES
 
 
-class ArrowWriter:
-    def __init__(self, file: IO[bytes], framing: Framing, added: dict[str, Any], encoding: str) -> None:
+class SharedStorage:
+    """The memory and the temporary file in which all the table writers of a job keep rows that must wait."""
+
+    def __init__(self) -> None:
+        self.budget = MemoryBudget()
+        self._file: IO[bytes] | None = None
+
+    def store(self, batch: pa.RecordBatch) -> int:
+        """Put a batch in the temporary file, and return its offset there."""
+        self._file = self._file or temporary_file()
+        offset = self._file.seek(0, 2)
+        with pa.ipc.new_stream(self._file, batch.schema) as stream:
+            stream.write_batch(batch)
+        return offset
+
+    def load(self, offsets: list[int]) -> Iterator[pa.RecordBatch]:
+        for offset in offsets:
+            assert self._file
+            self._file.seek(offset)
+            yield pa.ipc.open_stream(self._file).read_next_batch()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+class TableWriter:
+    """Copies rows to a Parquet or Arrow file like the one that they came from."""
+
+    def __init__(
+        self, file: IO[bytes], framing: Framing, added: dict[str, Any], storage: SharedStorage
+    ) -> None:
         self._input_schema = self._schema = framing.layout
         refuse_taken(added, self._schema.names)
         for name, values in added.items():
             self._schema = self._schema.append(pa.field(name, values.type))
-        self._writer = self._open(file, framing)
+        self._writer = (
+            ParquetWriter(file, self._schema, framing.codec, framing.has_int96, storage.budget)
+            if framing.format == "parquet"
+            else _ArrowWriter(file, self._schema, framing, storage)
+        )
 
     def admit(self, framing: Framing, raw: Any) -> None:
         if not framing.layout.equals(self._input_schema):
@@ -31,55 +68,54 @@ class ArrowWriter:
 
     def write(self, raw: Any, rows: np.ndarray, added: dict[str, Any]) -> int:
         records = take(raw, rows)  # even of all rows: a slice of views would bring its whole buffers
-        self._put(pa.RecordBatch.from_arrays([*records.flatten(), *added.values()], schema=self._schema))
+        columns = [*records.flatten(), *added.values()]
+        self._writer.write(pa.RecordBatch.from_arrays(columns, schema=self._schema))
         return raw.nbytes * len(rows) // len(raw)
 
     def finish(self) -> None:
+        self._writer.finish()
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class _ArrowWriter:
+    """Writes an Arrow stream or file.
+
+    In a stream, each batch brings its own dictionaries. A file has one for each column, ahead of its rows,
+    so those wait on disk until all the values are known. Polars cannot read additions to a dictionary.
+    """
+
+    def __init__(self, file: IO[bytes], schema: pa.Schema, framing: Framing, storage: SharedStorage) -> None:
+        is_file = framing.head.startswith(b"ARROW1")
+        codec = None if framing.codec == "NONE" else framing.codec
+        options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
+        self._writer = (pa.ipc.new_file if is_file else pa.ipc.new_stream)(file, schema, options=options)
+        self._must_wait = is_file and any(map(has_dictionary, schema.types))
+        self._categories, self._storage = UsedCategories(schema), storage
+        self._offsets: list[int] = []
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        batch = self._categories.drop_unused(batch)
+        if self._must_wait:
+            self._offsets.append(self._storage.store(batch))
+        else:
+            self._writer.write_batch(batch)
+            self._categories.clear()
+
+    def finish(self) -> None:
+        try:
+            for batch in self._storage.load(self._offsets):
+                self._writer.write_batch(self._categories.unify(batch))
+        except pa.ArrowInvalid as error:
+            if "Dictionary replacement" not in str(error):
+                raise
+            raise ValueError(f"A column's categories differ from one file to another. {ONE_OUTPUT}") from None
         self._writer.close()
 
     def close(self) -> None:
         with suppress(OSError, ValueError):  # only after a failure, whose own error is the one to report
             self._writer.close()
-
-    def _open(self, file: IO[bytes], framing: Framing) -> Any:
-        new = pa.ipc.new_file if framing.head.startswith(b"ARROW1") else pa.ipc.new_stream
-        return new(file, self._schema, options=pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True))
-
-    def _put(self, batch: Any) -> None:
-        try:
-            self._writer.write_batch(batch)
-        except pa.ArrowInvalid as error:
-            if "Dictionary replacement" not in str(error):
-                raise
-            raise ValueError(f"a column's categories differ from an earlier file's. {ONE_OUTPUT}") from None
-
-
-class ParquetWriter(ArrowWriter):
-    def finish(self) -> None:
-        self._put_held()
-        super().finish()
-
-    def close(self) -> None:
-        super().close()
-        self._writer.is_open = False
-
-    def _open(self, file: IO[bytes], framing: Framing) -> Any:
-        import pyarrow.parquet as pq
-
-        self._held: list[Any] = []
-        self._held_bytes = 0
-        return pq.ParquetWriter(file, self._schema, compression=framing.codec)
-
-    def _put(self, batch: Any) -> None:
-        self._held.append(batch)
-        self._held_bytes += batch.get_total_buffer_size()
-        if self._held_bytes >= ROW_GROUP_BYTES:
-            self._put_held()
-
-    def _put_held(self) -> None:
-        if self._held:
-            self._writer.write_table(pa.Table.from_batches(self._held))
-        self._held, self._held_bytes = [], 0
 
 
 def _described(field: Any) -> str:

@@ -98,10 +98,13 @@ class JsonLinesWriter(LineWriter):
     def _annotated(self, records: Any, added: dict[str, Any]) -> Any:
         _refuse_keys(records, list(added))
         brace = _without_trailing(records, _bounds(records)[1:], _JSON_SPACE) - 1
-        fields = []
+        cuts = _without_trailing(records, brace, _JSON_SPACE)
+        has_fields = np.frombuffer(span(records), np.uint8)[cuts - 1] != ord("{")
+        comma, fields = take(strings(["", ", "]), has_fields), []
         for name, values in added.items():
-            fields += [f", {self._spelt(name)}: ".encode(), _cells(values, self._spelt, "null")]
-        return _spliced(records, _without_trailing(records, brace, _JSON_SPACE), fields)
+            fields += [comma, f"{self._spelt(name)}: ".encode(), _cells(values, self._spelt, "null")]
+            comma = b", "
+        return _spliced(records, cuts, fields)
 
     def _spelt(self, value: Any) -> str:
         return json.dumps(value, ensure_ascii=not self._encoding.startswith("utf"))
