@@ -2,26 +2,24 @@
 
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from fastnb._cluster.notes import Notes
 from fastnb._cluster.shards import Shard, by_row_groups
 from fastnb._cluster.versions import check_workers, needed_versions
-from fastnb._jobs.train import corpus_source, is_multi_label, labelled_batches
+from fastnb._jobs.train import corpus_source, labelled_batches
 from fastnb._learning.sample import Reservoir
-from fastnb._models.multi_label.counting import label_names, unpacked
 from fastnb._models.text.budget import cut_to_budget
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._text.analysis import Analysis
-from fastnb.io._corpus import Corpus
-from fastnb.io._label_checks import NO_DOCUMENTS, check_all_labels, check_class_count
+from fastnb.io._corpus import Corpus, reading_of
+from fastnb.io._label_checks import LabelTally, check_class_count
 from fastnb.io._store_errors import retrying
 
 
@@ -29,12 +27,10 @@ from fastnb.io._store_errors import retrying
 class Counted:
     """What was found in some shards."""
 
-    n_documents: int
-    labels: frozenset[str]
+    labels: LabelTally
     notes: Notes
     statistics: TextStatistics | None  # None for no documents, or if they were only sampled
     reservoir: Reservoir | None
-    n_uses: int = 0  # of the labels, where a document may have several
 
     def __sizeof__(self) -> int:
         """Dask plans transfers and spills by this. Pickling finds every array, and copies none."""
@@ -52,8 +48,15 @@ class ClusterSource:
         shards: list[Shard],
         corpus: Corpus,
         as_label: str | None = None,
+        known: Collection[str] = (),
     ) -> None:
+        if (request := reading_of(corpus).request).multi_label:
+            from fastnb.io._label_delimiter import with_one_label_delimiter
+
+            request = with_one_label_delimiter([shard.source for shard in shards], request)
+            shards = [replace(shard, request=request) for shard in shards]
         self._connect, self._shards, self._corpus, self._as_label = connect, shards, corpus, as_label
+        self._known = known
 
     @contextmanager
     def sampled(self, reservoir: Reservoir) -> Iterator[Self]:
@@ -89,9 +92,7 @@ class ClusterSource:
                 counted: Counted = total.result()
             finally:
                 total.release()
-        if not counted.n_documents:
-            raise ValueError(NO_DOCUMENTS)
-        check_all_labels(set(counted.labels), counted.n_documents, counted.n_uses)
+        counted.labels.check(self._corpus, self._known)
         if reservoir is not None and counted.reservoir is not None:
             reservoir.take_in(counted.reservoir)
         return counted
@@ -108,19 +109,15 @@ def _sum(level: list[Any], budget: int | None) -> Any:
 
 
 def _sample(as_label: str | None, empty: Reservoir, number: int, shard: Shard) -> Counted:
-    reservoir, labels = empty.for_shard(number), set[str]()
+    reservoir = empty.for_shard(number)
 
-    def offer_all(corpus: Corpus) -> tuple[int, int]:
-        n_documents = n_uses = 0
-        for batch in map(reservoir.offer, labelled_batches(corpus, False, as_label)):
-            own = unpacked(batch.labels) if is_multi_label(corpus) else batch.labels
-            labels.update(own.classes.tolist())
-            n_uses += len(own.codes)
-            n_documents += len(batch.documents)
-        return n_documents, n_uses
+    def offer_all(corpus: Corpus) -> LabelTally:
+        labels = LabelTally()
+        deque(map(reservoir.offer, labelled_batches(corpus, as_label, tally=labels)), maxlen=0)
+        return labels
 
-    (n_documents, n_uses), notes = shard.read(offer_all)
-    return Counted(n_documents, frozenset(labels), notes, None, reservoir, n_uses)
+    labels, notes = shard.read(offer_all)
+    return Counted(labels, notes, None, reservoir)
 
 
 def _count(
@@ -134,21 +131,19 @@ def _count(
 ) -> Counted:
     reservoir = None if empty is None else empty.for_shard(number)
 
-    def count(corpus: Corpus) -> tuple[TextStatistics, np.ndarray, int]:
-        statistics = corpus_source(corpus, False, as_label).count(analysis, n_jobs, budget, reservoir)
-        if is_multi_label(corpus):
-            return statistics, label_names(statistics), int(statistics.by_class.class_count[:-2].sum())
-        return statistics, statistics.by_class.classes, 0
+    labels = LabelTally()
 
-    (statistics, classes, n_uses), notes = shard.read(count)
-    n_documents, labels = statistics.n_documents, frozenset(classes.tolist())
-    return Counted(n_documents, labels, notes, statistics if n_documents else None, reservoir, n_uses)
+    def count(corpus: Corpus) -> TextStatistics:
+        return corpus_source(corpus, as_label, tally=labels).count(analysis, n_jobs, budget, reservoir)
+
+    statistics, notes = shard.read(count)
+    return Counted(labels, notes, statistics if labels.n_rows else None, reservoir)
 
 
 def _add(left: Counted, right: Counted, budget: int | None) -> Counted:
     """Leaves both as they are: after a worker dies, they may be added again."""
-    labels = left.labels | right.labels
-    check_class_count(len(labels))
+    labels = left.labels + right.labels
+    check_class_count(len(labels.counts))
     statistics = right.statistics if left.statistics is None else left.statistics
     if left.statistics is not None and right.statistics is not None:
         total = left.statistics + right.statistics
@@ -156,5 +151,4 @@ def _add(left: Counted, right: Counted, budget: int | None) -> Counted:
     reservoir = copy(left.reservoir)
     if reservoir is not None and right.reservoir is not None:
         reservoir.take_in(right.reservoir)
-    n_documents, n_uses = left.n_documents + right.n_documents, left.n_uses + right.n_uses
-    return Counted(n_documents, labels, left.notes + right.notes, statistics, reservoir, n_uses)
+    return Counted(labels, left.notes + right.notes, statistics, reservoir)

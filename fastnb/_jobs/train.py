@@ -1,6 +1,6 @@
 """A corpus as a source for training."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from fastnb._store.training_input import TrainingInput
 from fastnb._text.documents import document_batches
 from fastnb.io._arrow import distinct, flattened
 from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._label_checks import check_all_labels, check_class_count, check_labels_so_far
+from fastnb.io._label_checks import LabelTally, check_class_count
 
 
 def encoded_label_sets(lists: Any) -> LabelSets:
@@ -37,41 +37,46 @@ def encoded_labels(column: Any) -> Labels:
 
 
 def labelled_batches(
-    corpus: Corpus, is_whole: bool = True, as_label: str | None = None
+    corpus: Corpus, as_label: str | None = None, known: Collection[str] = (), tally: LabelTally | None = None
 ) -> Iterator[Labelled]:
-    """Checks the labels on the way. In one shard of a corpus, sound labels may hardly repeat.
+    """Read a corpus in batches for counting, and check its labels against the model's `known` classes.
 
-    `as_label` labels every document of a corpus that is read without labels.
+    `as_label` labels every document of a corpus that is read without labels. With a `tally` the labels
+    are only counted into it: a shard is too little to judge them by.
     """
-    seen: set[str] = set()
-    n_rows = n_uses = 0
+    is_whole, tally = tally is None, LabelTally() if tally is None else tally
     encoded = encoded_label_sets if is_multi_label(corpus) else encoded_labels
+    n_rows = 0
     for batch in corpus:
         if as_label is None:
             labels = encoded(batch.labels)
         else:
             labels = Labels(np.array([as_label]), np.zeros(len(batch.texts), np.int32))
-        seen.update(labels.classes.tolist())
-        n_uses += len(labels.codes)
-        check_labels_so_far(seen, (n_rows + len(batch.texts)) * is_whole, n_uses)
+        tally.add(labels, corpus)
+        if is_whole:
+            tally.check_so_far()
+        check_class_count(len(tally.counts))
         one_each = packed(labels) if isinstance(labels, LabelSets) else labels
         yield from labelled(document_batches(batch.texts, n_rows), one_each, None)
         n_rows += len(batch.texts)
     if is_whole:
-        check_all_labels(seen, n_rows, n_uses)
+        tally.check(corpus, known)
 
 
 def is_multi_label(corpus: Corpus) -> bool:
     return reading_of(corpus).request.multi_label
 
 
-def corpus_source(corpus: Corpus, is_whole: bool = True, as_label: str | None = None) -> Stream:
+def corpus_source(
+    corpus: Corpus, as_label: str | None = None, known: Collection[str] = (), tally: LabelTally | None = None
+) -> Stream:
+    """Return a source of the corpus's `labelled_batches`."""
     stream = label_sets_stream if is_multi_label(corpus) else Stream
-    return stream(lambda: labelled_batches(corpus, is_whole, as_label), reading_of(corpus).is_repeatable)
+    return stream(lambda: labelled_batches(corpus, as_label, known, tally), reading_of(corpus).is_repeatable)
 
 
 def unlabelled_corpus_source(corpus: Corpus) -> Stream:
-    return corpus_source(corpus, is_whole=False, as_label="unlabelled")
+    return corpus_source(corpus, "unlabelled", tally=LabelTally())
 
 
 def train_to_file(
@@ -84,6 +89,8 @@ def train_to_file(
 ) -> TextModel:
     model = train(start, source, plan).model
     check_class_count(len(model.classes))
+    if plan.unlabelled is not None and len(model.classes) < 2:
+        raise ValueError("The labelled documents have one class, and `unlabelled` needs two or more.")
     arguments = model.options() | {"max_memory": max_memory}
     write_model(SavedModel("TextClassifier", arguments, {}, model.checked(), training_input), path)
     return model

@@ -11,6 +11,7 @@ from fastnb._store.model_file import AnyTextModel, SavedModel, read_model, requi
 from fastnb.cli._terminal import counted, tell
 
 CLASSES_NAMED = 10
+NEW_CLASSES_NAMED = 100
 
 
 def read_to_change(path: Path, drop_refinement: bool = False) -> tuple[TextModel, SavedModel]:
@@ -33,6 +34,14 @@ def to_change(saved: SavedModel, path: Path) -> tuple[TextModel, SavedModel]:
     if not isinstance(model.classes[0], str):
         raise ValueError(f"The labels of {path} are not text, as labels in files are. Update it from Python.")
     return model, saved
+
+
+def report_new_classes(model: TextModel | MixedModel, old: TextModel | MixedModel) -> None:
+    """Name the classes that an update added."""
+    if new := np.setdiff1d(model.classes, old.classes).tolist():
+        names = ", ".join(repr(label[:40]) for label in new[:NEW_CLASSES_NAMED])
+        more = f", and {len(new) - NEW_CLASSES_NAMED:,} more" if new[NEW_CLASSES_NAMED:] else ""
+        tell(f"Added {counted(len(new), 'new class', 'new classes')}: {names}{more}.")
 
 
 def report_written(

@@ -23,10 +23,10 @@ Scheduler = Annotated[
 ]
 
 
-def cluster_source(address: str, corpus: Corpus, as_label: str | None) -> TrainingSource:
+def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: list[str]) -> TrainingSource:
     from fastnb._jobs.cluster_training import ClusterSource
 
-    return ClusterSource(lambda: _client(address), file_shards(corpus), corpus, as_label)
+    return ClusterSource(lambda: _client(address), file_shards(corpus), corpus, as_label, known)
 
 
 def predict_on_cluster(

@@ -11,7 +11,7 @@ import typer
 
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.class_scores import class_numbers
-from fastnb._jobs.evaluate import Decisions, evaluate_corpus
+from fastnb._jobs.evaluate import Decisions, evaluate_corpus, keeping_classes_whole
 from fastnb._jobs.evaluate.metrics import RANKS
 from fastnb._jobs.evaluate.mistakes import collected_mistakes
 from fastnb._jobs.evaluate.ranking import Ranking, Threshold
@@ -75,6 +75,8 @@ def evaluate(
         raise ValueError("--plot needs --class for a multi-label model, which has no confusions to draw.")
     inputs = inputs.for_model(classifier.is_multi_label)
     corpus = corpus_for(classifier, saved.training_input, inputs, data, keep)
+    if classifier.is_multi_label:
+        corpus = keeping_classes_whole(corpus, classifier.classes.tolist())
     check_files(outputs, model, corpus)
     # The files come first, because printing may end at a closed pipe.
     with whole_files(outputs) as open_output, ExitStack() as stack:

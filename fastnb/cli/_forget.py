@@ -32,7 +32,7 @@ def forget(
         inputs = inputs.for_model(is_multi_label=False).labelled_as(as_label)
         corpus = with_remembered(inputs, saved.training_input, data).corpus(data)
         with progress("Forgetting", corpus):
-            remaining = forget_source(old, corpus_source(corpus, as_label=as_label), n_jobs)
+            remaining = forget_source(old, corpus_source(corpus, as_label, old.classes.tolist()), n_jobs)
         write_model(saved._replace(model=remaining), output)
     shared.report_skipped(corpus)
     report_written(

@@ -1,7 +1,5 @@
 """The arguments that several commands share, and the corpus they describe."""
 
-import unicodedata
-import warnings
 from collections.abc import Callable
 from functools import wraps
 from inspect import Signature, signature
@@ -12,7 +10,7 @@ import typer
 
 from fastnb.cli._terminal import counted, tell, with_flags
 from fastnb.io import Corpus, read_corpus
-from fastnb.io._cleaning import MAX_LABEL_LENGTH
+from fastnb.io._cleaning import MAX_LABEL_LENGTH, tidy_label
 from fastnb.io._readers.formats import FORMATS
 from fastnb.io._urls import is_remote, local_path, without_secrets
 
@@ -36,7 +34,7 @@ def class_name(label: str) -> str:
     """Spelt as the readers spell a label from a file."""
     if not label.strip() or not label.isprintable():
         raise typer.BadParameter(f"a label must be printable text, not {label!r:.60}.")
-    label = unicodedata.normalize("NFC", label).strip()
+    label = tidy_label(label)
     if len(label) > MAX_LABEL_LENGTH:
         raise typer.BadParameter(f"a label has at most {MAX_LABEL_LENGTH} characters.")
     return label
@@ -69,7 +67,14 @@ CELLS_HELP = "What separates cells, such as ; or tab."
 QUOTING_HELP = "How a table's cells are quoted: standard, backslash or none."
 ERRORS_HELP = "strict, or replace to read bytes that do not decode as U+FFFD."
 DEFAULT_LABEL = ["label"]
-NO_LABELS: dict[str, Any] = {"label": None, "multi_label": False, "label_delimiter": None}
+NO_LABELS: dict[str, Any] = {
+    "label": None,
+    "multi_label": False,
+    "label_delimiter": None,
+    "exact_labels": False,
+}
+EXACT_HELP = "The labels are meant as they are, even if they look misread or misspelt."
+ExactLabels = Annotated[bool, typer.Option("--exact-labels", help=EXACT_HELP)]
 MISSING_HELP = "In a table model's input, this stands for a missing value, as NA does. May repeat."
 SKIP_HELP = "Count and report bad records, and go on."
 
@@ -78,7 +83,9 @@ class InputFlags(NamedTuple):
     """How to read the documents. A field here is a flag of every command that has `with_input_flags`."""
 
     text: Annotated[list[str] | None, _input(metavar="COL", help=TEXT_HELP, show_default="text")] = None
-    label: Annotated[list[str] | None, _input(metavar="COL", help=LABEL_HELP)] = DEFAULT_LABEL
+    label: Annotated[list[str] | None, _input(metavar="COL", help=LABEL_HELP, show_default="label")] = (
+        DEFAULT_LABEL
+    )
     multi_label: Annotated[bool, _input("--multi-label", help=MULTI_HELP)] = False
     label_delimiter: Annotated[
         str | None, _input(metavar="CHAR", help=LIST_HELP, show_default="detected")
@@ -91,6 +98,7 @@ class InputFlags(NamedTuple):
     quoting: Annotated[str | None, _input(metavar="NAME", help=QUOTING_HELP, show_default="detected")] = None
     encoding_errors: Annotated[str, _input(metavar="NAME", help=ERRORS_HELP)] = "strict"
     missing: Annotated[list[str] | None, _input(metavar="TEXT", help=MISSING_HELP)] = None
+    exact_labels: Annotated[bool, _input("--exact-labels", help=EXACT_HELP)] = False
 
     @property
     def marks(self) -> list[str] | None:
@@ -99,8 +107,8 @@ class InputFlags(NamedTuple):
 
     @property
     def own_label(self) -> list[str] | None:
-        """The label columns, unless they are the default."""
-        return None if self.label == DEFAULT_LABEL else self.label
+        """The label columns, if --label named them."""
+        return None if self.label is DEFAULT_LABEL else self.label
 
     def for_model(self, is_multi_label: bool) -> "InputFlags":
         """The model decides how many labels a document has."""
@@ -108,13 +116,12 @@ class InputFlags(NamedTuple):
             return self._replace(multi_label=True)
         if self.multi_label:
             raise ValueError("This model gives each document one label. Train a new one with --multi-label.")
-        if self.label and self.label[1:]:
-            warnings.warn(
-                f"--label was given more than once, and only the last, {self.label[-1]!r:.60}, is read. "
-                "Several labels for one document need --multi-label.",
-                stacklevel=1,
+        if self.label and len(set(self.label)) > 1:
+            raise ValueError(
+                "--label was given more than once. Give it once, or train with --multi-label for "
+                "several labels a document."
             )
-        return self._replace(label=self.label and self.label[-1:])
+        return self._replace(label=self.label[:1]) if self.label and self.label[1:] else self
 
     def labelled_as(self, label: str | None) -> "InputFlags":
         if label is not None and self.own_label:
@@ -134,11 +141,15 @@ class InputFlags(NamedTuple):
 def with_input_flags(**fixed: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Shows typer a command's `inputs` parameter as the fields of `InputFlags`, less the `fixed` ones."""
     flags = [flag for flag in signature(InputFlags).parameters.values() if flag.name not in fixed]
+    flags = [flag.replace(default=None) if flag.name == "label" else flag for flag in flags]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def run(**given: Any) -> None:
-            inputs = InputFlags(**fixed, **{flag.name: given.pop(flag.name) for flag in flags})
+            values = {flag.name: given.pop(flag.name) for flag in flags}
+            inputs = InputFlags(
+                **fixed, **{name: value for name, value in values.items() if value is not None}
+            )
             command(inputs=inputs, **given)
 
         own = signature(command).parameters

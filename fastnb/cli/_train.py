@@ -27,7 +27,7 @@ from fastnb._store.locking import update_lock
 from fastnb._store.model_file import SavedModel, read_model
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli import _reading as shared
-from fastnb.cli._classes import report_written, to_change
+from fastnb.cli._classes import report_new_classes, report_written, to_change
 from fastnb.cli._cluster import Scheduler, cluster_source
 from fastnb.cli._models import refuse_flags
 from fastnb.cli._observer import MultiLabelObserver, TerminalObserver
@@ -35,7 +35,6 @@ from fastnb.cli._remembered import for_unlabelled, training_input, with_remember
 from fastnb.cli._settings import SMOOTHERS, given_settings, multi_label_settings
 from fastnb.cli._terminal import counted
 from fastnb.io._corpus import Corpus
-from fastnb.io._label_checks import check_added_labels
 from fastnb.io._output_checks import check_output
 from fastnb.io._remote import local_path
 from fastnb.io._sources import STDIN
@@ -121,7 +120,7 @@ def train(
     if (ignore or column) and not update:
         raise ValueError(f"--{'ignore' if ignore else 'column'} needs --table.")
     if unlabelled:
-        _check_unlabelled(data, unlabelled, update, inputs)
+        _check_unlabelled(data, unlabelled, update, as_label, inputs)
     if inputs.multi_label:
         if update:
             raise ValueError("--multi-label needs all the documents, and --update has only their counts.")
@@ -154,7 +153,7 @@ def train(
             inputs.for_model(is_multi_label=False).labelled_as(as_label), remembered, data
         )
         corpus = inputs.corpus(data)
-        source = _source(corpus, scheduler, as_label)
+        source = _source(corpus, scheduler, as_label, start.classes.tolist() if update else [])
         extra = for_unlabelled(inputs, unlabelled).corpus(unlabelled) if unlabelled else None
         observer = TerminalObserver(corpus if scheduler is None else None, given, scoring, extra)
         extra_source = None if extra is None else unlabelled_corpus_source(extra)
@@ -162,7 +161,7 @@ def train(
         remembered = remembered.filled_from(training_input(inputs, corpus))
         trained = train_to_file(start, source, plan, output, limit, remembered)
     if update:
-        check_added_labels(set(trained.classes.tolist()), set(start.classes.tolist()))
+        report_new_classes(trained, start)
     shared.report_skipped(corpus)
     if extra is not None:
         shared.report_skipped(extra)
@@ -171,8 +170,17 @@ def train(
 
 
 def _check_unlabelled(
-    data: list[str], unlabelled: list[str], update: Path | None, inputs: shared.InputFlags
+    data: list[str],
+    unlabelled: list[str],
+    update: Path | None,
+    as_label: str | None,
+    inputs: shared.InputFlags,
 ) -> None:
+    if as_label is not None and not update:
+        raise ValueError(
+            "--as gives one class, and --unlabelled needs two or more to choose from. "
+            "Label the documents with a column, or with a folder for each class."
+        )
     if inputs.multi_label:
         raise ValueError(
             "--unlabelled guesses one label for each document, so it cannot go with --multi-label."
@@ -194,16 +202,16 @@ def _train_multi_label(
     corpus = inputs.corpus(data)
     observer = MultiLabelObserver(corpus if scheduler is None else None, options, None)
     plan = Plan(n_jobs, as_bytes(options["max_memory"]), observer=observer)
-    source, remembered = _source(corpus, scheduler, None), training_input(inputs, corpus)
+    source, remembered = _source(corpus, scheduler, None, []), training_input(inputs, corpus)
     trained = train_multi_label_to_file(options, source, plan, output, remembered)
     shared.report_skipped(corpus)
     report_written(f"Trained on {counted(trained.n_documents, 'document')}", trained, output)
 
 
-def _source(corpus: Corpus, scheduler: str | None, as_label: str | None) -> TrainingSource:
+def _source(corpus: Corpus, scheduler: str | None, as_label: str | None, known: list[str]) -> TrainingSource:
     if scheduler is None:
-        return corpus_source(corpus, as_label=as_label)
-    return cluster_source(scheduler, corpus, as_label)
+        return corpus_source(corpus, as_label, known)
+    return cluster_source(scheduler, corpus, as_label, known)
 
 
 def _starting_model(

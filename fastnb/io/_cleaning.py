@@ -11,8 +11,13 @@ from fastnb.io._table_request import TableRequest
 
 MAX_LABEL_LENGTH = 256
 LONG_LABEL = f"its label is longer than the limit of {MAX_LABEL_LENGTH} characters. Check `label`"
+IF_MEANT = "If the labels are meant as they are, pass `exact_labels=True`."
+ONE_HOT = (
+    "The lists of labels hold only 0 and 1, which would be two labels. If each place in a list stands for "
+    "a label, write the labels' names, or one column for each label."
+)
 LabelReader = Callable[[Records], tuple[Records, Any]]
-_NOT_TEXT = str.maketrans("", "", "\0\ufeff")  # files joined end to end leave byte order marks inside
+_BYTE_ORDER_MARK = "\ufeff"  # files joined end to end leave these inside
 
 
 def cleaned(
@@ -31,7 +36,10 @@ def cleaned(
 
 
 def tidy_label(label: str | None) -> str:
-    return unicodedata.normalize("NFC", (label or "").translate(_NOT_TEXT).strip())
+    """Return the label trimmed and in NFC, or only its start if it is far over the limit on length."""
+    label = (label or "").replace("\0", "").replace(_BYTE_ORDER_MARK, "").strip()
+    # NFC is quadratic in a run of accents, and joins at most four characters into one.
+    return unicodedata.normalize("NFC", label[: 4 * (MAX_LABEL_LENGTH + 1)])
 
 
 def _with_one_label(records: Records, cells: Any) -> tuple[Records, Any]:

@@ -1,10 +1,19 @@
-"""Watches a corpus's labels for mistakes: a column of ids or scores, or one class spelt in two ways."""
+"""Stops a job whose labels were misread, before it saves a model or reports a score."""
 
 import re
-import unicodedata
-import warnings
-from collections.abc import Callable, Hashable
-from decimal import Decimal
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+import numpy as np
+
+from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
+from fastnb.io._cleaning import IF_MEANT, ONE_HOT
+from fastnb.io._corpus import Corpus, framing_of, reading_of
+from fastnb.io._label_spellings import NUMBER, find_respelling, find_typo, label_value
+from fastnb.io._request import Framing
 
 MAX_CLASSES = 100_000
 # Labels that hardly repeat are ids. A real corpus may start that way, so more rows are needed to
@@ -14,46 +23,147 @@ ID_ROWS_SO_FAR = 20_000
 ID_ROWS_IN_ALL = 500
 NO_DOCUMENTS = "There are no labelled documents in the input."
 MAX_GRADES = 11  # half stars from 0 to 5, or tenths from 0 to 1, are still classes
-# With a leading zero, as in 007, digits are a code.
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
+MAX_HEADER_ROWS = 3  # under the row of names
+ROWS_BEYOND_CHANCE = 20  # among so many, the only class of one record seldom comes first
+# Hyphens, underscores and dots are absent: "chicken-stock" is not both "chicken" and "stock".
+SEPARATING_MARKS = ("|", ";", "#", "><", "\n", "\t")
+AMBIGUOUS_MARKS = (",", "/", "+", "&", ":", " ")
+_JSON = re.compile(r"""\{\s*["'].*\}|\[\s*(?:["'{\[]|np\.str_).*\]|\(\s*["'].*,.*\)""", re.DOTALL)
+_NUMBER_LIST = re.compile(r"\[\s*-?[\d.]++(?:[,\s]++-?[\d.]++)++\s*\]")
+_HALF_OPEN_INTERVAL = re.compile(r"\(.*\]|\[.*\)")
 _RUN_ON = re.compile(r"([^,;]+)[,;]\S")
 
 
-def label_value(label: str) -> Decimal | str:
-    """What a label stands for: the same for 1 and 1.0, and for True and true."""
-    if _NUMBER.fullmatch(label):
-        return Decimal(label)
-    return label.lower() if label.lower() in ("true", "false") else label
+@dataclass
+class LabelTally:
+    """Counts the labels of a corpus as it is read. The tallies of its shards add up."""
 
+    counts: Counter[str] = field(default_factory=Counter)
+    under_header: Counter[str] = field(default_factory=Counter)  # in the first rows of each table
+    n_rows: int = 0
+    n_changes: int = 0  # from a row's label to the next row's, which are few in a file sorted by class
+    _framing: Framing | None = None  # of the file that is being read
 
-def check_labels_so_far(labels: set[str], n_rows: int, n_uses: int = 0) -> None:
-    """`n_uses` counts the labels with their repeats, where a row may have several."""
-    _refuse_ids(labels, n_rows, n_uses, ID_ROWS_SO_FAR)
-    check_class_count(len(labels))
+    def add(self, labels: Labels | LabelSets, corpus: Corpus) -> None:
+        """Count the labels of the batch that the corpus has just given."""
+        names, codes = labels.classes.tolist(), labels.codes
+        self.counts.update(dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True)))
+        if isinstance(labels, LabelSets):
+            self.n_rows += labels.n_rows
+        else:
+            self.n_rows += len(codes)
+            self.n_changes += int(np.count_nonzero(codes[1:] != codes[:-1]))
+        if (framing := framing_of(corpus)) is not self._framing:
+            self._framing = framing
+            if framing and framing.format == "csv" and framing.layout.header:
+                first = [names[code] for code in codes[:MAX_HEADER_ROWS].tolist()]
+                self.under_header.update(dict.fromkeys(first, 1))
 
-
-def check_all_labels(labels: set[str], n_rows: int, n_uses: int = 0) -> None:
-    if not n_rows:
-        raise ValueError(NO_DOCUMENTS)
-    _refuse_ids(labels, n_rows, n_uses, ID_ROWS_IN_ALL)
-    for key, likeness in _LIKENESSES:
-        _warn_of_lookalikes(labels, key, likeness)
-    _warn_of_run_ons(labels)
-    if _are_scores(labels) and (len(labels) > MAX_GRADES or len(labels) > max(2, n_rows / 2)):
-        warnings.warn(
-            f"The label column looks like scores: each of its {len(labels):,} numbers, such as "
-            f"{max(labels, key=lambda label: (len(label), label))}, is a separate class. "
-            "Group them into a few classes, or choose another column with `label`.",
-            stacklevel=2,
+    def __add__(self, other: "LabelTally") -> "LabelTally":
+        return LabelTally(
+            self.counts + other.counts,
+            self.under_header + other.under_header,
+            self.n_rows + other.n_rows,
+            self.n_changes + other.n_changes,
         )
 
+    def check_so_far(self) -> None:
+        """Refuse a column of ids without waiting for its end."""
+        self._refuse_ids(ID_ROWS_SO_FAR)
+        check_class_count(len(self.counts))
 
-def check_added_labels(labels: set[str], old: set[str]) -> None:
-    """Warns of a new class that looks like one of the `old` ones, which the model had."""
-    added = labels - old
-    for key, likeness in _LIKENESSES if added else ():
-        shared = set(map(key, added)) & set(map(key, old))
-        _warn_of_lookalikes({label for label in labels if key(label) in shared}, key, likeness)
+    def check(self, corpus: Corpus, known: Collection[str] = ()) -> None:
+        """Refuse labels that look misread or misspelt. `known` are the classes that the model has."""
+        if not self.n_rows:
+            raise ValueError(NO_DOCUMENTS)
+        self._refuse_ids(ID_ROWS_IN_ALL)
+        new = sorted(self.counts.keys() - set(known))
+        if not new or reading_of(corpus).request.exact_labels:
+            return
+        self.check_reading(corpus, new, known)
+        _refuse_respelling(new, known)
+        if known and (typo := find_typo(new, known)):
+            raise ValueError(
+                f"The new label {typo[0]!r:.60} looks like a mistyped {typo[1]!r:.60}, which the model has. "
+                f"Correct it. {IF_MEANT}"
+            )
+
+    def check_reading(self, corpus: Corpus, new: list[str], known: Collection[str]) -> None:
+        """Refuse `new` labels that are something else, such as a heading or several labels in one cell."""
+        for cause in self._misreadings(new, {*self.counts, *known}, reading_of(corpus).request.multi_label):
+            raise ValueError(f"{cause} {IF_MEANT}")
+
+    def _misreadings(self, new: list[str], classes: set[str], is_multi_label: bool) -> Iterator[str]:
+        if heading := self._find_heading(new, classes, is_multi_label):
+            yield (
+                f"The label {heading!r:.60} is only found directly under the header, so its row looks like "
+                "more of the header. Delete the rows between the column names and the first record."
+            )
+        if structure := _find_structure(new):
+            remedy = "Choose a column or a dotted path with `label`"
+            remedy += "." if is_multi_label else ", or read lists of labels with `multi_label=True`."
+            yield f"The label {structure!r:.60} is JSON or a list, not the name of a class. {remedy}"
+        has_lists = self.counts.total() > self.n_rows
+        if joined := _find_joined(new, classes, has_lists) or (
+            is_multi_label and not has_lists and _find_spaced(new, classes)
+        ):
+            label, mark = joined
+            flags = ["`multi_label=True`"] * (not is_multi_label)
+            if mark != "><" and (is_multi_label or mark not in "|;,"):
+                name = {" ": "space", "\t": "tab"}.get(mark, mark)
+                flags.append(f"`label_delimiter` {name!r}")
+            remedy = f"pass {' and '.join(flags)}" if flags else "put a pipe between them"
+            yield f"The label {label!r:.60} looks like several labels joined by {mark!r}. To split them, {remedy}."
+        if run_on := _find_run_on(new, classes):
+            yield (
+                f"Most labels have a comma or semicolon in them, such as {run_on!r:.60}. In fastText lines only "
+                "white space ends a label, so put a space after it. Several in a cell need `multi_label=True`."
+            )
+        if has_lists and self.counts.total() == 2 * self.n_rows and {*map(label_value, new)} == {0, 1}:
+            yield ONE_HOT
+        n_numbers = len(self.counts)
+        if _are_scores(new) and _are_scores(classes) and n_numbers > min(MAX_GRADES, max(2, self.n_rows / 2)):
+            yield (
+                f"The label column looks like scores: each of its {n_numbers:,} numbers, such as "
+                f"{max(new, key=len)}, would be a class. Group them, or choose another column with `label`."
+            )
+
+    def _find_heading(self, new: list[str], classes: set[str], is_multi_label: bool) -> str | None:
+        """Return a label that belongs to a second header row, as surveys have."""
+        only_there = {label for label, n in self.under_header.items() if self.counts[label] == n} & {*new}
+        leading = list(takewhile(only_there.__contains__, self.under_header))
+        others = classes.difference(leading)
+        if not leading or not others:
+            return None
+        label, counts = leading[0], [self.counts[other] for other in others if other in self.counts]
+        if not counts or (max(counts) == 1 and others <= self.counts.keys()):
+            return None  # where nothing repeats, a single record shows nothing
+        if _reads_as_heading(label, others):
+            return label
+        is_sorted = self.n_changes < len(self.counts)
+        if is_multi_label or is_sorted or min(counts) == 1:
+            return None
+        is_wordier = len(label.split()) > max(len(other.split()) for other in others)
+        return label if is_wordier or self.n_rows >= ROWS_BEYOND_CHANCE else None
+
+    def _refuse_ids(self, least_rows: int) -> None:
+        labels = self.counts
+        if least_rows <= self.n_rows <= len(labels) / ID_SHARE and len(labels) >= ID_SHARE * labels.total():
+            kind = "scores" if _are_scores(labels) else "an id"
+            raise ValueError(
+                f"The label column looks like {kind}: {self.n_rows:,} records have {len(labels):,} different "
+                f"labels, such as {min(labels)[:40]!r}. Choose the column of classes with `label`."
+            )
+
+
+def check_merged_classes(models: Iterable[Iterable[object]]) -> None:
+    """Refuse to merge models, given as their classes, that spell one class in two ways."""
+    known: set[str] = set()
+    for classes in models:
+        new = sorted({label for label in classes if isinstance(label, str)} - known)
+        if new and known:
+            _refuse_respelling(new, known, among_new=False)
+        known.update(new)
 
 
 def check_class_count(n_classes: int) -> None:
@@ -64,54 +174,85 @@ def check_class_count(n_classes: int) -> None:
         )
 
 
-def _refuse_ids(labels: set[str], n_rows: int, n_uses: int, least_rows: int) -> None:
-    if n_rows >= least_rows and len(labels) >= ID_SHARE * max(n_rows, n_uses):
-        kind = "scores" if _are_scores(labels) else "an id"
+def _refuse_respelling(new: list[str], known: Collection[str], among_new: bool = True) -> None:
+    if pair := find_respelling(new, sorted(known), among_new):
         raise ValueError(
-            f"The label column looks like {kind}: {n_rows:,} records have {len(labels):,} different "
-            f"labels, such as {min(labels)[:40]!r}. Choose the column of classes with `label`."
+            f"The labels {pair[1]!r:.60} and {pair[0]!r:.60} look like one class written in two ways. "
+            f"Write it in one way. {IF_MEANT}"
         )
 
 
-def _are_scores(labels: set[str]) -> bool:
-    return all(map(_NUMBER.fullmatch, labels)) and any(float(label) % 1 for label in labels)
+def _are_scores(labels: Collection[str]) -> bool:
+    return all(map(NUMBER.fullmatch, labels)) and any(float(label) % 1 for label in labels)
 
 
-def _number_or_text(label: str) -> Decimal | str:
-    return Decimal(label) if _NUMBER.fullmatch(label) else label
+def _reads_as_heading(label: str, others: set[str]) -> bool:
+    """Tell whether a label is a question or a title, among classes that are not."""
+    return (
+        label.casefold() in ("response", "open-ended response")  # SurveyMonkey's second row
+        or (label.endswith(("?", ":")) and len(label) > 1 and not any(o.endswith(label[-1]) for o in others))
+        or (len(label.split()) > 3 and len(label) > 2 * max(map(len, others)))
+        or (any(map(str.isalpha, label)) and all(map(NUMBER.fullmatch, others)))
+    )
 
 
-def _warn_of_run_ons(labels: set[str]) -> None:
-    """In `__label__spam,win now` the label runs on to the first space."""
-    run_ons = [found for label in sorted(labels) if (found := _RUN_ON.match(label))]
-    if len(run_ons) > len(labels) / 2 and len({found[1] for found in run_ons}) < len(run_ons):
-        warnings.warn(
-            f"Most labels have a comma or semicolon inside, such as {run_ons[0].string[:40]!r}, and each is "
-            "a separate class. "
-            "In fastText lines only white space ends a label. Several in a cell need `multi_label=True`.",
-            stacklevel=3,
-        )
+def _find_structure(labels: list[str]) -> str | None:
+    """Return a label that is JSON or a Python list. Beside (10, 20], the label [0, 10] is a range."""
+    patterns = [_JSON] if any(map(_HALF_OPEN_INTERVAL.fullmatch, labels)) else [_JSON, _NUMBER_LIST]
+    return next((label for pattern in patterns for label in filter(pattern.fullmatch, labels)), None)
 
 
-def _warn_of_lookalikes(labels: set[str], key: Callable[[str], Hashable], likeness: str) -> None:
-    groups: dict[Hashable, list[str]] = {}
-    for label in sorted(labels):
-        groups.setdefault(key(label), []).append(label)
-    alike = [group for group in groups.values() if len(group) > 1]
-    if alike:
-        examples = "; ".join(" and ".join(map(repr, group[:3])) for group in alike[:3])
-        message = f"Some labels {likeness}, and are separate classes: {examples}."
-        warnings.warn(message, stacklevel=2)
+def _find_joined(new: list[str], classes: set[str], has_lists: bool) -> tuple[str, str] | None:
+    """Return a label that is made of other classes, and the mark between them.
+
+    Where records already have lists of labels, a mark that names often contain is part of a name.
+    """
+    for mark in (*SEPARATING_MARKS, *(AMBIGUOUS_MARKS[:1] if has_lists else AMBIGUOUS_MARKS)):
+        marked = {label: parts for label in new if mark in label and len(parts := _split(label, mark)) > 1}
+        joined = [label for label, parts in marked.items() if classes.issuperset(parts)]
+        if mark in SEPARATING_MARKS:
+            # A label that never stands alone shows by being first in one cell and last in another.
+            lasts = classes | {parts[-1] for parts in marked.values()}
+            firsts = classes | {parts[0] for parts in marked.values()}
+            joined += [label for label, parts in marked.items() if parts[0] in lasts and parts[-1] in firsts]
+        if joined and (mark in SEPARATING_MARKS or len(joined) >= max(2, len(marked) / 2)):
+            return joined[0], mark
+    return None
 
 
-def _skeleton(label: str) -> str:
-    if not any(map(str.isalpha, label)):
-        return label  # in -1, 1.1 and :-) the punctuation is the meaning
-    folded = unicodedata.normalize("NFKC", label).casefold()
-    return "".join(char for char in folded if not unicodedata.category(char).startswith(("P", "Z", "Cf")))
+def _split(label: str, mark: str) -> list[str]:
+    if mark == "><":
+        return label.replace(mark, ">\0<").split("\0")
+    return list(filter(None, map(str.strip, label.split(mark))))
 
 
-_LIKENESSES: tuple[tuple[Callable[[str], Hashable], str], ...] = (
-    (_skeleton, "differ only by case or punctuation"),
-    (_number_or_text, "are one number written in two ways"),
-)
+def _find_spaced(new: list[str], classes: set[str]) -> tuple[str, str] | None:
+    """Return a label with spaces, if the words of such labels are classes, or are fewer than the labels."""
+    spaced = [label for label in new if " " in label]
+    words = {word for label in spaced for word in label.split()}
+    if spaced and (2 * len(words & classes) > len(words) or len(words) <= len(spaced)):
+        return spaced[0], " "
+    return None
+
+
+def _find_run_on(new: list[str], classes: set[str]) -> str | None:
+    """Return a label such as that of `__label__spam,win now`, which runs on to the first space."""
+    run_ons = [found for label in new if (found := _RUN_ON.match(label))]
+    if len(run_ons) > len(classes) / 2 and len({found[1] for found in run_ons}) < len(run_ons):
+        return run_ons[0].string
+    unended = [label for label in new if len(label) > 1 and label.endswith((",", ";"))]
+    return unended[0] if len(unended) + len(run_ons) > len(classes) / 2 and unended else None
+
+
+def check_labels_so_far(labels: set[str], n_rows: int) -> None:
+    LabelTally(Counter(labels), n_rows=n_rows).check_so_far()
+
+
+def check_all_labels(labels: set[str], n_rows: int) -> None:
+    if not n_rows:
+        raise ValueError(NO_DOCUMENTS)
+    LabelTally(Counter(labels), n_rows=n_rows)._refuse_ids(ID_ROWS_IN_ALL)
+
+
+def check_added_labels(labels: set[str], old: set[str]) -> None:
+    check_merged_classes([old, labels])

@@ -7,20 +7,29 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastnb.io._arrow import as_arrow, distinct, flattened, lists, strings, take
-from fastnb.io._cleaning import LONG_LABEL, MAX_LABEL_LENGTH, tidy_label, without
-from fastnb.io._label_checks import label_value
+from fastnb.io._cleaning import IF_MEANT, LONG_LABEL, MAX_LABEL_LENGTH, ONE_HOT, tidy_label, without
+from fastnb.io._label_spellings import label_value
 from fastnb.io._request import ITEM, Records, Request, listed
 
-DELIMITERS = "|;,"  # the first is the least likely inside a label
+MAX_CELL_BYTES = 1 << 20
+LONG_CELL = f"its labels are longer than the limit of {MAX_CELL_BYTES >> 20} MiB. Check `label`"
 _ANSWERS = {
     **dict.fromkeys([1, "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"], 1),
     **dict.fromkeys([0, "false", "f", "no", "n", "", "na", "nan", "null", "falsch", "faux", "falso"], 0),
 }
 _BRACKETED = r"""^\s*(\[[^\]]*\]|\[\s*['"].*\]|[({]\s*['"].*[)}]|\(\)|set\(\))\s*$"""
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_TAGS = r"^\s*(<[^<>]+>\s*)+$"  # as Stack Exchange writes them
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
+_QUOTED_ITEMS = re.compile(
+    rf"(?:[\s,]*+(?:(?:np\.str_\()?(?:{_QUOTED.pattern})\)?|None|null|nan))*+[\s,]*+", re.DOTALL
+)
+_CHOICES = re.compile(
+    r"""\{\s*["']choices["']\s*:\s*(\[.*\])\s*\}""", re.DOTALL
+)  # as Label Studio writes them
 
 
 class LabelLists:
@@ -29,7 +38,6 @@ class LabelLists:
     def __init__(self, request: Request, name: str) -> None:
         self._request, self._name = request, name
         self._delimiter = request.label_delimiter
-        self._has_warned = False
 
     def __call__(self, records: Records) -> tuple[Records, Any]:
         """The good records, and their lists. No list has a blank or repeated label."""
@@ -40,11 +48,9 @@ class LabelLists:
         causes |= dict.fromkeys(rows[lengths[codes] > MAX_LABEL_LENGTH].tolist(), LONG_LABEL)
         rows, codes = rows[lengths[codes] > 0], codes[lengths[codes] > 0]
         firsts = np.sort(np.unique(rows * len(tidy) + codes, return_index=True)[1])
-        if len(firsts) < len(rows) and {*map(label_value, filter(None, tidy))} == {0, 1}:
-            self._doubt(
-                "its lists hold only 0 and 1, which are read as two labels. If each place in a list "
-                "stands for a label, write the labels' names, or one column for each label."
-            )
+        has_repeats = len(firsts) < len(rows) and not self._request.exact_labels
+        if has_repeats and {*map(label_value, filter(None, tidy))} == {0, 1}:
+            raise ValueError(f"{self._name}: {ONE_HOT} {IF_MEANT}")
         counts = np.bincount(rows[firsts], minlength=len(records.numbers))
         labels = lists(counts, take(strings(tidy.tolist()), codes[firsts]))
         if causes:
@@ -65,54 +71,75 @@ class LabelLists:
         return names, rows, codes, causes
 
     def _written(self, cells: Any) -> tuple[list[Any], np.ndarray, np.ndarray, dict[int, str]]:
-        cells = _with_lists_unpacked(pc.coalesce(cells, strings([""])[0]))
-        is_list = pc.starts_with(cells, ITEM)
+        cells, causes = unpack_lists(cells, self._request)
         if self._request.label_delimiter is None:
-            self._guess(cells.filter(pc.invert(is_list)).unique())
-        if self._delimiter:
-            cells = pc.if_else(is_list, cells, pc.replace_substring(cells, self._delimiter, ITEM))
-        counts, items = flattened(pc.split_pattern(cells, ITEM))
+            self._detect_delimiter(cells)
+        if self._delimiter == "#":  # the last of a run separates, so that c# stays whole
+            split = pc.replace_substring_regex(cells, "#([^#])", ITEM + r"\1")
+        else:
+            split = pc.replace_substring(cells, self._delimiter, ITEM) if self._delimiter else cells
+        counts, items = flattened(
+            pc.split_pattern(pc.if_else(pc.starts_with(cells, ITEM), cells, split), ITEM)
+        )
         names, codes = distinct(items)
-        return names, np.repeat(np.arange(len(cells)), counts), codes, {}
+        return names, np.repeat(np.arange(len(cells)), counts), codes, causes
 
-    def _guess(self, cells: Any) -> None:
-        found = [mark for mark in DELIMITERS if pc.any(pc.match_substring(cells, mark)).as_py()]
-        self._delimiter = self._delimiter or next(iter(found), None)
-        if others := [mark for mark in found if mark != self._delimiter]:
-            self._doubt(
-                f"guessed that {self._delimiter!r} separates labels, and that {others[0]!r} is part of one. "
-                "Name the separator with `label_delimiter`."
+    def _detect_delimiter(self, cells: Any) -> None:
+        choices = self._request.label_delimiter_choices
+        found = delimiters_in(cells, choices.partition(self._delimiter)[0] if self._delimiter else choices)
+        if found and self._delimiter:
+            raise ValueError(
+                f"{self._name}: its first records have {self._delimiter!r} between labels, and later ones have "
+                f"{found[0]!r}. Name the one that separates labels with `label_delimiter`."
             )
-        elif not self._delimiter:
-            parts = pc.split_pattern(cells.filter(pc.match_substring(cells, " ")), " ").flatten().unique()
-            if 2 * (pc.sum(pc.is_in(parts, cells)).as_py() or 0) > len(parts):
-                self._doubt(
-                    "read each cell as one label. If spaces separate labels, pass `label_delimiter='space'`."
-                )
-
-    def _doubt(self, message: str) -> None:
-        if not self._has_warned:
-            self._request.warn(f"{self._name}: {message}")
-        self._has_warned = True
+        self._delimiter = self._delimiter or next(iter(found), None)
 
 
-def _with_lists_unpacked(cells: Any) -> Any:
-    """A table saved from Python has its lists as text, such as ['a', 'b']."""
-    is_bracketed = pc.match_substring_regex(cells, "(?s)" + _BRACKETED)
-    if not pc.any(is_bracketed).as_py():
-        return cells
-    written, codes = distinct(cells.filter(is_bracketed))
-    return pc.replace_with_mask(
-        cells, is_bracketed, take(strings([listed(_items(w)) for w in written]), codes)
-    )
+def delimiters_in(cells: Any, choices: str) -> list[str]:
+    """Return those of the choices that occur in a cell that is not a list already."""
+    plain = cells.filter(pc.invert(pc.starts_with(cells, ITEM))).unique()
+    return [mark for mark in choices if pc.any(pc.match_substring(plain, mark)).as_py()]
 
 
-def _items(cell: str) -> list[str]:
-    """NumPy writes a list with no commas."""
-    inside = cell.strip().removeprefix("set")[1:-1]
-    if inside.lstrip().startswith(("'", '"', "np.str_(")):
-        return list(map(_unquoted, _QUOTED.findall(inside)))
-    return inside.split() if re.fullmatch(r"[-\d\s]*", inside) else inside.split(",")
+def unpack_lists(cells: Any, request: Request) -> tuple[Any, dict[int, str]]:
+    """Turn cells that spell a list, such as ['a', 'b'] or <a><b>, into `listed` ones.
+
+    Returns the cells, and what is wrong with the bad ones, by row.
+    """
+    cells, causes = pc.coalesce(cells, strings([""])[0]), {}
+    if (pc.max(pc.binary_length(cells)).as_py() or 0) > MAX_CELL_BYTES:
+        lengths, codes = distinct(pc.binary_length(cells))
+        is_long = np.array(lengths)[codes] > MAX_CELL_BYTES
+        causes = dict.fromkeys(np.flatnonzero(is_long).tolist(), LONG_CELL)
+        cells = take(
+            pa.concat_arrays([strings([""]).cast(cells.type), cells]), np.arange(1, len(cells) + 1) * ~is_long
+        )
+    has_tags = not (request.exact_labels or request.label_delimiter)
+    is_list = pc.match_substring_regex(cells, f"(?s){_BRACKETED}" + f"|{_TAGS}" * has_tags)
+    if not pc.any(is_list).as_py():
+        return cells, causes
+    written, codes = distinct(cells.filter(is_list))
+    items = [_parse_list(cell.strip()) for cell in written]
+    if None in items:
+        for row, code in zip(pc.indices_nonzero(is_list).to_pylist(), codes.tolist(), strict=True):
+            if items[code] is None:
+                causes[row] = f"its labels, {written[code][:40]!r}, are not a well-formed list of names"
+    unpacked = take(strings([listed(own or ()) for own in items]), codes)
+    return pc.replace_with_mask(cells, is_list, unpacked), causes
+
+
+def _parse_list(cell: str) -> list[str] | None:
+    """Return a list's items, or None if it is malformed or nested. NumPy writes a list with no commas."""
+    if cell.startswith("<"):
+        return re.findall(r"<([^<>]+)>", cell)
+    if choices := _CHOICES.fullmatch(cell):
+        cell = choices[1]
+    inside = cell.removeprefix("set")[1:-1].strip()
+    if inside.startswith(("'", '"', "np.str_(", "{", "[")):
+        return list(map(_unquoted, _QUOTED.findall(inside))) if _QUOTED_ITEMS.fullmatch(inside) else None
+    if re.fullmatch(r"[-\d\s.]*", inside):
+        return [number.removesuffix(".") for number in inside.split()]
+    return inside.split(",")
 
 
 def _unquoted(item: str) -> str:

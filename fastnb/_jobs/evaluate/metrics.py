@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
-from fastnb.io._label_checks import label_value
+from fastnb.io._label_spellings import spelling_key
 
 MAX_UNSEEN_LABELS = 10_000
 MAX_CONFUSIONS = 200_000
@@ -70,18 +70,18 @@ class Coverage:
 class Tallies:
     """How often each label was true, predicted, and both.
 
-    Labels are compared as text, or else as numbers or booleans, so that 1.0 finds the class 1.
+    Unless `exact_labels` is set, another spelling finds a class too, such as 1.0 for 1, or Spam for spam.
 
     One that the model never saw has probability 0, and is an error.
     """
 
-    def __init__(self, classes: Iterable[Any]) -> None:
+    def __init__(self, classes: Iterable[Any], exact_labels: bool = False) -> None:
         self.labels = [str(label) for label in classes]
         self._n_known = len(self.labels)
         self._numbers = {label: number for number, label in enumerate(self.labels)}
         self._by_value: dict[Any, list[str]] = {}
-        for label in self.labels:
-            self._by_value.setdefault(label_value(label), []).append(label)
+        for label in () if exact_labels else self.labels:
+            self._by_value.setdefault(spelling_key(label), []).append(label)
         most_labels = self._n_known + MAX_UNSEEN_LABELS
         self._support, self._predicted, self._correct = np.zeros((3, most_labels), np.int64)
 
@@ -99,8 +99,12 @@ class Tallies:
             self.labels.append(name)
         return np.array([self._numbers[name] for name in names], np.int64).take(labels.codes)
 
+    @property
+    def unseen_labels(self) -> list[str]:
+        return sorted(self.labels[self._n_known :])
+
     def _as_known(self, label: str) -> str:
-        equal = [] if label in self._numbers else self._by_value.get(label_value(label), [])
+        equal = [] if label in self._numbers else self._by_value.get(spelling_key(label), [])
         return equal[0] if len(equal) == 1 else label
 
     def _present(self) -> list[int]:
@@ -123,15 +127,15 @@ class Tallies:
         return {
             "macro_f1": math.fsum(scores["f1"] for scores in classes.values()) / max(len(classes), 1),
             "classes": classes,
-            "unseen_labels": sorted(self.labels[self._n_known :]),
+            "unseen_labels": self.unseen_labels,
         }
 
 
 class Evaluation(Tallies):
     """Of a model that gives each document one label."""
 
-    def __init__(self, classes: Iterable[Any]) -> None:
-        super().__init__(classes)
+    def __init__(self, classes: Iterable[Any], exact_labels: bool = False) -> None:
+        super().__init__(classes, exact_labels)
         self._loss = 0.0
         self.reliability, self.coverage = Reliability(), Coverage()
         self._confusions: Counter[tuple[int, int]] = Counter()
@@ -214,8 +218,8 @@ class Evaluation(Tallies):
 class MultiLabelEvaluation(Tallies):
     """Of a model that gives each document any number of labels."""
 
-    def __init__(self, classes: Iterable[Any]) -> None:
-        super().__init__(classes)
+    def __init__(self, classes: Iterable[Any], exact_labels: bool = False) -> None:
+        super().__init__(classes, exact_labels)
         self.n_ranks = min(RANKS[-1], self._n_known)
         self._right_at_rank = np.zeros(self.n_ranks, np.int64)
         self._n_documents = self._n_exact = 0

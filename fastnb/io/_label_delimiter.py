@@ -1,0 +1,44 @@
+"""Detects what separates the labels in a cell, once for all the files of a job."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+
+from fastnb.io._arrow import as_arrow
+from fastnb.io._label_lists import delimiters_in, unpack_lists
+from fastnb.io._readers.formats import read_source
+from fastnb.io._request import ITEM, Request
+from fastnb.io._sources import Source
+
+
+def with_one_label_delimiter(sources: Sequence[Source], request: Request) -> Request:
+    """Return a request under which no file is split at a mark that another file shows to be part of a label.
+
+    Each file is read as far as its first delimiter. A pipe can be read only once, so it follows the files.
+    """
+    is_detected = request.multi_label and request.label_delimiter is None and len(request.label_columns) == 1
+    if not is_detected or len(sources) < 2:
+        return request
+    for source in sources:
+        choices = request.label_delimiter_choices
+        if choices[1:] and source.size is not None and (mark := _first_delimiter(source, request)):
+            request = replace(request, label_delimiter_choices=choices[: choices.index(mark) + 1])
+    return request
+
+
+def _first_delimiter(source: Source, request: Request) -> str | None:
+    quiet = replace(request, warn=lambda message: None, raw=False)
+    runs = (records for records in read_source(source, quiet, lambda n_bytes: None) if len(records.numbers))
+    # The job meets a damaged file again, and says where.
+    with suppress(ValueError, OSError, EOFError, NotImplementedError), closing(runs):
+        for records in runs:
+            cells, _ = unpack_lists(as_arrow(records.columns[request.label_columns[0]]).unique(), request)
+            if found := delimiters_in(cells, request.label_delimiter_choices):
+                return found[0]
+            if (
+                (cells[0].as_py() or "").startswith(ITEM)
+                and records.framing
+                and records.framing.format != "csv"
+            ):
+                break  # the format has lists of its own
+    return None
