@@ -1,7 +1,6 @@
 """A corpus as a source for training."""
 
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from fastnb._models.multi_label.counting import packed
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.text.counting import Labelled, labelled
 from fastnb._models.text.model import TextModel
-from fastnb._store.model_file import SavedModel, write_model
+from fastnb._store.model_file import SavedModel
+from fastnb._store.model_output import ModelTarget
 from fastnb._store.training_input import TrainingInput
 from fastnb._text.documents import document_batches
 from fastnb.io._arrow import distinct, flattened
@@ -83,7 +83,7 @@ def train_to_file(
     start: TextModel,
     source: TrainingSource,
     plan: Plan,
-    path: Path,
+    target: ModelTarget,
     max_memory: int | str | None,
     training_input: TrainingInput,
 ) -> TextModel:
@@ -92,15 +92,19 @@ def train_to_file(
     if plan.unlabelled is not None and len(model.classes) < 2:
         raise ValueError("The labelled documents have one class, and `unlabelled` needs two or more.")
     arguments = model.options() | {"max_memory": max_memory}
-    write_model(SavedModel("TextClassifier", arguments, {}, model.checked(), training_input), path)
+    target.write(SavedModel("TextClassifier", arguments, {}, model.checked(), training_input))
     return model
 
 
 def train_multi_label_to_file(
-    options: Mapping[str, Any], source: TrainingSource, plan: Plan, path: Path, training_input: TrainingInput
+    options: Mapping[str, Any],
+    source: TrainingSource,
+    plan: Plan,
+    target: ModelTarget,
+    training_input: TrainingInput,
 ) -> MultiLabelModel:
     """`options` are those of `MultiLabelTextClassifier`'s arguments that were given."""
     model = train_multi_label(options, source, plan)
     arguments = model.options() | dict(options)
-    write_model(SavedModel("MultiLabelTextClassifier", arguments, {}, model, training_input), path)
+    target.write(SavedModel("MultiLabelTextClassifier", arguments, {}, model, training_input))
     return model

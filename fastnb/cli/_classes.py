@@ -8,6 +8,7 @@ from fastnb._models.compact.model import Compact, refusal
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.text.model import TextModel
 from fastnb._store.model_file import AnyTextModel, SavedModel, read_model, require_text, unrefined
+from fastnb._store.model_output import ModelTarget
 from fastnb.cli._terminal import counted, tell
 
 CLASSES_NAMED = 10
@@ -45,7 +46,7 @@ def report_new_classes(model: TextModel | MixedModel, old: TextModel | MixedMode
 
 
 def report_written(
-    action: str, model: AnyTextModel | MixedModel, path: Path, has_guesses: bool = False
+    action: str, model: AnyTextModel | MixedModel, target: ModelTarget, has_guesses: bool = False
 ) -> None:
     size = (
         counted(len(model.needed), "column")
@@ -53,7 +54,7 @@ def report_written(
         else counted(len(model.terms), "term")
     )
     classes = counted(len(model.classes), "class", "classes")
-    tell(f"{action}. Wrote {path}: {classes}, {size}.")
+    tell(f"{action}. Wrote {target}: {classes}, {size}.")
     largest = np.argsort(-model.class_count, kind="stable")[:CLASSES_NAMED]
     counts = model.class_count.round(1) if has_guesses else model.class_count
     sizes = ", ".join(f"{str(model.classes[n])[:40]!r} {counts[n]:,.12g}" for n in largest)

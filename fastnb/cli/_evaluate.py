@@ -15,12 +15,12 @@ from fastnb._jobs.evaluate import Decisions, evaluate_corpus, keeping_classes_wh
 from fastnb._jobs.evaluate.metrics import RANKS
 from fastnb._jobs.evaluate.mistakes import collected_mistakes
 from fastnb._jobs.evaluate.ranking import Ranking, Threshold
-from fastnb._jobs.mapping import check_files
-from fastnb._jobs.mapping.outputs import STDOUT, whole_files
 from fastnb.cli import _reading as shared
 from fastnb.cli._models import corpus_for, read_for_files
+from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._plot import check_plot, plot_evaluation
 from fastnb.cli._terminal import counted, json_number, print_fields, print_json, print_table, progress, tell
+from fastnb.io._outputs.results import STDOUT, input_paths, result_files
 from fastnb.io._writers import result_format
 
 CLASS_HELP = "Measure how well this class is ranked. May repeat: the classes then count as one."
@@ -50,6 +50,7 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", parser=shared.local_file, help=PLOT_HELP)
     ] = None,
+    overwrite: Overwrite = False,
     *,
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
@@ -77,9 +78,8 @@ def evaluate(
     corpus = corpus_for(classifier, saved.training_input, inputs, data, keep)
     if classifier.is_multi_label:
         corpus = keeping_classes_whole(corpus, classifier.classes.tolist())
-    check_files(outputs, model, corpus)
     # The files come first, because printing may end at a closed pipe.
-    with whole_files(outputs) as open_output, ExitStack() as stack:
+    with result_files(outputs, [model, *input_paths(corpus)], overwrite) as open_output, ExitStack() as stack:
         mistakes = None if errors is None else stack.enter_context(collected_mistakes(keep or []))
         decisions = Decisions(chosen, of_best=Ranking() if plot and not chosen else None, mistakes=mistakes)
         with progress("Evaluating", corpus):

@@ -23,20 +23,19 @@ from fastnb._models.text.estimation import MODELS
 from fastnb._models.text.model import TextModel
 from fastnb._native.text.reader import WEIGHTINGS
 from fastnb._native.text.tokenizer import ANALYZERS
-from fastnb._store.locking import update_lock
 from fastnb._store.model_file import SavedModel, read_model
+from fastnb._store.model_output import ModelTarget, claim_model_file
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli import _reading as shared
 from fastnb.cli._classes import report_new_classes, report_written, to_change
 from fastnb.cli._cluster import Scheduler, cluster_source
 from fastnb.cli._models import refuse_flags
 from fastnb.cli._observer import MultiLabelObserver, TerminalObserver
-from fastnb.cli._remembered import for_unlabelled, training_input, with_remembered
+from fastnb.cli._overwrite import Overwrite
+from fastnb.cli._remembered import training_corpus, training_input, unlabelled_corpus
 from fastnb.cli._settings import SMOOTHERS, given_settings, multi_label_settings
 from fastnb.cli._terminal import counted
 from fastnb.io._corpus import Corpus
-from fastnb.io._output_checks import check_output
-from fastnb.io._remote import local_path
 from fastnb.io._sources import STDIN
 
 
@@ -71,6 +70,7 @@ def train(
     table: Annotated[bool, typer.Option("--table", help=TABLE_HELP)] = False,
     ignore: Annotated[list[str] | None, typer.Option(metavar="COL", help=IGNORE_HELP)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="COL:KIND", help=COLUMN_HELP)] = None,
+    overwrite: Overwrite = False,
     *,
     inputs: shared.InputFlags,
     model: Annotated[str | None, _setting(f"One of: {', '.join(MODELS)}.", "multinomial")] = None,
@@ -110,63 +110,76 @@ def train(
 ) -> None:
     """Learn a model from labelled documents, or from the rows of a table."""
     check_n_jobs(n_jobs)
-    stop_word_files = [stop_words] if stop_words not in (None, "english") else []
-    check_output(output, [*map(local_path, data + (unlabelled or [])), *stop_word_files])
-    if table and not update:
-        from fastnb.cli._train_table import train_table
-
-        train_table(context.params, inputs, data, output)
-        return
-    if (ignore or column) and not update:
+    if (ignore or column) and not (table or update):
         raise ValueError(f"--{'ignore' if ignore else 'column'} needs --table.")
-    if unlabelled:
-        _check_unlabelled(data, unlabelled, update, as_label, inputs)
-    if inputs.multi_label:
-        if update:
-            raise ValueError("--multi-label needs all the documents, and --update has only their counts.")
-        if scoring:
-            raise ValueError("--scoring cannot go with --multi-label, which is tuned for micro F1.")
-        options = multi_label_settings(given_settings(context.params)) | {"max_memory": max_memory}
-        _train_multi_label(options, inputs.labelled_as(as_label), data, output, scheduler, n_jobs)
-        return
-    if tune and update:
-        raise ValueError("--tune needs all the documents, and --update has only their counts. Use one.")
-    if scoring and not tune:
-        raise ValueError("--scoring needs --tune.")
-    given = given_settings(context.params)
-    fixed = {name: value for name, value in given.items() if name not in NOT_SEARCHED}
-    scoring = scoring or "accuracy" if tune else None
-    if tune:
-        check_search(scoring, fixed)
-    with update_lock(output, [update] if update else []):
+    if update or not table:
+        _check_text_flags(context.params, inputs)
+    stop_word_files = [stop_words] if stop_words not in (None, "english") else []
+    sources = [*data, *(unlabelled or []), *stop_word_files]
+    with claim_model_file(output, sources, overwrite, updated=[update] if update else []) as target:
         saved = read_model(update) if update else None
         if saved and isinstance(saved.model, MixedModel):
             from fastnb.cli._train_table import update_table
 
-            update_table(saved.model, saved, context.params, inputs, data, output)
-            return
-        refuse_flags({"table": table, "ignore": ignore, "column": column}, "--update of a text model")
-        settings = {"calibrate": True} | given if tune else given
-        start, own_limit, remembered = _starting_model(settings, saved, update)
-        limit = own_limit if max_memory is None else max_memory
-        inputs = with_remembered(
-            inputs.for_model(is_multi_label=False).labelled_as(as_label), remembered, data
-        )
-        corpus = inputs.corpus(data)
-        source = _source(corpus, scheduler, as_label, start.classes.tolist() if update else [])
-        extra = for_unlabelled(inputs, unlabelled).corpus(unlabelled) if unlabelled else None
-        observer = TerminalObserver(corpus if scheduler is None else None, given, scoring, extra)
-        extra_source = None if extra is None else unlabelled_corpus_source(extra)
-        plan = Plan(n_jobs, as_bytes(limit), scoring, fixed, observer, extra_source)
-        remembered = remembered.filled_from(training_input(inputs, corpus))
-        trained = train_to_file(start, source, plan, output, limit, remembered)
-    if update:
+            update_table(saved.model, saved, context.params, inputs, data, target)
+        elif table and not saved:
+            from fastnb.cli._train_table import train_table
+
+            train_table(context.params, inputs, data, target)
+        elif inputs.multi_label:
+            _train_multi_label(context.params, inputs.labelled_as(as_label), data, target)
+        else:
+            _train_text(saved, context.params, inputs, data, target)
+
+
+def _check_text_flags(flags: dict[str, Any], inputs: shared.InputFlags) -> None:
+    """Refuse the flags that cannot go together for a model of text."""
+    if flags["unlabelled"]:
+        _check_unlabelled(flags["data"], flags["unlabelled"], flags["update"], flags["as_label"], inputs)
+    if inputs.multi_label and flags["update"]:
+        raise ValueError("--multi-label needs all the documents, and --update has only their counts.")
+    if inputs.multi_label and flags["scoring"]:
+        raise ValueError("--scoring cannot go with --multi-label, which is tuned for micro F1.")
+    if flags["tune"] and flags["update"]:
+        raise ValueError("--tune needs all the documents, and --update has only their counts. Use one.")
+    if flags["scoring"] and not flags["tune"]:
+        raise ValueError("--scoring needs --tune.")
+
+
+def _train_text(
+    saved: SavedModel | None,
+    flags: dict[str, Any],
+    inputs: shared.InputFlags,
+    data: list[str],
+    target: ModelTarget,
+) -> None:
+    """Train a model that gives each document one label, or add documents to the `saved` one."""
+    refuse_flags({name: flags[name] for name in ("table", "ignore", "column")}, "--update of a text model")
+    as_label, scheduler, unlabelled = flags["as_label"], flags["scheduler"], flags["unlabelled"]
+    given = given_settings(flags)
+    fixed = {name: value for name, value in given.items() if name not in NOT_SEARCHED}
+    scoring = flags["scoring"] or "accuracy" if flags["tune"] else None
+    if flags["tune"]:
+        check_search(scoring, fixed)
+    settings = {"calibrate": True} | given if flags["tune"] else given
+    start, own_limit, remembered = _starting_model(settings, saved, flags["update"])
+    limit = own_limit if flags["max_memory"] is None else flags["max_memory"]
+    inputs = inputs.for_model(is_multi_label=False).labelled_as(as_label)
+    corpus = training_corpus(inputs, data, remembered)
+    source = _source(corpus, scheduler, as_label, start.classes.tolist() if saved else [])
+    extra = unlabelled_corpus(inputs, list(unlabelled)) if unlabelled else None
+    observer = TerminalObserver(corpus if scheduler is None else None, given, scoring, extra)
+    extra_source = None if extra is None else unlabelled_corpus_source(extra)
+    plan = Plan(flags["n_jobs"], as_bytes(limit), scoring, fixed, observer, extra_source)
+    remembered = remembered.filled_from(training_input(inputs, corpus))
+    trained = train_to_file(start, source, plan, target, limit, remembered)
+    if saved:
         report_new_classes(trained, start)
     shared.report_skipped(corpus)
     if extra is not None:
         shared.report_skipped(extra)
     n_labelled = trained.n_documents - start.n_documents - observer.n_guessed
-    report_written(f"Trained on {counted(n_labelled, 'document')}", trained, output, observer.n_guessed > 0)
+    report_written(f"Trained on {counted(n_labelled, 'document')}", trained, target, observer.n_guessed > 0)
 
 
 def _check_unlabelled(
@@ -176,7 +189,7 @@ def _check_unlabelled(
     as_label: str | None,
     inputs: shared.InputFlags,
 ) -> None:
-    if as_label is not None and not update:
+    if as_label is not None:
         raise ValueError(
             "--as gives one class, and --unlabelled needs two or more to choose from. "
             "Label the documents with a column, or with a folder for each class."
@@ -192,20 +205,17 @@ def _check_unlabelled(
 
 
 def _train_multi_label(
-    options: dict[str, Any],
-    inputs: shared.InputFlags,
-    data: list[str],
-    output: Path,
-    scheduler: str | None,
-    n_jobs: int | None,
+    flags: dict[str, Any], inputs: shared.InputFlags, data: list[str], target: ModelTarget
 ) -> None:
-    corpus = inputs.corpus(data)
+    options = multi_label_settings(given_settings(flags)) | {"max_memory": flags["max_memory"]}
+    scheduler = flags["scheduler"]
+    corpus = training_corpus(inputs, data)
     observer = MultiLabelObserver(corpus if scheduler is None else None, options, None)
-    plan = Plan(n_jobs, as_bytes(options["max_memory"]), observer=observer)
+    plan = Plan(flags["n_jobs"], as_bytes(options["max_memory"]), observer=observer)
     source, remembered = _source(corpus, scheduler, None, []), training_input(inputs, corpus)
-    trained = train_multi_label_to_file(options, source, plan, output, remembered)
+    trained = train_multi_label_to_file(options, source, plan, target, remembered)
     shared.report_skipped(corpus)
-    report_written(f"Trained on {counted(trained.n_documents, 'document')}", trained, output)
+    report_written(f"Trained on {counted(trained.n_documents, 'document')}", trained, target)
 
 
 def _source(corpus: Corpus, scheduler: str | None, as_label: str | None, known: list[str]) -> TrainingSource:

@@ -113,11 +113,12 @@ class LabelTally:
                 name = {" ": "space", "\t": "tab"}.get(mark, mark)
                 flags.append(f"`label_delimiter` {name!r}")
             remedy = f"pass {' and '.join(flags)}" if flags else "put a pipe between them"
-            yield f"The label {label!r:.60} looks like several labels joined by {mark!r}. To split them, {remedy}."
+            yield f"The label {label!r:.60} looks like several joined by {mark!r}. To split them, {remedy}."
         if run_on := _find_run_on(new, classes):
             yield (
-                f"Most labels have a comma or semicolon in them, such as {run_on!r:.60}. In fastText lines only "
-                "white space ends a label, so put a space after it. Several in a cell need `multi_label=True`."
+                f"Most labels have a comma or semicolon in them, such as {run_on!r:.60}. "
+                "In fastText lines only white space ends a label, so put a space in its place. "
+                "Several labels in a cell need `multi_label=True`."
             )
         if has_lists and self.counts.total() == 2 * self.n_rows and {*map(label_value, new)} == {0, 1}:
             yield ONE_HOT

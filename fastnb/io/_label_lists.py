@@ -89,8 +89,8 @@ class LabelLists:
         found = delimiters_in(cells, choices.partition(self._delimiter)[0] if self._delimiter else choices)
         if found and self._delimiter:
             raise ValueError(
-                f"{self._name}: its first records have {self._delimiter!r} between labels, and later ones have "
-                f"{found[0]!r}. Name the one that separates labels with `label_delimiter`."
+                f"{self._name}: its first records have {self._delimiter!r} between labels, and later "
+                f"ones have {found[0]!r}. Name the one that separates labels with `label_delimiter`."
             )
         self._delimiter = self._delimiter or next(iter(found), None)
 

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 # With a leading zero, as in 007, digits are a code.
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,255})(\.[0-9]{1,255})?([eE][-+]?[0-9]{1,3})?")
@@ -68,6 +69,6 @@ def _deletions(label: str, shortest_word: int) -> Iterator[str]:
 
 def _is_one_edit(left: str, right: str) -> bool:
     for _ in ("start", "end"):
-        n_shared = len(commonprefix([left, right]))
+        n_shared = sum(takewhile(bool, map(eq, left, right)))
         left, right = left[n_shared:][::-1], right[n_shared:][::-1]
     return max(len(left), len(right)) <= 1 or (len(left) == 2 and left == right[::-1])

@@ -132,7 +132,7 @@ def test_evaluate_finds_the_class_of_another_spelling(cli):
 
 
 @pytest.mark.parametrize(
-    ("labels", "cause"), [(["0", "1"], "No label in the input"), (["red", "red|blue"], "several labels")]
+    ("labels", "cause"), [(["0", "1"], "No label in the input"), (["red", "red|blue"], "several joined")]
 )
 def test_evaluate_stops_at_misread_labels(cli, labels, cause):
     write(MIXED)

@@ -105,22 +105,28 @@ def test_lists_written_as_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cells", "guess", "delimiter", "told"),
+    ("cells", "detected", "delimiter", "told"),
     [
         (["a, b;c"], [["a, b", "c"]], ",", [["a", "b;c"]]),
         (["a b", "a", "b"], [["a b"], ["a"], ["b"]], "space", [["a", "b"], ["a"], ["b"]]),
     ],
 )
-def test_a_doubtful_guess_is_announced(tmp_path, cells, guess, delimiter, told):
+def test_a_given_delimiter_replaces_the_detected_one(tmp_path, cells, detected, delimiter, told):
     path = table(tmp_path, cells)
-    with pytest.warns(UserWarning, match="tags.csv: .*label_delimiter"):
-        assert labels_of(path) == guess
+    assert labels_of(path) == detected
     assert labels_of(path, label_delimiter=delimiter) == told
 
 
-def test_lists_of_zeros_and_ones_are_announced(tmp_path):
-    with pytest.warns(UserWarning, match="only 0 and 1"):
-        labels_of(table(tmp_path, [[0, 1, 0], [1, 1, 0]]))
+def test_a_likelier_delimiter_late_in_a_file_stops(tmp_path):
+    with pytest.raises(ValueError, match=r"later ones have '\|'.*label_delimiter"):
+        labels_of(table(tmp_path, ["a,b"] * 70_000 + ["a,b|c"]))
+
+
+def test_lists_of_zeros_and_ones_stop(tmp_path):
+    path = table(tmp_path, [[0, 1, 0], [1, 1, 0]])
+    with pytest.raises(ValueError, match="only 0 and 1"):
+        labels_of(path)
+    assert labels_of(path, exact_labels=True) == [["0", "1"], ["1", "0"]]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
