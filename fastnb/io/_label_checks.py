@@ -31,7 +31,7 @@ AMBIGUOUS_MARKS = (",", "/", "+", "&", ":", " ")
 _JSON = re.compile(r"""\{\s*["'].*\}|\[\s*(?:["'{\[]|np\.str_).*\]|\(\s*["'].*,.*\)""", re.DOTALL)
 _NUMBER_LIST = re.compile(r"\[\s*-?[\d.]++(?:[,\s]++-?[\d.]++)++\s*\]")
 _HALF_OPEN_INTERVAL = re.compile(r"\(.*\]|\[.*\)")
-_RUN_ON = re.compile(r"([^,;]+)[,;]\S")
+_FIRST_ITEM = re.compile(r"([^,;]+)[,;]\S")
 
 
 @dataclass
@@ -114,10 +114,9 @@ class LabelTally:
                 flags.append(f"`label_delimiter` {name!r}")
             remedy = f"pass {' and '.join(flags)}" if flags else "put a pipe between them"
             yield f"The label {label!r:.60} looks like several joined by {mark!r}. To split them, {remedy}."
-        if run_on := _find_run_on(new, classes):
+        if not is_multi_label and (listed := _find_comma_list(new, classes)):
             yield (
-                f"Most labels have a comma or semicolon in them, such as {run_on!r:.60}. "
-                "In fastText lines only white space ends a label, so put a space in its place. "
+                f"Most labels have a comma or semicolon inside, such as {listed!r:.60}. "
                 "Several labels in a cell need `multi_label=True`."
             )
         if has_lists and self.counts.total() == 2 * self.n_rows and {*map(label_value, new)} == {0, 1}:
@@ -236,13 +235,12 @@ def _find_spaced(new: list[str], classes: set[str]) -> tuple[str, str] | None:
     return None
 
 
-def _find_run_on(new: list[str], classes: set[str]) -> str | None:
-    """Return a label such as that of `__label__spam,win now`, which runs on to the first space."""
-    run_ons = [found for label in new if (found := _RUN_ON.match(label))]
-    if len(run_ons) > len(classes) / 2 and len({found[1] for found in run_ons}) < len(run_ons):
-        return run_ons[0].string
-    unended = [label for label in new if len(label) > 1 and label.endswith((",", ";"))]
-    return unended[0] if len(unended) + len(run_ons) > len(classes) / 2 and unended else None
+def _find_comma_list(new: list[str], classes: set[str]) -> str | None:
+    """Return a label such as "a,b", if most labels are like it and their first items repeat."""
+    lists = [found for label in new if (found := _FIRST_ITEM.match(label))]
+    if len(lists) > len(classes) / 2 and len({found[1] for found in lists}) < len(lists):
+        return lists[0].string
+    return None
 
 
 def check_labels_so_far(labels: set[str], n_rows: int) -> None:

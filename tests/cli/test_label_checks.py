@@ -41,6 +41,7 @@ def label_lists(*names, **options):
         (["<red>", "<blue>", "<red><blue>"], "pass --multi-label."),
         ([*MIXED, "red blue", "green red"], "--label-delimiter 'space'"),
         ([*MIXED, "red, blue", "green, red"], "pass --multi-label."),
+        (["red,blue", "red,green", "blue,green"], "need --multi-label"),
         (["Which colour?", '{"ImportId":"QID2"}', *MIXED], "'Which colour?' is only found directly under"),
         (["Response", *sorted(MIXED)], "under the header"),
         (["Stars", "1", "2", "1", "2"], "under the header"),
@@ -87,13 +88,6 @@ def test_each_survey_file_has_its_own_second_header(cli):
     for name in ("a.csv", "b.csv"):
         write(["Which colour?", *MIXED], name)
     assert "under the header" in cli("train a.csv b.csv -o new.fnb", status=1).err
-
-
-@pytest.mark.parametrize("gap", ["", " "])
-def test_a_fasttext_label_that_runs_into_its_text_stops(cli, gap):
-    lines = [("junk", "win now"), ("junk", "free cash"), ("ok", "see you")]
-    Path("in.txt").write_text("".join(f"__label__{label},{gap}{text}\n" for label, text in lines))
-    assert "white space ends a label" in cli("train in.txt -o new.fnb", status=1).err
 
 
 @pytest.mark.parametrize("kind", ["", "--table"])
