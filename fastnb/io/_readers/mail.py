@@ -43,7 +43,7 @@ _BLOCK_BYTES = BLOCK_BYTES // 4
 
 def mail_texts(file: io.BufferedReader, source: Source, request: Request) -> Iterator[str | Unreadable]:
     """Yield each message's text. Deleted messages are neither learnt nor evaluated, but are predicted."""
-    skips_deleted = request.skips_empty_rows
+    skips_deleted = request.label is not None or request.is_training
     if skips_deleted and _TRASHED_IN_MAILDIR.search(source.file_name):
         return
     stream = decompressed(file)
