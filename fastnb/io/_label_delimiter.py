@@ -14,15 +14,23 @@ from fastnb.io._sources import Source
 def with_one_label_delimiter(sources: Sequence[Source], request: Request) -> Request:
     """Return a request under which no file is split at a mark that another file shows to be part of a label.
 
-    Each file is read as far as its first delimiter. A pipe can be read only once, so it follows the files.
+    Each file is read as far as its first delimiter.
     """
     is_detected = request.multi_label and request.label_delimiter is None and len(request.label_columns) == 1
     if not is_detected or len(sources) < 2:
         return request
+    has_delimiter = False
     for source in sources:
         choices = request.label_delimiter_choices
         if choices[1:] and source.size is not None and (mark := _first_delimiter(source, request)):
+            has_delimiter = True
             request = replace(request, label_delimiter_choices=choices[: choices.index(mark) + 1])
+    is_in_doubt = request.label_delimiter_choices[1:] and has_delimiter
+    if is_in_doubt and any(source.size is None and not source.is_folder for source in sources):
+        raise ValueError(
+            "A stream cannot be read ahead to see if it separates labels as the files do. "
+            "Name what separates them with `label_delimiter`."
+        )
     return request
 
 

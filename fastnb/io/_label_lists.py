@@ -21,7 +21,7 @@ _ANSWERS = {
     **dict.fromkeys([1, "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"], 1),
     **dict.fromkeys([0, "false", "f", "no", "n", "", "na", "nan", "null", "falsch", "faux", "falso"], 0),
 }
-_BRACKETED = r"""^\s*(\[[^\]]*\]|\[\s*['"].*\]|[({]\s*['"].*[)}]|\(\)|set\(\))\s*$"""
+_BRACKETED = r"""^\s*(\[[^\]]*\]|\[\s*['"{\[].*\]|[({]\s*['"].*[)}]|\(\)|set\(\))\s*$"""
 _TAGS = r"^\s*(<[^<>]+>\s*)+$"  # as Stack Exchange writes them
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _QUOTED_ITEMS = re.compile(

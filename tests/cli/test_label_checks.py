@@ -220,6 +220,11 @@ def test_one_label_delimiter_serves_every_file(cli):
     assert json.loads(cli("evaluate new.fnb a.csv --json").out)["unseen_labels"] == []
 
 
+def test_a_stream_beside_a_file_needs_its_delimiter_named(cli):
+    write(["Food, Drink"])
+    assert "--label-delimiter" in cli("train in.csv - -o new.fnb --multi-label", status=1).err
+
+
 @pytest.mark.parametrize(
     ("cell", "cause"),
     [

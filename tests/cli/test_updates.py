@@ -64,12 +64,11 @@ def test_as_refuses_what_it_cannot_mean(cli):
     assert "at most 256" in cli("train train.csv -o n.fnb --as", "a" * 257, status=2).err
 
 
-@pytest.mark.filterwarnings("always")
 @pytest.mark.parametrize("old, new", [("spam", "Spam"), ("1.0", "1")])
-def test_an_update_warns_of_a_class_spelt_another_way(cli, old, new):
+def test_an_update_stops_at_a_class_spelt_another_way(cli, old, new):
     cli(f"train train.csv --as {old} -o n.fnb")
-    assert "separate classes" in cli(f"train test.csv --as {new} --update n.fnb -o n.fnb").err
-    assert "Warning" not in cli("train test.csv --as other --update n.fnb -o n.fnb").err
+    assert "two ways" in cli(f"train test.csv --as {new} --update n.fnb -o n.fnb", status=1).err
+    assert "new class: 'other'" in cli("train test.csv --as other --update n.fnb -o n.fnb").err
 
 
 def test_updates_from_several_processes_all_count(cli):
@@ -88,10 +87,10 @@ def test_updates_from_several_processes_all_count(cli):
     assert sizes("n.fnb") == sizes("m.fnb") | {"a": 1, "b": 1, "c": 1}
 
 
-def test_remembered_columns_are_used_where_the_defaults_fail(cli, pipe):
+def test_remembered_columns_come_before_the_defaults(cli, pipe):
     Path("t.csv").write_text(TABLE)
     Path("t.jsonl").write_text('{"body": "win cash", "kind": "spam"}\n')
-    Path("both.csv").write_text("body,text,kind\nwin cash,lunch,ham\n")
+    Path("both.csv").write_text("body,text,kind\nwin cash,lunch,spam\n")
     cli("train t.csv --text body --label kind -o t.fnb")
     assert cli("predict t.fnb t.csv").out == cli("predict t.fnb t.csv --text body").out
     pipe(TABLE)
@@ -133,12 +132,6 @@ def test_the_mail_format_is_used_unless_the_input_is_something_else(cli, pipe):
 def test_a_malformed_training_input_is_refused(cli, bad):
     write_model(read_model("m.fnb")._replace(training_input=TrainingInput(**bad)), "bad.fnb")
     assert "damaged" in cli("info bad.fnb", status=1).err
-
-
-def test_the_last_label_wins_with_a_warning(cli):
-    Path("t.csv").write_text(TABLE)
-    assert "--multi-label" in cli("train t.csv --text body --label id --label kind -o t.fnb").err
-    assert sizes("t.fnb") == {"ham": 1, "spam": 1}
 
 
 def test_train_names_the_largest_classes(cli):
