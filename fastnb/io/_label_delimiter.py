@@ -40,7 +40,10 @@ def _first_delimiter(source: Source, request: Request) -> str | None:
     # The job meets a damaged file again, and says where.
     with suppress(ValueError, OSError, EOFError, NotImplementedError), closing(runs):
         for records in runs:
-            cells, _ = unpack_lists(as_arrow(records.columns[request.label_columns[0]]).unique(), request)
+            column, *more = request.for_columns(records.columns).label_columns
+            if more:
+                break
+            cells, _ = unpack_lists(as_arrow(records.columns[column]).unique(), request)
             if found := delimiters_in(cells, request.label_delimiter_choices):
                 return found[0]
             if (
