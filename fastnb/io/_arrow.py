@@ -110,6 +110,19 @@ def without_views(kind: Any) -> Any:
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind
 
 
+def byte_size(column: pa.Array) -> int:
+    """Return the bytes that an array's rows take in memory. Older versions of pyarrow cannot size views."""
+    with suppress(pa.ArrowTypeError):
+        return column.nbytes
+    if pa.types.is_struct(column.type):
+        return sum(map(byte_size, column.flatten()))
+    if pa.types.is_dictionary(column.type):
+        return column.indices.nbytes + byte_size(column.dictionary)
+    if pa.types.is_nested(column.type):
+        return byte_size(column.flatten())
+    return column.cast(without_views(column.type)).nbytes
+
+
 def child_arrays(column: pa.Array) -> list[pa.Array]:
     """Return the fields of an array of structs or unions, or the items of one of lists or maps."""
     if pa.types.is_struct(column.type) or pa.types.is_union(column.type):
@@ -120,7 +133,8 @@ def child_arrays(column: pa.Array) -> list[pa.Array]:
 def with_children(column: pa.Array, children: list[pa.Array]) -> pa.Array:
     """Return a nested array, which must not be a slice, with these in place of its `child_arrays`."""
     buffers = column.buffers()[: column.type.num_buffers]
-    return pa.Array.from_buffers(column.type, len(column), buffers, children=children)
+    # Some versions of pyarrow abort on a map whose entries have not had their nulls counted.
+    return pa.Array.from_buffers(column.type, len(column), buffers, column.null_count, children=children)
 
 
 def distinct(column: Any) -> tuple[list[Any], np.ndarray]:

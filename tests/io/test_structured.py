@@ -1,5 +1,6 @@
 import io
 import json
+import warnings
 from random import Random
 
 import numpy as np

@@ -1,6 +1,7 @@
 """What `filter` writes of Parquet and Arrow files: the kept rows, unchanged, and nothing of the others."""
 
 import io
+import struct
 from contextlib import closing
 from datetime import datetime
 
@@ -104,12 +105,12 @@ def test_an_arrow_file_of_polars_is_copied(tmp_path):
 
 def save_int96(path, times):
     table = pa.table({"text": ["a"] * len(times), "at": times, "log": NESTINGS["both"](times)})
-    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False, compression="none")
     return table
 
 
 def test_int96_timestamps_keep_their_years_and_their_type(tmp_path):
-    times = [datetime(9999, 12, 31), datetime(1, 1, 1), None, datetime(1969, 5, 6, 7, 8, 9, 123456)]
+    times = [datetime(9999, 12, 31), datetime(1, 1, 1), None, datetime(1999, 5, 6, 7, 8, 9, 123456)]
     table = save_int96(tmp_path / "in.parquet", pa.array(times, pa.timestamp("us")))
     copy = pq.ParquetFile(io.BytesIO(copy_rows(tmp_path / "in.parquet")), coerce_int96_timestamp_unit="us")
     assert copy.read().to_pylist() == table.to_pylist()
@@ -122,6 +123,15 @@ def test_int96_timestamps_keep_their_years_and_their_type(tmp_path):
 def test_int96_timestamps_keep_their_nanoseconds(tmp_path):
     table = save_int96(tmp_path / "in.parquet", pa.array([1_600_000_000_123_456_789], pa.timestamp("ns")))
     assert load(copy_rows(tmp_path / "in.parquet"))["at"] == table["at"]
+
+
+def test_int96_with_a_negative_time_of_day_is_read(tmp_path):
+    path, julian_day = tmp_path / "in.parquet", 2_440_588  # of 1970-01-01
+    save_int96(path, pa.array([datetime(1970, 1, 1)], pa.timestamp("us")))
+    midnight, hour_before = (struct.pack("<qi", nanos, julian_day) for nanos in (0, -3600 * 10**9))
+    path.write_bytes(path.read_bytes().replace(midnight, hour_before))
+    (batch,) = read_corpus(path, label=None, keep="at")
+    assert batch.kept["at"].to_pylist() == [datetime(1969, 12, 31, 23)]
 
 
 def test_parquet_writers_share_one_budget(monkeypatch):

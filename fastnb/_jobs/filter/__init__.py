@@ -19,8 +19,14 @@ from fastnb._jobs.mapping import ModelPath, OpenOutput, check_outputs, run_job
 from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.protocol import Model
 from fastnb.io._cleaning import blank_record
-from fastnb.io._corpus import Corpus, RawBatch, reading_of
-from fastnb.io._record_writers import RecordWriter, check_one_file, check_passable, raw_size
+from fastnb.io._corpus import Corpus, RawBatch, reading_of, send_bad_records
+from fastnb.io._record_writers import (
+    RecordWriter,
+    check_one_file,
+    check_passable,
+    find_path_columns,
+    raw_size,
+)
 from fastnb.io._record_writers.tables import SharedStorage
 
 ADDED_PREFIX = "fastnb_"
@@ -73,6 +79,7 @@ class FilterJob:
     selection: Selection
     annotate: bool = False
     needs_folder: bool = False  # a subfolder for each class
+    path_columns: tuple[str, ...] = ()  # the inputs' `key=value` folders, if the outputs have no folders
 
     def __post_init__(self) -> None:
         if self.selection == Selection() and not (self.annotate or self.needs_folder):
@@ -92,7 +99,7 @@ class FilterJob:
 
             def writer(output: str, folder: str = "") -> RecordWriter:
                 if (output, folder) not in writers:
-                    opened = RecordWriter(open_output(output, folder), corpus, storage)
+                    opened = RecordWriter(open_output(output, folder), corpus, storage, self.path_columns)
                     writers[output, folder] = stack.enter_context(closing(opened))
                 return writers[output, folder]
 
@@ -103,6 +110,15 @@ class FilterJob:
 
             for output in self.outputs[self.needs_folder :]:  # these are written even if they stay empty
                 writer(output)
+            blank = self._judge(model, blank_record(reading_of(corpus).request), 1)
+            no_rows = {name: column.take(np.arange(0)) for name, column in blank.added.items()}
+
+            def reject_bad_records(bad: RawBatch) -> None:
+                write(bad, np.arange(0), no_rows, self.outputs[1])  # the header needs the added fields
+                write(bad, np.arange(len(bad.raw)), {}, self.outputs[1])
+
+            if self.outputs[1:]:
+                send_bad_records(corpus, reject_bad_records)
             for batch in cast(Iterable[RawBatch], corpus):
                 is_kept, given, added = self._judge(model, batch.texts, n_jobs)
                 kept = np.flatnonzero(is_kept)
@@ -113,8 +129,6 @@ class FilterJob:
                 counts["bytes_kept"] += raw_size(batch, kept) if has_copies else size
                 for output in self.outputs[1:]:
                     write(batch, np.flatnonzero(~is_kept), added, output)
-            blank = self._judge(model, blank_record(reading_of(corpus).request), 1)
-            no_rows = {name: column.take(np.arange(0)) for name, column in blank.added.items()}
             for each in writers.values():
                 each.finish(no_rows)
         return counts
@@ -202,6 +216,7 @@ def run_filter(
     check_passable(corpus, to_one_file)
     for output in job.outputs if to_one_file else ():
         check_one_file(corpus, output)
+    job = replace(job, path_columns=find_path_columns(corpus)) if to_one_file else job
     chosen, threshold = job.selection.chosen, None
     if job.selection.top_fraction is not None:
         if not reading_of(corpus).is_repeatable:

@@ -94,6 +94,10 @@ def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
         if request.raw:
             rows = np.asarray(records.numbers, np.int64) - block.first_number
             records.columns[RAW] = pieces(block.data, block.bounds, rows)
+            bad = {
+                number: block.part(number - block.first_number, 1).bounds for number, _ in records.problems
+            }
+            records = records._replace(bad_raw={n: block.data[start:end] for n, (start, end) in bad.items()})
         return records._replace(framing=framing)
 
     # A short file starts no thread, and nor does a caller that only looks at the first records.

@@ -43,6 +43,10 @@ def read_json_array(stream: TextStream, request: Request) -> Iterator[Records]:
             )
             if request.raw:
                 records.columns[RAW] = strings([sources[number] for number in records.numbers]).cast("binary")
+                bad = {
+                    number: sources[number].encode(errors="surrogateescape") for number, _ in records.problems
+                }
+                records = records._replace(bad_raw=bad)
             yield records._replace(framing=Framing("json", stream.head))
     finder.finish()
 
@@ -57,7 +61,8 @@ def _runs(stream: TextStream) -> Iterator[tuple[list[tuple[int, Any]], list[Prob
             problems.append((number, cause))
         else:
             objects.append((number, value))
-            sources[number], has_objects = source, True
+            has_objects = True
+        sources[number] = source
         size += len(source)
         # Parsed objects are several times the size of their text.
         if size >= BLOCK_BYTES // 4 or number % BLOCK_RECORDS == 0:

@@ -85,11 +85,15 @@ def _open_with_exact_times(
         )
         for batches in zip(*readings, strict=True) if int96 else ():
             for fine, coarse in zip(*(_ticks(batch.to_struct_array()) for batch in batches), strict=True):
-                is_fine |= bool((fine != coarse * 1000).any())  # both sides wrap around alike
-                is_far |= bool((np.abs(coarse) > np.iinfo(np.int64).max // 1000).any())
+                has_nanos = fine != coarse * 1000  # both sides wrap around alike
+                # Older versions of pyarrow write a time before 1970 with a negative time of day. As
+                # microseconds it is read 584 years late, but as nanoseconds it is right.
+                is_early = has_nanos & (fine < 0) & (coarse > 0) & (coarse <= 2**64 // 1000)
+                is_fine |= bool(has_nanos.any())
+                is_far |= bool((np.abs(coarse[~is_early]) > 2**63 // 1000).any())
     if is_fine and is_far:
         raise ValueError(
-            "its INT96 timestamps have both nanoseconds and years outside 1677 to 2262, which no Arrow type "
+            "its INT96 timestamps need both nanoseconds and years outside 1677 to 2262, which no Arrow type "
             "holds. Save them as microseconds."
         )
     return nanos if is_fine else micros

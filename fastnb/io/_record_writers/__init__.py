@@ -1,12 +1,12 @@
 """Writes chosen records of a corpus as they were read, in the format they came in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO, Any, Protocol
 
 import numpy as np
 
 from fastnb._base.label_sets import LabelSets
-from fastnb.io._arrow import as_arrow, lists, numbers, strings, take
+from fastnb.io._arrow import as_arrow, byte_size, lists, numbers, strings, take
 from fastnb.io._corpus import Corpus, RawBatch, framing_of, reading_of
 from fastnb.io._readers.extensions import by_extension
 from fastnb.io._readers.formats import format_of
@@ -19,7 +19,7 @@ from fastnb.io._record_writers.text import (
     MboxWriter,
     span,
 )
-from fastnb.io._request import Framing
+from fastnb.io._request import Framing, named
 
 
 class _FormatWriter(Protocol):
@@ -49,19 +49,27 @@ class RecordWriter:
     """Writes records of `corpus`, which `with_raw` made, to an open binary file.
 
     `added` maps a new field's name to a NumPy array, Arrow array, list or `LabelSets` with a value for each
-    row. Every call passes the same names. All the writers of a job share one `storage`.
+    row. Every call passes the same names, or after the first none, for records that were not judged.
+    All the writers of a job share one `storage`. A Parquet or Arrow file gains the `path_columns` that it
+    lacks, from the `key=value` folders of its inputs.
     """
 
-    def __init__(self, file: IO[bytes], corpus: Corpus, storage: SharedStorage) -> None:
+    def __init__(
+        self, file: IO[bytes], corpus: Corpus, storage: SharedStorage, path_columns: Sequence[str] = ()
+    ) -> None:
         check_passable(corpus)
         self._file, self._corpus, self._storage = file, corpus, storage
         self._writer: _FormatWriter | None = None
-        self._format = ""
+        self._path_columns, self._format = path_columns, ""
         self._admitted: object = None
 
     def write(self, batch: RawBatch, rows: np.ndarray, added: Mapping[str, Any] | None = None) -> int:
         """Write the batch's `rows`, which are sorted. Returns their size, as `raw_size` counts it."""
         columns = _as_columns(added)
+        if self._path_columns and batch.framing.format in _TABLE_FORMATS:
+            values = dict(batch.source.constants)
+            lacking = [key for key in self._path_columns if not named(key, batch.framing.layout.names)]
+            columns = {key: strings([values.get(key)] * len(rows)) for key in lacking} | columns
         try:
             writer = self._opened(batch.framing, columns)
             if self._admitted != (batch.source, batch.framing):
@@ -99,7 +107,7 @@ class RecordWriter:
 def raw_size(batch: RawBatch, rows: np.ndarray | None = None) -> int:
     """The bytes of a batch's records: as UTF-8 for a text format, and in memory for Parquet and Arrow."""
     raw = batch.raw if rows is None or len(rows) == len(batch.raw) else take(batch.raw, rows)
-    return raw.nbytes if raw.type.num_fields else len(span(raw))
+    return byte_size(raw) if raw.type.num_fields else len(span(raw))
 
 
 def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
@@ -128,19 +136,24 @@ def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
 def check_one_file(corpus: Corpus, output: str) -> None:
     """Records are never converted, so a name must not promise another format."""
     sources, request, _ = reading_of(corpus)
-    named, own = by_extension(output), format_of(sources[0], request)
+    promised, own = by_extension(output), format_of(sources[0], request)
     fitting = {
         _SAME_READER.get(format, format) for format in (own, by_extension(sources[0].file_name)) if format
     }
-    if named and own and _SAME_READER.get(named, named) not in fitting:
+    if promised and own and _SAME_READER.get(promised, promised) not in fitting:
         raise ValueError(
-            f"The output {output} is named as {named}, but records keep their format, which is {own}. "
+            f"The output {output} is named as {promised}, but records keep their format, which is {own}. "
             "Give it the input's extension."
         )
-    if keys := [key for source in sources for key, _ in source.constants]:
+    if own not in _TABLE_FORMATS and (keys := find_path_columns(corpus)):
         request.warn(
             f"{output} lacks the column {keys[0]!r}, which is in folder names. Write a folder to keep it."
         )
+
+
+def find_path_columns(corpus: Corpus) -> tuple[str, ...]:
+    """Return the keys of the `key=value` folders that the corpus's files lie in."""
+    return tuple(dict.fromkeys(key for source in reading_of(corpus).sources for key, _ in source.constants))
 
 
 def _mixed(first: str, other: str) -> str:

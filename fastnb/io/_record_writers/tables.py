@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastnb._base.temporary import temporary_file
-from fastnb.io._arrow import take
+from fastnb.io._arrow import byte_size, take
 from fastnb.io._dictionaries import UsedCategories, has_dictionary
 from fastnb.io._parquet_writer import MemoryBudget, ParquetWriter
 from fastnb.io._request import ONE_OUTPUT, Framing, refuse_taken
@@ -69,8 +69,9 @@ class TableWriter:
     def write(self, raw: Any, rows: np.ndarray, added: dict[str, Any]) -> int:
         records = take(raw, rows)  # even of all rows: a slice of views would bring its whole buffers
         columns = [*records.flatten(), *added.values()]
+        columns += [pa.nulls(len(rows), kind) for kind in self._schema.types[len(columns) :]]  # bad records
         self._writer.write(pa.RecordBatch.from_arrays(columns, schema=self._schema))
-        return raw.nbytes * len(rows) // len(raw)
+        return byte_size(raw) * len(rows) // len(raw)
 
     def finish(self) -> None:
         self._writer.finish()
