@@ -1,6 +1,7 @@
 """Slow, obvious implementations to compare against, for inputs that scikit-learn gets wrong."""
 
 import itertools
+import re
 import unicodedata
 
 import numpy as np
@@ -38,7 +39,8 @@ class Multinomial:
 
 def tokenize(text, min_length=2):
     """The words that TextClassifier finds in a text."""
-    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text.translate(INVISIBLE)).casefold())
+    folded = unicodedata.normalize("NFKC", text.translate(INVISIBLE)).casefold()
+    text = unicodedata.normalize("NFKC", re.sub("i\u0307+", "i", folded))
     tokens = []
     for kind, group in itertools.groupby(_clusters(text), _kind):
         run = list(group)

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 Value = TypeVar("Value")
+RECORDED = {"recorded": True}  # the metadata of a settings field that training fills in
 
 
 class cached(Generic[Value]):
@@ -23,6 +24,16 @@ class cached(Generic[Value]):
         if instance is None:
             return self  # type: ignore[return-value]
         return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
+def argument_names(*kinds: type) -> list[str]:
+    """Return the names of the fields that users set in these settings dataclasses."""
+    return [field.name for kind in kinds for field in fields(kind) if field.metadata != RECORDED]
+
+
+def arguments_of(*settings: object) -> dict[str, Any]:
+    """Return the values that users set in these settings dataclasses, by name."""
+    return {name: getattr(group, name) for group in settings for name in argument_names(type(group))}
 
 
 class Immutable:

@@ -83,10 +83,7 @@ class ClusterSource:
         with self._connect() as client:
             check_workers(client, needed := needed_versions(analysis))
             pieces = [piece for shard in self._shards for piece in retrying(partial(by_row_groups, shard))]
-            tasks = [
-                piece.task(needed, work, *arguments, self._as_label, reservoir, number)
-                for number, piece in enumerate(pieces)
-            ]
+            tasks = [piece.task(needed, work, *arguments, self._as_label, reservoir) for piece in pieces]
             total = client.compute(_sum(tasks, budget))
             try:
                 counted: Counted = total.result()
@@ -108,8 +105,8 @@ def _sum(level: list[Any], budget: int | None) -> Any:
     return level[0]
 
 
-def _sample(as_label: str | None, empty: Reservoir, number: int, shard: Shard) -> Counted:
-    reservoir = empty.for_shard(number)
+def _sample(as_label: str | None, empty: Reservoir, shard: Shard) -> Counted:
+    reservoir = empty.empty_copy()
 
     def offer_all(corpus: Corpus) -> LabelTally:
         labels = LabelTally()
@@ -126,10 +123,9 @@ def _count(
     budget: int | None,
     as_label: str | None,
     empty: Reservoir | None,
-    number: int,
     shard: Shard,
 ) -> Counted:
-    reservoir = None if empty is None else empty.for_shard(number)
+    reservoir = None if empty is None else empty.empty_copy()
 
     labels = LabelTally()
 

@@ -48,7 +48,7 @@ def label_scores(
 
 def _given(model: TaggingModel, log_odds: np.ndarray, cutoff: Cutoff) -> np.ndarray:
     if cutoff == Cutoff():
-        return reaching(log_odds, model.threshold, model.keeps_best)
+        return model.choose_labels(log_odds)
     is_given = np.full(log_odds.shape, cutoff.top_k is None)
     if cutoff.top_k is not None:  # the earlier label wins a tie
         likeliest = np.argsort(-log_odds, axis=1, kind="stable")[:, : cutoff.top_k]

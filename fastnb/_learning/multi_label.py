@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
+from fastnb._base.immutable import argument_names
 from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import places_in
 from fastnb._base.threads import run_tasks, thread_count
-from fastnb._learning.calibration import FOLDS, MAX_SCORES, relatives_together
+from fastnb._learning.calibration import MAX_SCORES
+from fastnb._learning.held_out import FOLDS, held_out_folds
 from fastnb._learning.margins import MarginProblem, SparseRows, Targets
 from fastnb._learning.pipeline import COUNT
 from fastnb._learning.refining import affordable
@@ -34,7 +36,7 @@ STRENGTHS = (0.2, 0.07, 0.6, 2.0)  # the usual one first
 ALPHAS = (0.1, 0.01, 0.03, 0.3, 1.0)
 # With too few documents to choose by, the margins are fitted closely, and a margin of 1 is about 95%.
 UNTUNED_STRENGTH, UNTUNED_SIGMOID = 2.0, Sigmoid(3.0)
-SETTINGS = [field.name for kind in (Analysis, Pruning) for field in fields(kind)] + ["random_state"]
+SETTINGS = [*argument_names(Analysis, Pruning), "random_state"]
 
 
 class Choice(NamedTuple):
@@ -68,7 +70,8 @@ def train_multi_label(
             raise ValueError("`alpha` smooths plain Naive Bayes, so it needs `refine=False`.")
         knobs = (float(alpha),)
     with ExitStack() as cleanup:
-        reservoir = Reservoir(starts[0].estimation.random_state, REFINING_LIMITS if refine else TUNING_LIMITS)
+        limits = REFINING_LIMITS if refine else TUNING_LIMITS
+        reservoir = Reservoir(starts[0].estimation.random_state, limits, unpacked)
         run = Run(starts[0], starts[0], source, plan, cleanup, reservoir)
         sample = run.sample()
         choice = _chosen(starts, knobs, refine, sample.within(TUNING_LIMITS), plan)
@@ -80,6 +83,7 @@ def train_multi_label(
         sigmoid=choice.sigmoid,
         tuned_threshold=choice.threshold,
         given_threshold=options.get("threshold"),
+        needs_terms=True,
     )
 
 
@@ -147,9 +151,11 @@ def _chosen(
     )
     if len(sample.texts) < FEWEST_DOCUMENTS:
         return untuned
-    sample = sample.take(relatives_together(sample), sample.labels.classes)
-    sets = unpacked(sample.labels)
-    n_held = min(sets.n_rows // FOLDS, max(MAX_SCORES // max(len(sets.classes), 1), FEWEST_DOCUMENTS))
+    n_rows, n_labels = len(sample.texts), len(unpacked(sample.labels).classes)
+    n_held = min(n_rows // FOLDS, max(MAX_SCORES // max(n_labels, 1), FEWEST_DOCUMENTS))
+    held = np.concatenate([np.empty(0, int), *held_out_folds(sample, n_held, n_held)])
+    sample = sample.take(np.append(held, np.delete(np.arange(n_rows), held)), sample.labels.classes)
+    sets, n_held = unpacked(sample.labels), len(held)
     if not 0 < sets.indptr[n_held] < sets.indptr[-1]:  # both parts need a label
         return untuned
     if refine:

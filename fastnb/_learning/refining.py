@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnb._base.labels import places_in
-from fastnb._base.threads import run_tasks, side_by_side, split_evenly, thread_count
-from fastnb._learning.calibration import FEWEST_DOCUMENTS, FOLDS, MAX_SCORES, relatives_together, without
+from fastnb._base.threads import run_tasks, side_by_side, thread_count
+from fastnb._learning.calibration import FEWEST_DOCUMENTS, MAX_SCORES, without
+from fastnb._learning.held_out import FOLDS, held_out_folds
 from fastnb._learning.margins import MarginProblem, SparseRows, Targets
 from fastnb._learning.run import Run, Stage
 from fastnb._learning.sample import REFINING_LIMITS, Sample
@@ -141,20 +142,18 @@ def _folds(model: TextModel, sample: Sample, n_jobs: int | None) -> list[_Fold]:
     if n_rows < FEWEST_DOCUMENTS or n_classes < 2:
         return []
     most = max(min(MOST_HELD_OUT, MAX_SCORES // n_classes), FEWEST_DOCUMENTS)
-    order, folds = relatives_together(sample), []
-    for part in split_evenly(n_rows, min(-(-n_rows // FOLDS), most)):
-        if part.start >= min(ENOUGH_HELD_OUT, most):
-            break
+    size, folds = min(-(-n_rows // FOLDS), most), []
+    for fold in held_out_folds(sample, size, size * -(-min(ENOUGH_HELD_OUT, most) // size)):
         # What remains may be no model at all: it may lack every term, or a class that has a fixed prior.
         with suppress(ValueError):
-            held = sample.take(order[part], model.classes)
+            held = sample.take(fold, model.classes)
             rest = without(model, held, n_jobs).checked()
             rows, is_known = _read(rest, held, n_jobs), np.zeros(n_classes, bool)
             is_known[places_in(model.classes, rest.classes)] = True
             bayes, lengths = np.zeros((len(held.texts), n_classes)), np.diff(rows.indptr)
             bayes[:, is_known] = _bayes(rest, rows)
             usable = is_known[held.labels.codes] & (lengths > 0)
-            folds.append(_Fold(order[part][usable], bayes[usable], lengths[usable], is_known))
+            folds.append(_Fold(fold[usable], bayes[usable], lengths[usable], is_known))
     return folds
 
 

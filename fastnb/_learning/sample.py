@@ -1,18 +1,20 @@
 """A bounded, seeded sample of a stream of documents, and its cache of token ids."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from fastnb._base.immutable import cached
+from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels, encode_labels
 from fastnb._models.text.counting import Labelled
 from fastnb._native.text.labels import number_objects
 from fastnb._text.analysis import Analysis
+from fastnb._text.documents import document_batches
 
 
 class Limits(NamedTuple):
@@ -30,8 +32,13 @@ LONGEST_DOCUMENT = (
     TUNING_LIMITS.n_characters // 10
 )  # under any limits, so that a sample holds the smaller ones
 SLACK = 1.25  # a reservoir outgrows its limits by this much between cuts, so that it seldom sorts
-DOCUMENT = np.dtype([("key", float), ("length", int), ("text", object), ("label", object), ("weight", float)])
-
+MOST_COPIES = 16  # of one text under one label, so that a much repeated text cannot fill the sample
+DOCUMENTS_PER_LABEL = 3  # that a sample keeps beyond its limits, so that a rare label is in it too
+DOCUMENT = np.dtype(
+    [("key", np.uint64), ("length", int), ("text", object), ("label", object), ("weight", float)]
+)
+NO_CUTOFF = np.iinfo(np.uint64).max
+LabelSplitter = Callable[[Labels], LabelSets]  # gives the labels of each document
 
 TOKENIZED_AT_ONCE = 1024
 
@@ -56,17 +63,53 @@ class Tokenized:
             self.document_counts = self.document_counts[occurs]
 
 
+def single_labels(labels: Labels) -> LabelSets:
+    return LabelSets(labels.classes, np.arange(len(labels.codes) + 1), labels.codes)
+
+
+def _ranks_among_equals(values: np.ndarray) -> np.ndarray:
+    """Return for each value how many of those before it are equal to it."""
+    order = np.argsort(values, kind="stable")
+    ranks = np.empty(len(values), int)
+    ranks[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return ranks
+
+
+def _first_rows_of_each_label(sets: LabelSets) -> np.ndarray:
+    return np.unique(sets.rows[_ranks_among_equals(sets.codes) < DOCUMENTS_PER_LABEL])
+
+
+def _copy_ranks(keys: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return for each document how many of those before it have both its text and its label."""
+    return _ranks_among_equals(keys + codes.astype(np.uint64))
+
+
 class Sample:
-    """In random order, so that any first few are a sample too."""
+    """Labelled documents in random order, so that any first few are a sample too."""
 
     def __init__(
-        self, texts: list[str], labels: Labels, weights: np.ndarray, lengths: np.ndarray | None = None
+        self,
+        texts: list[str],
+        labels: Labels,
+        weights: np.ndarray,
+        lengths: np.ndarray | None = None,
+        split_labels: LabelSplitter = single_labels,
     ) -> None:
-        self.texts, self.labels, self.weights = texts, labels, weights
+        self.texts, self.labels, self.weights, self._split_labels = texts, labels, weights, split_labels
         # As the reservoir measured them, which for text from a file is in bytes.
         self._lengths = np.fromiter(map(len, texts), int, len(texts)) if lengths is None else lengths
         self._smaller: dict[int, Sample] = {}
         self._tokens: list[tuple[Analysis, Tokenized]] = []
+
+    @cached
+    def copy_keys(self) -> np.ndarray:
+        """A number for each document, which it shares only with its copies."""
+        return np.concatenate([batch.hashes(0) for batch in document_batches(self.texts)])
+
+    def without_copies(self) -> "Sample":
+        """Return the sample with each text once under each of its labels."""
+        rows = np.flatnonzero(_copy_ranks(self.copy_keys, self.labels.codes) == 0)
+        return self if len(rows) == len(self.texts) else self.take(rows, self.labels.classes)
 
     def tokens(self, analysis: Analysis) -> Tokenized:
         """Shared by the stages."""
@@ -85,7 +128,8 @@ class Sample:
         """These rows, with their labels numbered by `classes`."""
         present, codes = np.unique(self.labels.codes[rows], return_inverse=True)
         labels = Labels(self.labels.classes[present], codes).renumbered(classes)
-        return Sample([self.texts[row] for row in rows.tolist()], labels, self.weights[rows])
+        texts = [self.texts[row] for row in rows.tolist()]
+        return Sample(texts, labels, self.weights[rows], self._lengths[rows], self._split_labels)
 
     def followed_by(self, other: "Sample") -> "Sample":
         """The other must have all of this one's classes."""
@@ -96,22 +140,25 @@ class Sample:
         )
 
     def head(self, n_characters: int) -> "Sample":
-        """A smaller sample, of about this many characters."""
-        rows = slice(int(np.searchsorted(np.cumsum([len(text) for text in self.texts]), n_characters)) + 1)
-        labels = Labels(self.labels.classes, self.labels.codes[rows])
-        return Sample(self.texts[rows], labels, self.weights[rows])
+        """Return a smaller sample, of about this many characters."""
+        n_rows = int(np.searchsorted(np.cumsum([len(text) for text in self.texts]), n_characters)) + 1
+        return self._first(n_rows)
 
     def within(self, limits: Limits) -> "Sample":
-        """What a reservoir of these limits would have drawn."""
-        n_kept = limits.n_fitting(self._lengths)
-        if n_kept == len(self.texts):
+        """Return what a reservoir of these limits would have drawn."""
+        return self._first(limits.n_fitting(self._lengths))
+
+    def _first(self, n_rows: int) -> "Sample":
+        """Return the first rows, and the first few of any label that is rare among those."""
+        if n_rows >= len(self.texts):
             return self
-        if n_kept not in self._smaller:
-            rows = slice(n_kept)
-            present, codes = np.unique(self.labels.codes[rows], return_inverse=True)
-            labels = Labels(self.labels.classes[present], codes.astype(np.int32))
-            self._smaller[n_kept] = Sample(self.texts[rows], labels, self.weights[rows], self._lengths[rows])
-        return self._smaller[n_kept]
+        if n_rows not in self._smaller:
+            keys = self.copy_keys
+            rows = np.flatnonzero(keys[:n_rows] != keys[n_rows])  # copies stay together
+            rare = _first_rows_of_each_label(self._split_labels(self.labels))
+            rows = np.union1d(rows, rare)
+            self._smaller[n_rows] = self.take(rows, self.labels.classes[np.unique(self.labels.codes[rows])])
+        return self._smaller[n_rows]
 
 
 def _size_of(lengths: np.ndarray) -> np.ndarray:
@@ -120,14 +167,18 @@ def _size_of(lengths: np.ndarray) -> np.ndarray:
 
 
 class Reservoir:
-    """Gives each document a random key, and keeps those with the smallest."""
+    """Draws a sample from a stream, by keeping the documents whose seeded hashes are the smallest.
 
-    def __init__(self, seed: int | None, limits: Limits) -> None:
-        self._seed, self._limits = seed or 0, limits
-        self._random = np.random.default_rng(self._seed)
+    So copies of a document are drawn together, and the sample does not depend on how the stream is divided.
+    """
+
+    def __init__(self, seed: int | None, limits: Limits, split_labels: LabelSplitter = single_labels) -> None:
+        self._seed, self._limits, self._split_labels = (seed or 0) % 2**64, limits, split_labels
         self._pieces = [np.empty(0, DOCUMENT)]
         self._size = _size_of(np.zeros(0, int))  # of the pieces
-        self._cutoff = 1.0
+        self._size_after_cut = self._size
+        self._cutoff = np.uint64(NO_CUTOFF)
+        self._label_cutoffs: dict[object, int] = {}  # the last key among each label's first few documents
         self.n_offered = 0
         self._label_type: type | None = None
 
@@ -137,12 +188,13 @@ class Reservoir:
         if classes.dtype == object:  # NumPy would round huge integers and strip trailing NULs
             self._label_type = object
         self.n_offered += len(documents)
-        keys, lengths = self._random.random(len(documents)), documents.lengths()
+        keys, lengths = documents.hashes(self._seed), documents.lengths()
         weights = np.ones(len(keys)) if weights is None else weights
-        rows = np.flatnonzero((keys < self._cutoff) & (lengths <= LONGEST_DOCUMENT) & (weights > 0))
-        if np.any(self._size + _size_of(lengths[rows]) > np.multiply(self._limits, SLACK)):
-            self._cut(keys[rows], lengths[rows])
-            rows = rows[keys[rows] < self._cutoff]
+        rows = np.flatnonzero((lengths <= LONGEST_DOCUMENT) & (weights > 0))
+        if self._cutoff < NO_CUTOFF:
+            rows = rows[keys[rows] < self._row_cutoffs(batch.labels)[rows]]
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        rows = rows[self._rows_to_keep(keys[rows], lengths[rows], Labels(classes, codes[rows]))]
         new = np.zeros(len(rows), DOCUMENT)
         new["key"], new["length"], new["weight"] = keys[rows], lengths[rows], weights[rows]
         new["text"] = [documents.text(row) for row in rows.tolist()]
@@ -150,12 +202,33 @@ class Reservoir:
         if len(new):
             self._pieces.append(new)
             self._size = self._size + _size_of(new["length"])
+        if np.any(self._size > SLACK * np.maximum(self._limits, self._size_after_cut)):
+            self._cut()
         return batch
 
-    def for_shard(self, number: int) -> Self:
-        """A copy of this empty reservoir, with keys of its own. The first shard's are one machine's."""
+    def _row_cutoffs(self, labels: Labels) -> np.ndarray:
+        """Return for each document the key below which it may belong in the sample."""
+        sets = self._split_labels(labels)
+        by_label = [self._label_cutoffs.get(label, NO_CUTOFF) for label in sets.classes.tolist()]
+        own, cutoffs = np.array(by_label, np.uint64).take(sets.codes), np.full(sets.n_rows, self._cutoff)
+        np.maximum.at(cutoffs, sets.rows[own > self._cutoff], own[own > self._cutoff])
+        return cutoffs
+
+    def _rows_to_keep(self, keys: np.ndarray, lengths: np.ndarray, labels: Labels) -> np.ndarray:
+        """Lower the cutoff until these documents, in order of key, fit. Return those that stay."""
+        rows = np.flatnonzero(_copy_ranks(keys, labels.codes) < MOST_COPIES)
+        n_fitting = self._limits.n_fitting(lengths[rows])
+        if n_fitting < len(rows):
+            self._cutoff = min(self._cutoff, keys[rows[n_fitting]])
+        is_kept = keys[rows] < self._cutoff
+        if not is_kept.all():
+            sets = self._split_labels(Labels(labels.classes, labels.codes[rows]))
+            is_kept[_first_rows_of_each_label(sets)] = True
+        return rows[is_kept]
+
+    def empty_copy(self) -> Self:
+        """Return a copy of this reservoir, which must be empty, to be offered one shard of the stream."""
         shard = copy(self)
-        shard._random = np.random.Generator(np.random.PCG64(self._seed).jumped(number))
         shard._pieces = list(self._pieces)
         return shard
 
@@ -170,21 +243,26 @@ class Reservoir:
     def __sizeof__(self) -> int:
         return int(self._size @ (DOCUMENT.itemsize + sys.getsizeof(""), 1))
 
-    def _cut(self, coming_keys: ArrayLike = (), coming_lengths: ArrayLike = ()) -> np.ndarray:
-        """Lowers the cutoff until all that is below it fits. Returns what is kept, in order of key."""
+    def _cut(self) -> np.ndarray:
+        """Drop the documents that are past the limits. Return the others, in order of key."""
         held = np.concatenate(self._pieces)
-        keys = np.append(held["key"], coming_keys)
-        order = np.argsort(keys)
-        n_kept = self._limits.n_fitting(np.append(held["length"], coming_lengths)[order])
-        if n_kept < len(keys):
-            self._cutoff = min(self._cutoff, keys[order[n_kept]])
-        kept = held.take(order[(order < len(held)) & (keys[order] < self._cutoff)])
-        self._pieces, self._size = [kept], _size_of(kept["length"])
+        held = held.take(np.argsort(held["key"], kind="stable"))
+        kept = held.take(self._rows_to_keep(held["key"], held["length"], self._labels_of(held)))
+        self._pieces = [kept]
+        self._size = self._size_after_cut = _size_of(kept["length"])
+        if self._cutoff < NO_CUTOFF:
+            sets = self._split_labels(self._labels_of(kept))
+            is_last = _ranks_among_equals(sets.codes) == DOCUMENTS_PER_LABEL - 1
+            labels, keys = sets.classes[sets.codes[is_last]], kept["key"][sets.rows[is_last]]
+            self._label_cutoffs = dict(zip(labels.tolist(), keys.tolist(), strict=True))
         return kept
+
+    def _labels_of(self, documents: np.ndarray) -> Labels:
+        distinct, codes = number_objects(documents["label"].tolist())
+        classes, places = encode_labels(np.array(distinct, self._label_type))
+        return Labels(classes, places.take(codes))
 
     def sample(self) -> Sample:
         kept = self._cut()
-        distinct, codes = number_objects(kept["label"].tolist())
-        classes, places = encode_labels(np.array(distinct, self._label_type))
-        labels = Labels(classes, places.take(codes))
-        return Sample(kept["text"].tolist(), labels, kept["weight"].copy(), kept["length"].copy())
+        weights, lengths = kept["weight"].copy(), kept["length"].copy()
+        return Sample(kept["text"].tolist(), self._labels_of(kept), weights, lengths, self._split_labels)

@@ -1,7 +1,6 @@
 """Where training gets its documents: from memory, from files or from a cluster."""
 
 import pickle
-import tempfile
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastnb._base.labels import Labels, check_weights
+from fastnb._base.temporary import temporary_file
 from fastnb._learning.sample import Reservoir
 from fastnb._models.text.counting import Labelled, count_batches, labelled, sums_exactly
 from fastnb._models.text.statistics import TextStatistics
@@ -61,7 +61,7 @@ class Stream:
                 deque(map(reservoir.offer, self._read()), maxlen=0)
             yield self
             return
-        with tempfile.TemporaryFile() as file:
+        with temporary_file() as file:
             for documents, *rest in map(reservoir.offer, self._read()):
                 texts = list(map(documents.text, range(len(documents))))
                 pickle.dump((texts, documents.first_number, *rest), file, pickle.HIGHEST_PROTOCOL)

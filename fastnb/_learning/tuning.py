@@ -1,12 +1,13 @@
 """Chooses a text model's settings by leave-one-out on a sample."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache
 from itertools import count, product
 from typing import Any, NamedTuple
 
 from fastnb._base.checks import check_choice
+from fastnb._base.immutable import argument_names
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._learning.leave_one_out import HeldOut, shared_pairs
 from fastnb._learning.race import Race
@@ -41,7 +42,7 @@ def check_search(scoring: Any, fixed: Any) -> None:
     if not isinstance(fixed, Mapping):
         raise ValueError(f"fixed must be None or a dict of TextClassifier's arguments, not {fixed!r}.")
     check_choice("scoring", scoring, SCORINGS)
-    may_be_fixed = [field.name for kind in (Analysis, Pruning) for field in fields(kind)]
+    may_be_fixed = argument_names(Analysis, Pruning)
     for name in fixed.keys() - {*may_be_fixed, "model", "fit_prior", "entropy_power"}:
         raise ValueError(f"Tuning cannot hold {name} fixed. Leave it out, or train without tuning.")
     check_choice("With tuning, model", fixed.get("model", "multinomial"), ("multinomial", "complement"))
@@ -84,11 +85,11 @@ def search(
     report: Callable[[float], None],
 ) -> list[Trial]:
     """Every candidate that was tried, in order. The first of the highest scores is the choice."""
+    sample = sample.without_copies()  # a document that is left out would be recognised by its copy
     if len(sample.labels.classes) < 2:
         raise ValueError(
             "Tuning needs documents of at least two classes, but its sample has fewer. "
-            f"The sample leaves out documents of no weight or of over {LONGEST_DOCUMENT:,} characters, "
-            "and may miss a very rare class."
+            f"The sample leaves out documents of no weight or of over {LONGEST_DOCUMENT:,} characters."
         )
     n_characters = sum(map(len, sample.texts))
     lengths = LONGEST_CHARACTER_NGRAMS if n_characters <= SHORT_DOCUMENT * len(sample.texts) else ()

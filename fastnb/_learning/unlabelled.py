@@ -8,14 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnb._base.labels import Labels
-from fastnb._learning.calibration import (
-    FOLDS,
-    MAX_SCORES,
-    held_out_scores,
-    relatives_together,
-    with_temperature,
-    without,
-)
+from fastnb._learning.calibration import MAX_SCORES, held_out_scores, with_temperature, without
+from fastnb._learning.held_out import FOLDS, order_by_similarity
 from fastnb._learning.mixture import MAX_CELLS, ROUNDS, Guesser, Mixture, softmax
 from fastnb._learning.run import Run, Stage
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Reservoir, Sample
@@ -27,6 +21,11 @@ LABELLED_SHARE = 0.2  # of the whole weight, at least
 FIRST_LEAD = 1.0  # the labelled model's usual lead over the second class, in nats, as the rounds start
 ENOUGH_HELD_OUT = 5000
 USUAL_GAIN = 12  # in held-out documents; see `_Verdict.allows`
+LEAST_AGREEMENT = 0.75  # Cohen's kappa; see `_Verdict.trusts`
+UNSTABLE = (
+    "the guesses for them change too much when a few labels are left out, so the classes are not the "
+    "text's natural groups. Label more documents first."
+)
 NOT_USED = "The unlabelled documents were not used: "
 
 
@@ -52,6 +51,9 @@ def _add_unlabelled(run: Run) -> TextModel:
             warnings.warn(f"{NOT_USED}{verdict.in_words()}, which is no sure gain.", stacklevel=2)
             return model
         guess, codes = lesson.guesses(model, np.empty(0, int), lambda: report(next(rounds) / n_rounds))
+        if not verdict.trusts(codes):
+            warnings.warn(f"{NOT_USED}{UNSTABLE}", stacklevel=2)
+            return model
 
     def with_guesses(batch: Labelled) -> Labelled:
         has_text = batch.documents.lengths() > 0
@@ -80,14 +82,16 @@ def _guess_weight(model: TextModel, n_guesses: int) -> float:
 
 def _folds(sample: Sample) -> list[np.ndarray]:
     """Fifths of each class, as many as it takes. A class's only document is never held out."""
-    codes, order = sample.labels.codes, relatives_together(sample)
+    _, firsts, copies = np.unique(sample.copy_keys, return_index=True, return_inverse=True)
+    codes, order = sample.labels.codes, order_by_similarity(sample)
+    order = order[firsts[copies[order]] == order]  # the other copies follow the first
     order = order[np.argsort(codes[order], kind="stable")]
-    sizes = np.bincount(codes)
+    sizes = np.bincount(codes[order])
     own_size = sizes[codes[order]]
     rank = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[codes[order]]
     fifth = np.where(own_size > 1, rank * FOLDS // own_size, -1)
     most = min(ENOUGH_HELD_OUT, max(MAX_SCORES // len(sizes), 1))
-    folds = [np.sort(order[fifth == number])[:most] for number in range(FOLDS)]
+    folds = [np.flatnonzero(np.isin(firsts[copies], np.sort(order[fifth == n])[:most])) for n in range(FOLDS)]
     return [fold for number, fold in enumerate(folds) if len(fold) and sum(map(len, folds[:number])) < most]
 
 
@@ -97,6 +101,7 @@ class _Verdict(NamedTuple):
     is_right_without: np.ndarray
     is_right_with: np.ndarray
     scores: list[tuple[np.ndarray, ...]]
+    guesses: list[np.ndarray]  # for the unlabelled sample, from each fold
 
     def allows(self, n_labelled: int, n_unlabelled: int) -> bool:
         """A sign test. By chance, the gain in right answers has a spread of the root of the changed ones.
@@ -105,10 +110,26 @@ class _Verdict(NamedTuple):
         those very labels, and a mass of unlabelled text usually helps. So the more the unlabelled documents
         outnumber the labelled, the more of `USUAL_GAIN` is granted, though never a loss of two spreads.
         """
-        spread = np.sqrt((self.is_right_with != self.is_right_without).sum())
         granted = USUAL_GAIN * max(n_unlabelled - n_labelled, 0) / (n_unlabelled + n_labelled)
-        gain = self.is_right_with.sum() - self.is_right_without.sum()
-        return bool(gain >= max(spread - granted, -2 * spread))
+        return bool(self._gain >= max(self._spread - granted, -2 * self._spread))
+
+    def trusts(self, guesses: np.ndarray) -> bool:
+        """Return whether these guesses, made with all the labels, agree with those of the folds.
+
+        Where the classes are natural groups of the text, the rounds find them from any few labels. Where they
+        are not, as with sentiment, the result depends on the start, and only a clear gain counts.
+        """
+        if not self.guesses or self._gain > 2 * self._spread:
+            return True
+        return bool(np.mean([_cohens_kappa(guesses, own) for own in self.guesses]) >= LEAST_AGREEMENT)
+
+    @property
+    def _gain(self) -> int:
+        return int(self.is_right_with.sum() - self.is_right_without.sum())
+
+    @property
+    def _spread(self) -> float:
+        return float(np.sqrt((self.is_right_with != self.is_right_without).sum()))
 
     def in_words(self) -> str:
         return (
@@ -143,7 +164,7 @@ class _Lesson:
 
     def verdict(self, folds: list[np.ndarray], round_done: Callable[[], None]) -> _Verdict:
         model, n_jobs = self._model, self._n_jobs
-        without_them, with_them, scores = [np.empty(0, bool)], [np.empty(0, bool)], []
+        without_them, with_them, scores, codes = [np.empty(0, bool)], [np.empty(0, bool)], [], []
         for fold in folds:
             held = self._labelled.take(fold, model.classes)
             try:
@@ -151,13 +172,22 @@ class _Lesson:
             except ValueError:  # what remains has no terms
                 continue
             guesses = Labels(model.classes, self.guesses(rest, fold, round_done)[1])
+            codes.append(guesses.codes)
             guessed = count_texts(model.analysis, self._texts, guesses, None, n_jobs)
             weight = _guess_weight(model, self._n_unlabelled)
             taught = rest.plus(guessed.times(weight * round(self._n_unlabelled / len(self._texts))))
             scores.append(held_out_scores(taught, held, n_jobs))
             without_them.append(rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes])
             with_them.append(scores[-1][0].argmax(axis=1) == held.labels.codes)
-        return _Verdict(np.concatenate(without_them), np.concatenate(with_them), scores)
+        return _Verdict(np.concatenate(without_them), np.concatenate(with_them), scores, codes)
+
+
+def _cohens_kappa(first: np.ndarray, second: np.ndarray) -> float:
+    """Return how far two lists of class numbers agree, from 0 for chance to 1 for always."""
+    n_classes = max(first.max(), second.max()) + 1
+    shares = [np.bincount(codes, minlength=n_classes) / len(codes) for codes in (first, second)]
+    by_chance = (shares[0] * shares[1]).sum()
+    return float(((first == second).mean() - by_chance) / (1 - by_chance)) if by_chance < 1 else 1.0
 
 
 def _soft_shares(scores: np.ndarray) -> np.ndarray:

@@ -88,13 +88,14 @@ class Tagger:
         self._scan(rows, n_jobs, take)
         return out
 
-    def chosen(self, rows: Rows, threshold: float, keeps_best: bool, n_jobs: int | None) -> np.ndarray:
-        """The labels whose probability reaches the threshold, as row x number of labels + label."""
+    def chosen(
+        self, rows: Rows, choose: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
+    ) -> np.ndarray:
+        """The labels that `choose` marks, given their log-odds, as row x number of labels + label."""
         found = {-1: np.zeros(0, np.int64)}
 
         def take(at: slice, odds: np.ndarray) -> None:
-            is_chosen = reaching(odds, threshold, keeps_best)
-            found[at.start] = np.flatnonzero(is_chosen) + at.start * odds.shape[1]
+            found[at.start] = np.flatnonzero(choose(odds)) + at.start * odds.shape[1]
 
         self._scan(rows, n_jobs, take)
         return np.concatenate([found[start] for start in sorted(found)])

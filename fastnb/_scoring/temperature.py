@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from fastnb._base.checks import check_number, check_whole
+from fastnb._base.checks import check_flag, check_number, check_whole
+from fastnb._base.stored import Stored, check_array, require
 from fastnb._native.scoring.scorers import Scorer, TemperedScorer
 
 POWER_LIMITS = (-1.0, 2.0)
@@ -15,6 +16,8 @@ LOG_SCALE_LIMITS = (-25.0, 25.0)
 SMALLEST_LEAD = 1e-3
 CAUTION = 0.5  # a pull towards a neutral temperature, which matters only when few answers are wrong
 WIDEST_GAP = 1e9  # stands in for an impossible class
+MOST_GROWTH = 1.5  # a model with so many times the documents gives scores of another scale
+MOST_RIVALS = 127  # the scores that `RecentScores` keeps beside the true class's
 MOST_STEPS = 100
 LONGEST_STEP = 2.0
 LEAST_GAIN = 1e-10  # in mean log loss
@@ -33,6 +36,7 @@ class Temperature:
     usual_lead: float = 1.0
     damping: float = 0.0
     n_documents: int = 0  # of the model that it was fitted for; 0 if unknown
+    is_stale: bool = False  # whether the model's settings have changed since
 
     def __post_init__(self) -> None:
         check_number("scale", self.scale, 1e-40, 1e40)
@@ -40,8 +44,18 @@ class Temperature:
         check_number("usual_lead", self.usual_lead, SMALLEST_LEAD)
         check_number("damping", self.damping, *DAMPING_LIMITS)
         check_whole("n_documents", self.n_documents, 0)
+        check_flag("is_stale", self.is_stale)
+
+    def suits(self, n_documents: int) -> bool:
+        """Return whether a model that has grown to this size can keep the temperature."""
+        return not self.is_stale and n_documents <= MOST_GROWTH * (self.n_documents or n_documents)
 
     def applied_to(self, scorer: Scorer) -> Scorer:
+        if self.is_stale:
+            raise ValueError(
+                "The model was calibrated under other settings, so its probabilities would be wrong. Fit it "
+                "again, give it more documents to learn and calibrate on, or set `calibrate=False`."
+            )
         return TemperedScorer(scorer, self.scale, self.power, self.usual_lead, self.damping)
 
     def softened(self, scores: np.ndarray) -> np.ndarray:
@@ -86,6 +100,60 @@ class Temperature:
         point, loss = newton_minimum(loss_at, neutral, low, high)
         log_scale, power, damping = point.tolist()
         return cls(float(np.exp(log_scale - (point * centre).sum())), power, usual_lead, damping), loss
+
+
+@dataclass(frozen=True, eq=False)
+class RecentScores(Stored):
+    """The scores that documents got just before the model learnt them, from the oldest on.
+
+    They let small updates add up to a held-out sample, without any text being kept.
+    """
+
+    rivals: np.ndarray  # float32, documents x classes: the best other classes' scores less the true one's
+    labels: np.ndarray
+    lengths: np.ndarray  # float64, each document's number of distinct known terms
+    weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        scores: np.ndarray,
+        truth: np.ndarray,
+        labels: np.ndarray,
+        lengths: np.ndarray,
+        weights: np.ndarray,
+    ) -> Self:
+        """Build them from finite scores of documents x classes, and the true classes' columns."""
+        rivals = np.clip(scores - scores[np.arange(len(truth)), truth, None], -WIDEST_GAP, WIDEST_GAP)
+        rivals[np.arange(len(truth)), truth] = -np.inf
+        best = -np.sort(-rivals)[:, : min(scores.shape[1] - 1, MOST_RIVALS)]
+        return cls(best.astype(np.float32), labels, lengths.astype(float), weights)
+
+    def appended(self, later: Self, limit: int) -> Self:
+        """Return the last `limit` documents of these and the later ones."""
+        width = max(self.rivals.shape[1], later.rivals.shape[1])
+        padded = [
+            np.pad(part, [(0, 0), (0, width - part.shape[1])], constant_values=-WIDEST_GAP)
+            for part in (self.rivals, later.rivals)
+        ]
+        pairs = (
+            padded,
+            (self.labels, later.labels),
+            (self.lengths, later.lengths),
+            (self.weights, later.weights),
+        )
+        return type(self)(*(np.concatenate(pair)[-limit:] for pair in pairs))
+
+    def fit_temperature(self) -> Temperature:
+        scores = np.pad(self.rivals.astype(float), [(0, 0), (1, 0)])
+        return Temperature.fitted(scores, np.zeros(len(scores), int), self.lengths, self.weights)[0]
+
+    def check_stored(self) -> None:
+        require(isinstance(self.labels, np.ndarray) and self.labels.ndim == 1, "labels of recent scores")
+        shape = len(self.labels), max(np.shape(self.rivals)[-1], 1)
+        check_array(self.rivals, np.float32, shape, "recent scores", -WIDEST_GAP)
+        check_array(self.lengths, np.float64, shape[:1], "lengths of recent documents")
+        check_array(self.weights, np.float64, shape[:1], "weights of recent documents", 5e-324)
 
 
 def newton_minimum(

@@ -17,8 +17,9 @@ from fastnb._models.text.scoring import AnyTextModel
 from fastnb._store.archive import Archive, check_seal, unsealed, write_archive
 from fastnb._store.encoding import Encoder, decode
 from fastnb._store.migrations import migrated
-from fastnb._store.schema import BY_KIND, FORMAT_VERSION, MODEL_OF
+from fastnb._store.schema import BY_KIND, FORMAT_VERSION
 from fastnb._store.training_input import TrainingInput
+from fastnb._text.stemming import StemmerMismatchError
 
 MALFORMED = (
     ValueError,
@@ -31,10 +32,6 @@ MALFORMED = (
     SyntaxError,
     zipfile.BadZipFile,
 )
-
-# Estimators' arguments that came after format 1: the first version that has each, and its default.
-# One is written only where it differs from its default, so that earlier releases open the other files.
-LATER_ARGUMENTS: dict[str, tuple[int, Any]] = {"symbols": (2, False), "refine": (2, False)}
 
 ENCODED_KEYS = ("estimator", "arguments", "attributes", "model")
 
@@ -66,14 +63,6 @@ def encode_model(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarra
     if isinstance(saved.model, TextModel):
         saved = saved._replace(model=saved.model.summed())
     encoder = Encoder()
-    arguments = dict(saved.arguments)
-    for name, (since, default) in LATER_ARGUMENTS.items():
-        is_later = since > BY_KIND[MODEL_OF[saved.estimator]].since  # than its estimator
-        if is_later and np.array_equal(arguments.get(name, default), default):
-            arguments.pop(name, None)
-        else:
-            encoder.version = max(encoder.version, since)
-    saved = saved._replace(arguments=arguments)
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
     if remembered := saved.training_input.to_json():
         header["training_input"] = remembered  # needs no new version: 0.1.0 ignores the key
@@ -96,6 +85,8 @@ def read_model(path: Path) -> SavedModel:
                 decoded = {key: decode(header[key], archive.array) for key in ENCODED_KEYS}
                 remembered = TrainingInput.from_json(header.get("training_input", {}))
                 return _checked(SavedModel(**decoded, training_input=remembered))
+        except StemmerMismatchError as error:
+            raise ValueError(f"{name}: {error}") from None
         except MALFORMED as error:
             raise ValueError(
                 f"{name} is damaged, or holds something that needs a newer fastnb: {error!r:.200}"

@@ -33,7 +33,7 @@ from fastnb._models.text.refinement import Refinement
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._scoring.correction import Correction
 from fastnb._scoring.tagging import Sigmoid
-from fastnb._scoring.temperature import Temperature
+from fastnb._scoring.temperature import RecentScores, Temperature
 from fastnb._store.migrations import MIGRATIONS
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
@@ -57,12 +57,16 @@ def _model(name: str, kind: type[Model[Any]], fields: str, estimators: str, sinc
 COMPACT = "analysis classes class_count table bias n_documents n_full_terms"
 STORED_TYPES = (
     _model(
-        "TextModel", TextModel, "analysis pruning estimation parts temperature refinement@2", "TextClassifier"
+        "TextModel",
+        TextModel,
+        "analysis pruning estimation parts temperature refinement@2 recent_scores@3",
+        "TextClassifier",
     ),
     StoredType(
         "Analysis",
         Analysis,
-        "weighting analyzer ngram_range lowercase min_length stop_words stemmer tokenizer symbols@2",
+        "weighting analyzer ngram_range lowercase min_length stop_words stemmer tokenizer symbols@2 "
+        "folds_dotted_i@3 sample_stems@3",
     ),
     StoredType("Pruning", Pruning, "min_count min_df drop_top max_features"),
     StoredType(
@@ -72,7 +76,8 @@ STORED_TYPES = (
     ),
     StoredType("Refinement", Refinement, "correction blend strength temperature", since=2),
     StoredType("Correction", Correction, "indptr classes values bias", since=2),
-    StoredType("Temperature", Temperature, "scale power usual_lead damping", notes="n_documents"),
+    StoredType("Temperature", Temperature, "scale power usual_lead damping n_documents@0 is_stale@3"),
+    StoredType("RecentScores", RecentScores, "rivals labels lengths weights", since=3),
     StoredType(
         "TextStatistics",
         TextStatistics,
@@ -113,7 +118,7 @@ STORED_TYPES = (
     _model(
         "MultiLabelModel",
         MultiLabelModel,
-        "classes counted alpha correction sigmoid tuned_threshold given_threshold columns",
+        "classes counted alpha correction sigmoid tuned_threshold given_threshold columns needs_terms@3",
         "MultiLabelTextClassifier",
         since=2,
     ),
@@ -122,7 +127,7 @@ STORED_TYPES = (
     _model(
         "CompactMultiLabelModel",
         CompactMultiLabelModel,
-        f"{COMPACT} tuned_threshold given_threshold columns always_labels",
+        f"{COMPACT} tuned_threshold given_threshold columns always_labels needs_terms@3",
         "MultiLabelTextClassifier",
         since=2,
     ),

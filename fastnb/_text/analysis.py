@@ -1,14 +1,14 @@
 """How `TextClassifier` turns a document into terms."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fastnb._base.checks import check_choice, check_flag, check_whole
-from fastnb._base.immutable import Immutable, cached
+from fastnb._base.immutable import RECORDED, Immutable, cached
 from fastnb._base.threads import split_evenly
 from fastnb._native.text.documents import Documents
 from fastnb._native.text.reader import WEIGHTINGS, TextReader
@@ -17,6 +17,7 @@ from fastnb._native.text.unicode import CharacterTables
 from fastnb._native.text.vocabulary import TermIndex, Vocabulary
 from fastnb._native.text.word_filter import WordFilter
 from fastnb._text.documents import document_batches
+from fastnb._text.stemming import SampleStems, check_sample_stems, sample_stems, snowball_stemmer
 from fastnb._text.terms import Terms
 from fastnb._text.unicode import normalizing_tables
 
@@ -38,6 +39,9 @@ class Analysis(Immutable):
     stemmer: str | Callable[[str], str] | None = None
     tokenizer: Callable[[str], Iterable[str]] | None = None
     symbols: bool = False
+    # These two have the values of releases before 0.3.0, whose pickles lack them. See `for_new_model`.
+    folds_dotted_i: bool = field(default=False, compare=False, metadata=RECORDED)
+    sample_stems: SampleStems = field(default=(), compare=False, metadata=RECORDED)
 
     def __post_init__(self) -> None:
         check_choice("weighting", self.weighting, WEIGHTINGS)
@@ -58,7 +62,14 @@ class Analysis(Immutable):
             min_length=check_whole("min_length", self.min_length, 1, MAX_WORD_LENGTH),
             stop_words=_checked_stop_words(self.stop_words),
         )
-        self._new_stemmer()
+        check_flag("folds_dotted_i", self.folds_dotted_i)
+        if not (self.stemmer is None or callable(self.stemmer)):
+            check_sample_stems(self.stemmer, self.sample_stems)
+
+    def for_new_model(self) -> Self:
+        """Return these settings with today's case folding, and a record of how the stemmer behaves."""
+        stems = sample_stems(self.stemmer) if isinstance(self.stemmer, str) else ()
+        return replace(self, folds_dotted_i=True, sample_stems=stems)
 
     def batches(self, texts: Any) -> Iterable[Documents]:
         return self.prepared(document_batches(texts))
@@ -107,7 +118,7 @@ class Analysis(Immutable):
 
     @property
     def _tables(self) -> CharacterTables:
-        return normalizing_tables(self.lowercase, self.symbols)
+        return normalizing_tables(self.lowercase, self.symbols, self.lowercase and self.folds_dotted_i)
 
     @cached
     def _stop_vocabulary(self) -> Vocabulary | None:
@@ -118,12 +129,7 @@ class Analysis(Immutable):
     def _new_stemmer(self) -> Callable[[str], str] | None:
         if self.stemmer is None or callable(self.stemmer):
             return self.stemmer
-        try:
-            import Stemmer
-        except ImportError:
-            raise ImportError("Stemming needs PyStemmer: install fastnb with the 'stem' extra.") from None
-        check_choice("stemmer", self.stemmer, tuple(Stemmer.algorithms()))
-        return Stemmer.Stemmer(self.stemmer, 0).stemWord
+        return snowball_stemmer(self.stemmer)
 
 
 def _checked_ngram_range(ngram_range: Any) -> tuple[int, int]:

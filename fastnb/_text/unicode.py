@@ -9,6 +9,8 @@ import numpy as np
 from fastnb._native.text.unicode import CharacterTables
 
 N_CHARACTERS = 0x110000
+DOT_ABOVE = "\N{COMBINING DOT ABOVE}"
+I_AND_DOT = ord("i") << 32 | ord(DOT_ABOVE)  # as the table of compositions writes a pair
 SYMBOL, JOINER = 5, 6  # as in _native/text/unicode.pxd
 JOINERS = [0x200D, *range(0xE0020, 0xE0080)]  # the zero-width joiner, and the tags that spell a region's flag
 
@@ -20,8 +22,13 @@ def python_tables(lowercase: bool) -> CharacterTables:
 
 
 @cache
-def normalizing_tables(fold_case: bool, symbols: bool = False) -> CharacterTables:
-    """NFKC, with case folding on request. Frozen, so that a saved model tokenizes alike everywhere."""
+def normalizing_tables(
+    fold_case: bool, symbols: bool = False, fold_dotted_i: bool = False
+) -> CharacterTables:
+    """NFKC, with case folding on request. Frozen, so that a saved model tokenizes alike everywhere.
+
+    Unicode folds the Turkish İ to an i and a combining dot. `fold_dotted_i` leaves the dot out.
+    """
     with np.load(Path(__file__).with_name("unicode.npz")) as stored:
         properties = _expand_runs(*stored["properties"])
         mapping = _scatter(*stored["folded" if fold_case else "cased"])
@@ -30,14 +37,19 @@ def normalizing_tables(fold_case: bool, symbols: bool = False) -> CharacterTable
             properties[is_emoji | (_expand_runs(*stored["symbols"]) > 0)] = SYMBOL
             properties[JOINERS] = JOINER
             mapping[is_emoji] = mapping[JOINERS] = 0
+        pairs, composites = stored["pairs"], stored["composites"]
+        if fold_dotted_i:
+            mapping[ord("İ")] = ord("i")
+            place = np.searchsorted(pairs, np.uint64(I_AND_DOT))
+            pairs, composites = np.insert(pairs, place, I_AND_DOT), np.insert(composites, place, ord("i"))
         return CharacterTables.normalizing(
             properties=properties,
             mapping=mapping,
             decomposition=_scatter(*stored["decomposed"]),
             sequences=stored["sequences"],
             combining_class=_expand_runs(*stored["combining_class"]),
-            pairs=stored["pairs"],
-            composites=stored["composites"],
+            pairs=pairs,
+            composites=composites,
         )
 
 

@@ -4,10 +4,10 @@ import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from fastnb._base.immutable import argument_names
 from fastnb._learning.multi_label import SETTINGS
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
@@ -21,7 +21,7 @@ WORDS = {"none": None, "true": True, "false": False}
 
 def given_settings(flags: dict[str, Any]) -> dict[str, Any]:
     """Those of a command's flags that are model settings and were given, as Python values."""
-    names = {field.name for kind in (Analysis, Pruning, Estimation) for field in fields(kind)}
+    names = argument_names(Analysis, Pruning, Estimation)
     return {
         name: PARSERS[name](value) if name in PARSERS else value
         for name, value in flags.items()

@@ -15,6 +15,7 @@ from fastnb._scoring.decider import Output
 from fastnb._store.model_file import SavedModel, compact_saved, merge_saved
 from fastnb._store.schema import MODEL_OF
 from fastnb._store.training_input import TrainingInput
+from fastnb.smoothing import Laplace
 
 M = TypeVar("M", bound=Model[Any])
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
@@ -130,6 +131,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         if not isinstance(other, Classifier):
             raise ValueError(f"Can only merge with another fastnb classifier, not {type(other).__name__}.")
         return self._restored(merge_saved(self._saved(), other._saved()))
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments, as in scikit-learn. `smoothing__alpha` also reaches the default smoother."""
+        if "smoothing__alpha" in params and params.get("smoothing", getattr(self, "smoothing", ...)) is None:
+            params["smoothing"] = Laplace()
+        return super().set_params(**params)
 
     def _saved(self) -> SavedModel:
         model = self._fitted()

@@ -15,6 +15,7 @@ from fastnb._native.text.reader import TextReader
 from fastnb._native.text.vocabulary import Vocabulary
 from fastnb._text.terms import Terms
 from fastnb._text.vectorizing import vectorize
+from fastnb._text.vocabularies import WatchedVocabulary
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._vectorizer import DEFAULT_PATTERN, Vectorizer, prepared, refuse_non_documents
 
@@ -116,12 +117,13 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
         kept = self._kept_columns(X)
         if len(kept) < len(terms):
             terms, X = [terms[column] for column in kept.tolist()], X[:, kept]
-        self.vocabulary_ = dict(zip(terms, range(len(terms)), strict=True))
+        self.vocabulary_ = WatchedVocabulary(zip(terms, range(len(terms)), strict=True))
         self.fixed_vocabulary_ = False
         return X
 
     def _fit_fixed(self, raw_documents: Any) -> Any:
         self._validate_vocabulary()
+        self.vocabulary_ = WatchedVocabulary(self.vocabulary_)
         words = (term for term in self.vocabulary_ if isinstance(term, str))
         if self.lowercase and any(word != word.lower() for word in words):
             warnings.warn(
@@ -170,7 +172,7 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
     def _index_of(self, vocabulary: dict[Any, int]) -> Vocabulary | None:
         """The vocabulary in native form, if it is strings numbered from 0. Kept until it is outdated."""
         source, built_for, index = vars(self).get("_indexed", (None, None, None))
-        wanted = len(vocabulary), self._analysis()
+        wanted = getattr(vocabulary, "n_changes", None), len(vocabulary), self._analysis()
         if source is not vocabulary or built_for != wanted:
             terms = sorted(vocabulary, key=vocabulary.__getitem__)
             is_plain = all(isinstance(term, str) and vocabulary[term] == n for n, term in enumerate(terms))
@@ -183,6 +185,11 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_indexed"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if type(state.get("vocabulary_")) is dict:
+            self.vocabulary_ = WatchedVocabulary(self.vocabulary_)
 
 
 def _count_in_python(counters: Iterable[Counter[Any]], vocabulary: dict[Any, int] | None) -> tuple[Any, Any]:

@@ -13,6 +13,7 @@ from fastnb._base.matrix import as_csr
 from fastnb._base.threads import check_n_jobs
 from fastnb._models.matrix_model import MatrixModel, Statistics
 from fastnb.estimators._base import Classifier
+from fastnb.estimators._update_lock import with_update_lock
 
 M = TypeVar("M", bound=MatrixModel[Any])
 
@@ -31,6 +32,7 @@ class MatrixClassifier(Classifier[M]):
     def _model_of(self, statistics: Any) -> M:
         """Check the arguments, and join them to the statistics."""
 
+    @with_update_lock
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows of X, and forget anything learnt before.
 
@@ -46,6 +48,7 @@ class MatrixClassifier(Classifier[M]):
         """
         return self._train(X, y, sample_weight, classes=None, previous=None)
 
+    @with_update_lock
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to what has been learnt. The first call must name all the `classes`.
 

@@ -14,6 +14,7 @@ from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._store.model_file import SavedModel
 from fastnb.estimators._table_classifier import TableClassifier
 from fastnb.estimators._text_classifier import TextClassifier
+from fastnb.estimators._update_lock import with_update_lock
 
 
 class MixedNB(TableClassifier):
@@ -93,6 +94,7 @@ class MixedNB(TableClassifier):
         """
         return self._train(X, y, sample_weight, classes=None, previous=None)
 
+    @with_update_lock
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to what has been learnt. New categories, words and classes are welcome.
 

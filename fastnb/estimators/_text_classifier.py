@@ -1,6 +1,7 @@
 """Naive Bayes straight from raw text."""
 
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ from fastnb._models.text.online import overlaid
 from fastnb._scoring.explanation import Explanation
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._count_attributes import WordAttributes
+from fastnb.estimators._update_lock import with_update_lock
 from fastnb.smoothing import Smoother
 
 
@@ -145,6 +147,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     symbols: bool = False
     refine: bool = False
 
+    @with_update_lock
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, unlabelled: Any = None) -> Self:
         """Learn from documents X and their labels y, and forget anything learnt before.
 
@@ -165,6 +168,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         fit_source(self, source, unlabelled)
         return self
 
+    @with_update_lock
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add documents to what has been learnt. New words and classes are welcome.
 
@@ -197,6 +201,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
             )
         return self._adopt(model)
 
+    @with_update_lock
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take these documents out, as if they had never been seen. Forgetting all of them undoes the fit.
 
@@ -285,7 +290,10 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         -------
         list of str
         """
-        return self._untrained().analysis.terms(text)
+        analysis = self._untrained().analysis
+        if self.__sklearn_is_fitted__():  # a stored model reads text as its own release did
+            analysis = replace(analysis, folds_dotted_i=self._model.analysis.folds_dotted_i)
+        return analysis.terms(text)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The terms that remain after pruning, in code-point order.

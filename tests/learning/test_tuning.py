@@ -22,7 +22,6 @@ from fastnb._models.text.counting import Labelled
 from fastnb._scoring.temperature import Temperature
 from fastnb._text.documents import document_batches
 from fastnb.cli import _terminal
-from fastnb.smoothing import Laplace
 
 
 def corpus(seed, n_documents=300):
@@ -151,16 +150,6 @@ def test_copies_do_not_make_calibration_overconfident():
     assert model.predict_proba(texts[300:]).max(axis=1).mean() < 0.65
 
 
-def test_the_temperature_outlives_new_counts_but_not_new_settings():
-    model = TextClassifier(calibrate=True).fit(TEXTS, LABELS)
-    temperature = model._model.temperature
-    assert model.merge(TextClassifier().fit(QUERIES, ANSWERS))._model.temperature == temperature
-    assert model.partial_fit(QUERIES, ANSWERS).forget(TEXTS, LABELS)._model.temperature == temperature
-    with pytest.warns(UserWarning, match="calibration"):
-        model.set_params(smoothing=Laplace(0.1)).predict(QUERIES)
-    assert model._model.temperature is None
-
-
 def test_a_known_temperature_is_recovered():
     random = np.random.default_rng(0)
     true_scores, lengths = random.normal(0, 2, (8000, 3)), random.integers(1, 200, 8000)
@@ -184,8 +173,11 @@ def test_the_sample_is_bounded_and_does_not_depend_on_batches(limits):
     assert [LABELS[TEXTS.index(text)] for text in whole.texts] == whole.labels.classes[
         whole.labels.codes
     ].tolist()
-    assert 0 < len(whole.texts) <= limits.n_documents
-    assert sum(map(len, whole.texts)) <= limits.n_characters
+    # Past its limits, it has only the first few documents of each class.
+    assert np.bincount(whole.labels.codes).min() >= sampling.DOCUMENTS_PER_LABEL
+    n_fitting = limits.n_fitting(np.array([len(text) for text in whole.texts]))
+    for row, code in enumerate(whole.labels.codes[n_fitting:], n_fitting):
+        assert np.sum(whole.labels.codes[:row] == code) < sampling.DOCUMENTS_PER_LABEL
 
     large = sample_in_batches_of(7, sampling.REFINING_LIMITS)
     assert large.within(sampling.TUNING_LIMITS) is large

@@ -15,6 +15,7 @@ from fastnb._store.schema import BY_NAME, MODEL_OF
 from fastnb.smoothing._base import Smoother
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+LAST_RELEASED_FORMAT = 2
 RECORDED = json.loads((FIXTURES / "predictions.json").read_text(encoding="utf-8"))
 
 
@@ -35,7 +36,9 @@ def test_every_estimator_and_record_has_a_file():
     assert [
         kind
         for kind in BY_NAME
-        if not issubclass(BY_NAME[kind].kind, Smoother) and f'"{kind}"'.encode() not in headers
+        if BY_NAME[kind].since <= LAST_RELEASED_FORMAT
+        and not issubclass(BY_NAME[kind].kind, Smoother)
+        and f'"{kind}"'.encode() not in headers
     ] == []
 
 

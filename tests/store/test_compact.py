@@ -98,7 +98,7 @@ def test_several_labels(refine, path):
     small = compact(full, path, 6000)
     assert small.score(NEW, full.predict(NEW)) > 0.85
     assert small.explain(NEW[0], 3).score == pytest.approx(small.predict_joint_log_proba(NEW[:1])[0, 3])
-    assert small.set_params(threshold=0).predict([""]) == [[0, 1, 2, 3]]
+    assert small.set_params(threshold=0).predict(TEXTS[:1]) == [[0, 1, 2, 3]]
 
 
 def test_the_file_fits_and_the_least_size_is_named(path):

@@ -1,6 +1,3 @@
-import json
-
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,15 +42,14 @@ def test_symbols_need_the_built_in_words(options):
         TextClassifier(**{"symbols": True} | options).fit(TEXTS, LABELS)
 
 
-@pytest.mark.parametrize(("symbols", "version", "chance"), [(False, 1, 0.5), (True, 2, 13 / 14)])
-def test_only_a_model_with_symbols_needs_format_2(symbols, version, chance, tmp_path):
+@pytest.mark.parametrize(("symbols", "chance"), [(False, 0.5), (True, 13 / 14)])
+def test_a_file_keeps_the_option(symbols, chance, tmp_path):
     TextClassifier(symbols=symbols, ngram_range=(1, 2)).fit(TEXTS, LABELS).save(tmp_path / "m.fnb")
-    with np.load(tmp_path / "m.fnb") as archive:
-        assert json.loads(archive["model.json"])["version"] == version
     assert fastnb.load(tmp_path / "m.fnb").predict_proba(["😍"])[0, 1] == pytest.approx(chance)
 
 
 def test_tuning_tries_symbols_only_if_there_are_some():
-    assert TextClassifierCV().fit(TEXTS, LABELS).best_params_["symbols"]
+    distinct = [f"{number} {text}" for number, text in enumerate(TEXTS, 10)]
+    assert TextClassifierCV().fit(distinct, LABELS).best_params_["symbols"]
     plain = TextClassifierCV().fit([text[:-1] + "é 今天 <" for text in TEXTS], LABELS)
     assert not any("symbols" in settings for settings in plain.cv_results_["params"])

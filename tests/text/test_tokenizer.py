@@ -17,7 +17,7 @@ WORDS = [
     ("nul\0byte", ["nul", "byte"]),
     ("किताब पानी", ["किताब", "पानी"]),
     ("r\xe9sum\xe9 re\u0301sume\u0301", ["r\xe9sum\xe9"] * 2),
-    ("İzmir", ["i\u0307zmir"]),
+    ("İzmir", ["izmir"]),
     ("Straße STRASSE", ["strasse"] * 2),
     ("ΟΔΟΣ οδος", ["οδοσ"] * 2),
     ("ﬁne ＦＩＮＥ 𝐅𝐢𝐧𝐞", ["fine"] * 3),

@@ -14,7 +14,6 @@ from fastnb._jobs.evaluate.ranking import Ranking
 from fastnb._jobs.train import encoded_label_sets, encoded_labels
 from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.protocol import Model
-from fastnb._scoring.tagging import reaching
 from fastnb.io._cleaning import IF_MEANT
 from fastnb.io._corpus import Corpus, Placed, placed_batches, reading_of
 from fastnb.io._label_checks import LabelTally
@@ -78,7 +77,7 @@ def _evaluate_label_sets(
         tally.add(truth, corpus)
         ranked, _ = model.top(texts, evaluation.n_ranks, n_jobs)
         log_odds = model.predict(texts, "joint", n_jobs)
-        is_given = reaching(log_odds, model.threshold, model.keeps_best)
+        is_given = model.choose_labels(log_odds)
         is_true, (unseen_rows, unseen) = evaluation.add(truth, is_given, ranked)
         if chosen:
             decisions.of_chosen.add(log_odds[:, chosen].max(axis=1), is_true[:, chosen].max(axis=1))

@@ -14,7 +14,8 @@ import numpy as np
 
 from fastnb._base.labels import places_in
 from fastnb._base.threads import split_evenly
-from fastnb._learning.calibration import FEWEST_DOCUMENTS, FOLDS, fitted_temperature, relatives_together
+from fastnb._learning.calibration import FEWEST_DOCUMENTS, fitted_temperature
+from fastnb._learning.held_out import FOLDS, order_by_similarity
 from fastnb._learning.sample import Sample
 from fastnb._learning.tables.sample import rows_of
 from fastnb._models.mixed.model import MixedModel, TableBatch, gather_columns
@@ -120,7 +121,7 @@ def _order(model: MixedModel, sample: TableBatch) -> np.ndarray:
         return everything
     rows = zip(*(column.to_pylist() for column in texts), strict=True)
     joined = ["\n".join(filter(None, cells)) for cells in rows]
-    return relatives_together(Sample(joined, sample.labels, np.ones(len(joined))))
+    return order_by_similarity(Sample(joined, sample.labels, np.ones(len(joined))))
 
 
 def _without(

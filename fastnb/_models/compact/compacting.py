@@ -123,7 +123,12 @@ class _Compactor:
         if isinstance(full, TextModel):
             return CompactModel(*common, self._temperature(full.decider.form.link.temperature, is_kept))
         return CompactMultiLabelModel(
-            *common, full.tuned_threshold, full.given_threshold, full.columns, full.keeps_best
+            *common,
+            full.tuned_threshold,
+            full.given_threshold,
+            full.columns,
+            full.keeps_best,
+            full.needs_terms,
         )
 
     def _temperature(self, full: Temperature | None, is_kept: np.ndarray) -> Temperature | None:

@@ -94,6 +94,7 @@ class CompactMultiLabelModel(Compact, TaggingModel):
     given_threshold: float | None
     columns: np.ndarray | None
     always_labels: bool
+    needs_terms: bool = False  # the default is that of release 0.2.0, whose pickles lack the field
 
     @property
     def keeps_best(self) -> bool:

@@ -1,13 +1,13 @@
 """A multi-label text classifier without its scikit-learn face."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from fastnb._base.checks import check_number
 from fastnb._base.counts import Counts, scaled_by_word
-from fastnb._base.immutable import cached
+from fastnb._base.immutable import arguments_of, cached
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.multi_label.scoring import TaggingModel
@@ -37,6 +37,7 @@ class MultiLabelModel(TaggingModel):
     tuned_threshold: float = 0.5
     given_threshold: float | None = None
     columns: np.ndarray | None = None  # if it learnt from a matrix, each column's place in `classes`
+    needs_terms: bool = False  # the default is that of release 0.2.0, whose pickles lack the field
 
     @property
     def analysis(self) -> Analysis:
@@ -61,8 +62,7 @@ class MultiLabelModel(TaggingModel):
 
     def options(self) -> dict[str, Any]:
         """The settings, as `MultiLabelTextClassifier`'s arguments."""
-        groups = (self.analysis, self.counted.pruning)
-        options = {own.name: getattr(group, own.name) for group in groups for own in fields(group)}
+        options = arguments_of(self.analysis, self.counted.pruning)
         is_refined, seed = self.correction is not None, self.counted.estimation.random_state
         return options | {
             "refine": is_refined,

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastnb._base.checks import check_number
+from fastnb._base.checks import check_flag, check_number
 from fastnb._base.immutable import cached
 from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import check_stored_classes
@@ -15,7 +15,7 @@ from fastnb._models.text.scoring import AnyTextModel
 from fastnb._scoring.decider import Output
 from fastnb._scoring.explanation import Explanation, Strongest, explain_presence, strongest_weights
 from fastnb._scoring.scorers import build_scorer
-from fastnb._scoring.tagging import Tagger
+from fastnb._scoring.tagging import Tagger, reaching
 from fastnb._scoring.weights import LinearWeights
 
 
@@ -30,6 +30,7 @@ class TaggingModel(AnyTextModel):
     tuned_threshold: float
     given_threshold: float | None
     columns: np.ndarray | None  # if it learnt from a matrix, each column's place in `classes`
+    needs_terms: bool  # whether a document with no known term gets no label
 
     is_multi_label: ClassVar[bool] = True
 
@@ -48,6 +49,15 @@ class TaggingModel(AnyTextModel):
         """The least probability of a label that is given."""
         return self.tuned_threshold if self.given_threshold is None else self.given_threshold
 
+    def choose_labels(self, log_odds: np.ndarray) -> np.ndarray:
+        """Return which labels to give, from the log-odds of documents x labels."""
+        is_given = reaching(log_odds, self.threshold, self.keeps_best)
+        if self.needs_terms:
+            bias = self.log_odds[1]  # which is all of the log-odds of a document with no known term
+            rows = np.flatnonzero(log_odds[:, 0] == bias[0])
+            is_given[rows[(log_odds[rows] == bias).all(axis=1)]] = False
+        return is_given
+
     def with_threshold(self, threshold: float | None) -> Self:
         """None is the tuned one."""
         check_threshold(threshold)
@@ -59,6 +69,7 @@ class TaggingModel(AnyTextModel):
         check_stored_classes(self.classes, self.class_count)
         check_number("threshold", self.tuned_threshold, 0, 1)
         check_threshold(self.given_threshold)
+        check_flag("needs_terms", self.needs_terms)
         if self.columns is not None:
             check_array(self.columns, np.int32, self.classes.shape, "columns")
             require(np.array_equal(np.sort(self.columns), np.arange(len(self.classes))), "columns")
@@ -73,7 +84,7 @@ class TaggingModel(AnyTextModel):
     def label_sets(self, texts: Any, n_jobs: int | None) -> LabelSets:
         cells, n_rows, width = [], 0, len(self.classes)
         for rows in self.reading.rows(texts):
-            cells.append(self._tagger.chosen(rows, self.threshold, self.keeps_best, n_jobs) + n_rows * width)
+            cells.append(self._tagger.chosen(rows, self.choose_labels, n_jobs) + n_rows * width)
             n_rows += rows.n_rows
         owners, codes = np.divmod(np.concatenate(cells), width)
         return LabelSets(self.classes, np.searchsorted(owners, np.arange(n_rows + 1)), codes.astype(np.int32))

@@ -3,13 +3,13 @@
 import operator
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
 
-from fastnb._base.immutable import cached
+from fastnb._base.immutable import argument_names, arguments_of, cached
 from fastnb._base.labels import check_some_weight, join_classes
 from fastnb._base.stored import require
 from fastnb._base.threads import side_by_side
@@ -27,22 +27,18 @@ from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.explanation import Strongest, strongest_features
 from fastnb._scoring.forms import Form, LinearForm
 from fastnb._scoring.priors import checked_prior
-from fastnb._scoring.temperature import Temperature
+from fastnb._scoring.temperature import RecentScores, Temperature
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
+from fastnb._text.unicode import DOT_ABOVE
 
 MANY_TERMS = 20_000
-CALIBRATED_GROWTH = 2.5  # a larger model gives sharper scores, which need another temperature
 OF_THE_COUNTS = ("classes", "statistics", "pruned", "count_model", "_bayes_form", "_vocabulary")
-UNCALIBRATED = (
-    "The model is not calibrated. A calibration is dropped once the model has outgrown it, and a new one "
-    "needs a batch of 20 or more, with the classes in their usual shares. Add such a batch, or fit again."
-)
 
 
 def settings_from(kind: type, options: Mapping[str, Any]) -> Any:
     """Build a settings dataclass from those of `TextClassifier`'s arguments that are its fields."""
-    return kind(**{field.name: options[field.name] for field in fields(kind) if field.name in options})
+    return kind(**{name: options[name] for name in argument_names(kind) if name in options})
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +50,7 @@ class TextModel(OneLabelModel):
     addends: tuple[TextStatistics, ...] = ()
     temperature: Temperature | None = None  # of the Naive Bayes scores
     refinement: Refinement | None = None
+    recent_scores: RecentScores | None = None  # gathered while a new temperature is due
 
     @classmethod
     def untrained(cls, options: Mapping[str, Any]) -> Self:
@@ -61,7 +58,7 @@ class TextModel(OneLabelModel):
         analysis, pruning, estimation = (
             settings_from(kind, options) for kind in (Analysis, Pruning, Estimation)
         )
-        return cls(estimation.adapted_analysis(analysis), pruning, estimation)
+        return cls(estimation.adapted_analysis(analysis).for_new_model(), pruning, estimation)
 
     def with_settings(self, options: Mapping[str, Any]) -> Self:
         """The same statistics under these arguments. A temperature suits only its own settings."""
@@ -76,10 +73,15 @@ class TextModel(OneLabelModel):
             )
         if (settings.pruning, settings.estimation) == (self.pruning, replace(self.estimation, refine=False)):
             return replace(self, estimation=settings.estimation, refinement=None)
-        if self.temperature is not None and settings.estimation.calibrate:
-            message = "The calibration was fitted for other settings, and is dropped. Fit again to calibrate."
-            warnings.warn(message, stacklevel=2)
-        return replace(settings, addends=self.addends)
+        temperature = self.temperature if settings.estimation.calibrate else None
+        if temperature is not None and not self._scores_alike(settings):
+            temperature = replace(temperature, is_stale=True)
+        return replace(settings, analysis=self.analysis, addends=self.addends, temperature=temperature)
+
+    def _scores_alike(self, other: Self) -> bool:
+        """Return whether the other's settings differ at most in ways that leave the scale of scores alone."""
+        same = {name: getattr(self.estimation, name) for name in ("fit_prior", "class_prior", "random_state")}
+        return (other.pruning, replace(other.estimation, **same)) == (self.pruning, self.estimation)
 
     def with_refinement(self, refinement: Refinement) -> Self:
         refined = replace(self, refinement=refinement)
@@ -93,11 +95,11 @@ class TextModel(OneLabelModel):
             )
 
     def _check_counts_alike(self, other: Self) -> None:
+        own, others = arguments_of(self.analysis), arguments_of(other.analysis)
         different = [
-            f"{field.name} ({getattr(other.analysis, field.name)!r:.60} "
-            f"and {getattr(self.analysis, field.name)!r:.60})"
-            for field in fields(Analysis)
-            if getattr(self.analysis, field.name) != getattr(other.analysis, field.name)
+            f"{name} ({others[name]!r:.60} and {own[name]!r:.60})"
+            for name in own
+            if own[name] != others[name]
         ]
         if different:
             raise ValueError(
@@ -113,15 +115,21 @@ class TextModel(OneLabelModel):
         return model
 
     def _grown_to(self, addends: tuple[TextStatistics, ...]) -> Self:
-        temperature = self.temperature_at(sum(addend.n_documents for addend in addends))
-        return replace(self, addends=addends, temperature=temperature)
+        return replace(self, addends=addends, temperature=self.dated_temperature)
 
-    def temperature_at(self, n_documents: int) -> Temperature | None:
-        """The temperature, unless a model of so many documents has outgrown it."""
-        if self.temperature is None:
-            return None
-        temperature = replace(self.temperature, n_documents=self.temperature.n_documents or self.n_documents)
-        return None if n_documents > CALIBRATED_GROWTH * temperature.n_documents else temperature
+    @property
+    def dated_temperature(self) -> Temperature | None:
+        """The temperature, with the size of the model that it suits. Files of format 1 lack that size."""
+        if self.temperature is None or self.temperature.n_documents:
+            return self.temperature
+        return replace(self.temperature, n_documents=self.n_documents)
+
+    @property
+    def needs_temperature(self) -> bool:
+        """Whether the model should be calibrated, and has no temperature that suits it."""
+        return self.estimation.calibrate and not (
+            self.temperature and self.temperature.suits(self.n_documents)
+        )
 
     @property
     def max_undercount(self) -> int:
@@ -142,17 +150,26 @@ class TextModel(OneLabelModel):
         other._check_counts_alike(self)
         model = self._grown_to((self.statistics + other.statistics,))
         checked_prior(self.estimation.class_prior, len(model.classes))
-        if self.temperature is not None and model.temperature is None:
-            warnings.warn(UNCALIBRATED, stacklevel=2)
-        return model
+        return replace(model, analysis=self._shared_analysis(other))
+
+    def _shared_analysis(self, other: Self) -> Analysis:
+        """Return the analysis under which the counts of both models hold, if only one folds İ to i."""
+        earlier, later = sorted((other, self), key=lambda model: model.analysis.folds_dotted_i)
+        if earlier.analysis.folds_dotted_i == later.analysis.folds_dotted_i or not self.analysis.lowercase:
+            return self.analysis
+        if DOT_ABOVE.encode() in earlier.statistics.terms.text.tobytes():
+            raise ValueError(
+                "Cannot merge: one model is from a release before 0.3.0, and has terms in which İ is not "
+                "the same as i. Train it again, or add the other's documents to it with an update."
+            )
+        return later.analysis
 
     def summed(self) -> Self:
         return replace(self, addends=(self.statistics,))
 
     def options(self) -> dict[str, Any]:
         """The settings, as `TextClassifier`'s arguments."""
-        groups = (self.analysis, self.pruning, self.estimation)
-        return {field.name: getattr(group, field.name) for group in groups for field in fields(group)}
+        return arguments_of(self.analysis, self.pruning, self.estimation)
 
     def checked(self) -> Self:
         _ = self.count_model
@@ -162,6 +179,7 @@ class TextModel(OneLabelModel):
         kinds = [type(addend) for addend in (self.analysis, self.pruning, self.estimation, *self.addends)]
         require(kinds == [Analysis, Pruning, Estimation, TextStatistics], "text model")
         require(isinstance(self.temperature, Temperature | None), "temperature")
+        require(isinstance(self.recent_scores, RecentScores | None), "recent scores")
         require(self.estimation.adapted_analysis(self.analysis) == self.analysis, "weighting")
         require(type(self.refinement) is (Refinement if self.estimation.refine else type(None)), "refinement")
         if self.refinement is not None:

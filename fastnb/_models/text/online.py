@@ -31,8 +31,7 @@ def overlaid(model: TextModel, texts: Any, labels: Labels, sample_weight: Any, s
     weights = [1.0] * len(few) if checked is None else checked.tolist()
     if places is None or not all(weight.is_integer() and 0 < weight <= MAX_WEIGHT for weight in weights):
         return None
-    temperature = model.temperature_at(model.n_documents + len(few)) if sign > 0 else model.temperature
-    if sign > 0 and model.estimation.calibrate and temperature is None:
+    if sign > 0 and model.needs_temperature:
         return None
     if not (start or all(map(is_whole, model.addends))):
         return None
@@ -43,7 +42,7 @@ def overlaid(model: TextModel, texts: Any, labels: Labels, sample_weight: Any, s
     if overlay is None:
         return None
     settings = model.analysis, model.pruning, model.estimation
-    return OverlaidModel(*settings, (overlay.base,), temperature, overlay=overlay)
+    return OverlaidModel(*settings, (overlay.base,), model.dated_temperature, overlay=overlay)
 
 
 def _takes_overlay(model: TextModel) -> bool:

@@ -13,6 +13,7 @@ from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.explanation import Explanation, Strongest
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
+from fastnb._text.vocabularies import ReadOnlyVocabulary
 
 
 class AnyTextModel(Immutable, Model[Any]):
@@ -63,7 +64,7 @@ class OneLabelModel(AnyTextModel):
 
     @cached
     def term_ids(self) -> dict[str, int]:
-        return {term: index for index, term in enumerate(self.terms.to_list())}
+        return ReadOnlyVocabulary(zip(self.terms.to_list(), range(len(self.terms)), strict=True))
 
     def predict(self, texts: Any, output: Output, n_jobs: int | None) -> np.ndarray:
         results = [self.decider.predict(rows, output, n_jobs) for rows in self.reading.rows(texts)]

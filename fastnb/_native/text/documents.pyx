@@ -3,10 +3,12 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.unicode cimport PyUnicode_FromKindAndData
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from fastnb._native.memory cimport reserve
+from fastnb._native.text.unicode cimport put_utf8
 
 import numpy as np
 
@@ -29,6 +31,54 @@ cdef enum:
 cdef inline Py_ssize_t effort_of(Py_ssize_t length, Encoding encoding) noexcept:
     """Roughly the number of ASCII characters that would take as long to count."""
     return DOCUMENT_EFFORT + length * (WIDE_EFFORT if encoding == UCS2 else 1)
+
+
+cdef inline uint64_t mix_bits(uint64_t bits) noexcept nogil:
+    """The finalizer of SplitMix64 (Steele, Lea and Flood 2014)."""
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
+    return bits ^ bits >> 31
+
+
+cdef inline uint64_t lower_ascii(uint64_t eight_bytes) noexcept nogil:
+    """Lowercase A to Z in eight bytes at once. Each sum carries into a byte's top bit from one value up."""
+    cdef uint64_t ones = 0x0101010101010101ULL, low = eight_bytes & 0x7F * ones
+    cdef uint64_t capitals = (low + (0x80 - 0x41) * ones) & ~(low + (0x80 - 0x5B) * ones) & ~eight_bytes
+    return eight_bytes | (capitals & 0x80 * ones) >> 2
+
+
+cdef uint64_t hash_text(const uint8_t* text, Py_ssize_t length, uint64_t seed) noexcept nogil:
+    """Hash UTF-8 text, whatever the case of its ASCII letters and the white space at its ends."""
+    cdef uint64_t block, total = 0, salt = mix_bits(seed + 1)
+    while length and text[length - 1] <= c" ":
+        length -= 1
+    while length and text[0] <= c" ":
+        text, length = text + 1, length - 1
+    # Each block has a salt of its own, so the blocks can be mixed independently and added up.
+    while length > 0:
+        block = 0
+        if length >= 8:
+            memcpy(&block, text, 8)
+        else:
+            memcpy(&block, text, length)
+        salt += 0x9E3779B97F4A7C15ULL
+        total += mix_bits(lower_ascii(block) ^ salt)
+        text, length = text + min(length, 8), length - 8
+    return mix_bits(total + salt)
+
+
+cdef Py_ssize_t write_utf8(const Document* document, uint8_t* out) noexcept nogil:
+    """Write a document that is in one of Python's own forms as UTF-8, and return the number of bytes."""
+    cdef uint8_t* end = out
+    cdef Py_ssize_t i
+    for i in range(document.length):
+        if document.encoding == UCS1:
+            end = put_utf8(end, (<const uint8_t*>document.data)[i])
+        elif document.encoding == UCS2:
+            end = put_utf8(end, (<const uint16_t*>document.data)[i])
+        else:
+            end = put_utf8(end, (<const uint32_t*>document.data)[i])
+    return end - out
 
 
 @cython.final
@@ -111,6 +161,26 @@ cdef class Documents:
         for i in range(self.size):
             efforts[i] = effort_of(self.items[i].length, self.items[i].encoding)
         return efforts.base
+
+    def hashes(self, uint64_t seed):
+        """A 64-bit hash of each document. ASCII letter case and white space at the ends make no difference."""
+        cdef uint64_t[::1] hashes = np.empty(self.size, np.uint64)
+        cdef Buffer memory = Buffer(NULL, 0)
+        cdef const Document* document
+        cdef uint8_t* text
+        cdef Py_ssize_t i
+        try:
+            with nogil:
+                for i in range(self.size):
+                    document = &self.items[i]
+                    if document.encoding == UTF8 or document.encoding == TOKENS:
+                        hashes[i] = hash_text(<const uint8_t*>document.data, document.length, seed)
+                    else:
+                        text = <uint8_t*>reserve(&memory, 4 * document.length)
+                        hashes[i] = hash_text(text, write_utf8(document, text), seed)
+        finally:
+            free(memory.data)
+        return hashes.base
 
     def text(self, Py_ssize_t index):
         """One document as a str."""
