@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 FASTNB_ONEDAL ?= .venv-onedal
 FASTNB_EARLIER ?= .venv-earlier/bin/python
-EARLIER_COMMIT := 2d4fc8e
+EARLIER_COMMIT := 4a359ce
 SANITIZED ?= build/sanitized
 FUZZ_SECONDS ?= 600
 
@@ -49,12 +49,12 @@ bench-languages: $(DEV)
 bench-peers: $(DEV)
 	$(BENCH_PEERS)
 
-# Optional. Release 0.1.0, from this repository's history.
+# Optional. Release 0.2.0, from this repository's history.
 earlier:
 	mkdir -p build
 	git archive --prefix=fastnb/ --output=build/earlier.tar.gz $(EARLIER_COMMIT)
 	$(PYTHON) -m venv .venv-earlier
-	.venv-earlier/bin/python -m pip install --quiet build/earlier.tar.gz
+	.venv-earlier/bin/python -m pip install --quiet --force-reinstall build/earlier.tar.gz
 
 # Optional. oneDAL needs an older scikit-learn, so it gets an environment of its own.
 peers: $(DEV)

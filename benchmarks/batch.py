@@ -14,8 +14,8 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.corpora import load
+from benchmarks.processes import FASTNB, run_process
 
-FASTNB = [sys.executable, "-m", "fastnb"]
 ONE_LINE = b"The shuttle launch was delayed by a fault in the orbiter\n"
 PARSE = """
 import sys
@@ -32,14 +32,6 @@ vectorizer, model = HashingVectorizer(alternate_sign=False, norm=None), Multinom
 for chunk in pd.read_csv(sys.argv[1], chunksize=20_000, keep_default_na=False):
     model.partial_fit(vectorizer.transform(chunk["text"]), chunk["label"], classes=sys.argv[2:])
 """
-# A child's peak memory starts from its parent's, so a small process stands between the job and this one.
-WATCH = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
-"""
 Figure = tuple[str, float]
 
 
@@ -50,12 +42,7 @@ class Cost(NamedTuple):
 
 def measure(name: str, command: list, rounds: int, stdin: bytes = b"") -> Cost:
     """The median time and the highest peak of resident memory."""
-    costs = []
-    for _ in range(rounds):
-        done = subprocess.run([sys.executable, "-c", WATCH, *command], input=stdin, capture_output=True)
-        if done.returncode:
-            sys.exit(f"{name} failed:\n{done.stderr.decode()}")
-        costs.append(Cost(*map(float, done.stdout.split())))
+    costs = [run_process(command, stdin) for _ in range(rounds)]
     cost = Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
     print(f"{name:<48}{cost.seconds:>9.3f} s{cost.megabytes:>7.0f} MB", flush=True)
     return cost

@@ -13,8 +13,9 @@ from statistics import median
 
 from isal import igzip
 
-from benchmarks.batch import FASTNB, Figure, measure, print_figures
+from benchmarks.batch import Figure, measure, print_figures
 from benchmarks.corpora import load
+from benchmarks.processes import FASTNB
 
 N_SHARDS = 12
 PARSE = """

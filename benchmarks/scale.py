@@ -16,8 +16,9 @@ from statistics import median
 import numpy as np
 
 from benchmarks import corpora, report
-from benchmarks.batch import FASTNB, measure
+from benchmarks.batch import measure
 from benchmarks.libraries import BASELINE, LIBRARIES, OURS
+from benchmarks.processes import FASTNB
 
 
 def isolated(job, *arguments):

@@ -1,1 +1,1 @@
-"""fastnb beside its release 0.1.0: `python -m benchmarks.release`."""
+"""fastnb beside its release 0.2.0: `python -m benchmarks.release`."""

@@ -8,6 +8,7 @@ import fastnb
 from benchmarks.corpora import MissingCorpusError
 from benchmarks.harness import renew
 from benchmarks.peers.worker import peak_megabytes
+from benchmarks.processes import Run
 from benchmarks.release.jobs import JOBS
 
 
@@ -30,9 +31,10 @@ def main(name: str, side: str) -> None:
         result = work.run(*inputs)
         seconds = perf_counter() - start
         del inputs
-        reply(seconds)
+        reply(result.seconds if isinstance(result, Run) else seconds)
     if request == "answer":
-        reply({"megabytes": peak_megabytes()} | work.answer(result))
+        megabytes = result.megabytes if isinstance(result, Run) else peak_megabytes()
+        reply({"megabytes": megabytes} | work.answer(result))
 
 
 if __name__ == "__main__":
