@@ -85,12 +85,14 @@ def predict_files(
     classes: Any = None,
     known_share: bool = False,
     raw: bool = False,
+    overwrite: bool = False,
     n_jobs: int | None = None,
     **reading: Any,
 ) -> list[str]:
     """Write one part for each input file or partition.
 
-    A part that is already there for the same model, file and options is kept. Other parts are removed.
+    A part that is already there for the same model, file and options is kept. Other parts of the
+    same inputs are replaced.
 
     Parameters
     ----------
@@ -105,6 +107,8 @@ def predict_files(
         As the flags of `fastnb predict`. At ``top_k=1``, a multi-label model goes by its threshold.
     classes : label or list of labels, default=None
         Adds this class's probability and log-odds, as `--class` does. Several count as one.
+    overwrite : bool, default=False
+        Whether to remove parts that were edited, or that came from other inputs. Otherwise they stop the job.
     n_jobs : int, default=None
         The threads of each task. None is one.
     **reading
@@ -127,7 +131,7 @@ def predict_files(
     with connected(client) as client, model_file(model) as path:
         text_model, _ = read_text_model(path)
         job = PredictJob((os.fspath(output),), replace(results, chosen=class_numbers(text_model, classes)))
-        outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards)
+        outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards, bool(overwrite))
     warn_of_skipped(corpus)
     return outcome.paths
 

@@ -6,6 +6,8 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from fastnb.io._urls import scrubbed, without_secrets
+
 
 @contextmanager
 def connected(client: Any) -> Iterator[Any]:
@@ -24,7 +26,9 @@ def connected(client: Any) -> Iterator[Any]:
             try:
                 client = stack.enter_context(distributed.Client(client, set_as_default=False))
             except (OSError, ValueError) as error:
-                raise ConnectionError(f"Cannot reach a Dask scheduler at {client!r}: {error}") from None
+                failure = f"Cannot reach a Dask scheduler at {without_secrets(client)!r}: {scrubbed(str(error), client)}"
+            if isinstance(client, str):  # raised out here, or it would carry the error that quotes the address
+                raise ConnectionError(failure)
         elif not isinstance(client, distributed.Client):
             raise TypeError(f"client must be a Dask Client or an address, not a {type(client).__name__}.")
         if not client.nthreads():

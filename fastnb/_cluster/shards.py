@@ -59,7 +59,7 @@ class Shard:
         return result, Notes(corpus.skipped, corpus.problems, messages)
 
     def _check_version(self) -> None:
-        if _is_stream(self.source):
+        if is_stream(self.source):
             return
         try:
             version = _version(self.source)
@@ -111,7 +111,7 @@ def local_shards(corpus: Corpus) -> list[Shard]:
 def file_shards(corpus: Corpus) -> list[Shard]:
     """One for each file or folder, with a path that holds on workers, which start elsewhere."""
     sources, request, skip_bad_rows = reading_of(corpus)
-    for source in filter(_is_stream, sources):
+    for source in filter(is_stream, sources):
         raise ValueError(f"A cluster cannot read {source.name}, which is a stream. Name files.")
     sources = [
         s if is_remote(s.path) else replace(s, path=os.path.join(os.getcwd(), s.path)) for s in sources
@@ -155,12 +155,12 @@ def by_row_groups(shard: Shard) -> list[Shard]:
     return [replace(shard, source=replace(source, row_groups=tuple(run))) for run in runs]
 
 
-def _is_stream(source: Source) -> bool:
+def is_stream(source: Source) -> bool:
     return source.size is None and not source.is_folder and not is_remote(source.path)
 
 
 def _version(source: Source) -> str | None:
-    if _is_stream(source):
+    if is_stream(source):
         return None
     if is_remote(source.path):
         return remote_version(source.path)

@@ -10,10 +10,11 @@ import typer
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
-from fastnb._jobs.mapping.outputs import STDOUT
+from fastnb.io._outputs.results import STDOUT
 from fastnb.cli import _reading as shared
 from fastnb.cli._cluster import Scheduler, client_of
 from fastnb.cli._models import corpus_for, read_for_files
+from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import counted, progress, tell, visible
 from fastnb.io._corpus import with_raw
 
@@ -44,6 +45,7 @@ def filter(
     ] = None,
     split: Annotated[bool, typer.Option("--split", help="Write a subfolder for each class.")] = False,
     annotate: Annotated[bool, typer.Option("--annotate", help="Add the label and scores.")] = False,
+    overwrite: Overwrite = False,
     *,
     inputs: shared.InputFlags,
     scheduler: Scheduler = None,
@@ -65,7 +67,7 @@ def filter(
         progress("Filtering", corpus, not (on_terminal or client)),
         redirect_stdout(_Terminal(sys.stdout)) if on_terminal else nullcontext(),
     ):
-        summary = run_filter(job, classifier, model, corpus, n_jobs, client)
+        summary = run_filter(job, classifier, model, corpus, n_jobs, client, overwrite)
     shared.report_skipped(corpus)
     _report(summary)
 

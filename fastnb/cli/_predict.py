@@ -13,6 +13,7 @@ from fastnb._jobs.predict import PredictJob, Results
 from fastnb.cli import _reading as shared
 from fastnb.cli._cluster import Scheduler, predict_on_cluster
 from fastnb.cli._models import corpus_for, read_for_files
+from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import progress, visible
 from fastnb.io._writers import SUFFIXES, result_format
 
@@ -49,6 +50,7 @@ def predict(
     raw: Annotated[
         bool, typer.Option("--raw", help="Do not escape CSV cells that look like formulas.")
     ] = False,
+    overwrite: Overwrite = False,
     *,
     inputs: shared.InputFlags,
     scheduler: Scheduler = None,
@@ -77,8 +79,8 @@ def predict(
     )
     job = PredictJob((output,), results, visible if on_terminal else None)
     if scheduler is not None:
-        predict_on_cluster(scheduler, job, classifier, model, corpus, n_jobs)
+        predict_on_cluster(scheduler, job, classifier, model, corpus, n_jobs, overwrite)
         return
     with progress("Predicting", corpus, wanted=not on_terminal):
-        run_job(job, classifier, model, corpus, n_jobs, bare_is_folder=False)
+        run_job(job, classifier, model, corpus, n_jobs, bare_is_folder=False, overwrite=overwrite)
     shared.report_skipped(corpus)

@@ -29,6 +29,7 @@ def filter_files(
     rejected: Path | None = None,
     split: bool = False,
     annotate: bool = False,
+    overwrite: bool = False,
     client: Any = None,
     n_jobs: int | None = None,
     **reading: Any,
@@ -49,6 +50,8 @@ def filter_files(
         Whether to write a subfolder for each predicted class.
     annotate : bool, default=False
         Whether to add the label and scores to each record.
+    overwrite : bool, default=False
+        Whether to replace files that hold other data, were edited, or came from other inputs.
     client : distributed.Client or a scheduler's address, default=None
         None runs on this machine.
     n_jobs : int, default=None
@@ -70,7 +73,7 @@ def filter_files(
         text_model, _ = read_text_model(path)
         selection = Selection(class_numbers(text_model, classes), min_probability, min_log_odds, top_fraction)
         job = FilterJob(outputs, selection, bool(annotate), bool(split))
-        summary = run_filter(job, text_model, path, corpus, n_jobs, client)
+        summary = run_filter(job, text_model, path, corpus, n_jobs, client, bool(overwrite))
     warn_of_skipped(corpus)
     return summary
 

@@ -4,7 +4,6 @@ import errno
 import os
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
 from urllib.parse import unquote
 
 _URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+]+://")
@@ -32,7 +31,7 @@ def require_local(path: str | os.PathLike[str]) -> str:
     """Return the path of a model file, or refuse a URL without showing its secrets."""
     name = os.fspath(path)
     url = re.sub(r"^([a-z][a-z0-9+]+:/)(?!/)", r"\1/", os.fsdecode(name))  # pathlib drops one of the slashes
-    if is_remote(url):
+    if is_remote(url) and not os.path.exists(os.path.dirname(name)):
         raise FileNotFoundError(errno.ENOENT, "A model file must be local, not a URL", without_secrets(url))
     return name
 
@@ -43,11 +42,15 @@ def split_chain(url: str) -> tuple[str, str]:
     return (url, "") if end < 0 else (url[:end], url[end:])
 
 
+def without_password(url: str) -> str:
+    return _PASSWORD.sub(r"\1@", url)
+
+
 def without_secrets(path: str) -> str:
     """A URL with no password and no query. A local path stays as it is."""
     if not is_remote(path):
         return path
-    links = [_PASSWORD.sub(r"\1@", link) for link in re.split(r"::(?=[a-z][a-z0-9+]+:[:/])", path)]
+    links = [without_password(link) for link in re.split(r"::(?=[a-z][a-z0-9+]+:[:/])", path)]
     return "::".join((_WEB_SECRETS if is_web(link) else _QUERY).sub("", link) for link in links)
 
 
@@ -58,12 +61,16 @@ def hide_secrets(message: str, arguments: Iterable[str]) -> str:
         if (public := without_secrets(url)) == url:
             continue
         for spelling in dict.fromkeys((url, repr(url)[1:-1], re.sub("/+", "/", url))):  # the last is a Path's
-            start = spelling[: len(commonprefix([url, public])) + 1]  # up to its first secret character
+            start = spelling[: _n_common(url, public) + 1]  # up to its first secret character
             place = 0
             while (place := message.find(start, place)) >= 0:
-                end = place + len(commonprefix([message[place:], spelling]))
+                end = place + _n_common(message[place:], spelling)
                 message, place = message[:place] + public + message[end:], place + len(public)
     return message
+
+
+def _n_common(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (of characters)
 
 
 def scrubbed(message: str, url: str) -> str:

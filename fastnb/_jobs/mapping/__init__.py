@@ -9,23 +9,23 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._cluster.notes import Notes
 from fastnb._cluster.shards import Shard, file_shards, local_shards
 from fastnb._jobs.mapping.outputs import ShardFiles
-from fastnb._jobs.mapping.shard_names import check_apart, check_distinct, relative_names
+from fastnb._jobs.mapping.shard_names import check_apart, check_distinct, input_ids, relative_names
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._version import __version__
 from fastnb.io._cleaning import blank_record
 from fastnb.io._corpus import Corpus, reading_of
 from fastnb.io._outputs.folders import folder_at
-from fastnb.io._outputs.ledger import SUCCESS, Entry, Ledger, PartLedger, Receipt, hidden
+from fastnb.io._outputs.ledger import SUCCESS, Ledger, PartLedger
+from fastnb.io._outputs.receipts import Entry, Receipt, hidden
 from fastnb.io._outputs.results import STDOUT, OpenOutput, check_result_paths, input_paths, result_files
 from fastnb.io._packing import split_compression
 from fastnb.io._remote import filesystem
@@ -85,8 +85,8 @@ def run_job(
     input_names = relative_names(sources)
     names = list(map(job.output_name, input_names))
     check_distinct(names, sources)
-    entries = list(map(Entry, run.keys(names), input_names, names))
-    return run.into(run.ledgers(Ledger, entries), entries).counts
+    entries = list(map(Entry, run.keys(names), input_names, names, input_ids(shards, job.outputs[0])))
+    return run.into(run.ledgers(Ledger, entries, overwrite), entries).counts
 
 
 def check_outputs(
@@ -109,9 +109,11 @@ def run_in_parts(
     n_jobs: int | None,
     client: Any,
     shards: list[Shard],
+    overwrite: bool = False,
 ) -> Outcome:
     """As `run_job` on a cluster, but the shards are numbered, so they need no names of their own."""
     compression = split_compression(without_secrets(job.outputs[0]).rstrip("/"))[1].lower()
+    ids = input_ids(shards, job.outputs[0])
     # Parts may lie within a glob's reach, as their names need not match it.
     shards = [
         s if os.path.isdir(s.source.origin) else replace(s, source=replace(s.source, origin=""))
@@ -120,10 +122,10 @@ def run_in_parts(
     run = _Run(job, model, model_path, corpus, shards, n_jobs, client)
     width = max(5, len(str(len(shards))))
     entries = [
-        Entry(key, "", job.output_name(f"part-{number:0{width}}-{key}{compression}"))
+        Entry(key, "", job.output_name(f"part-{number:0{width}}-{key}{compression}"), ids[number])
         for number, key in enumerate(run.keys([""] * len(shards)))
     ]
-    return run.into(run.ledgers(PartLedger, entries), entries)
+    return run.into(run.ledgers(PartLedger, entries, overwrite), entries)
 
 
 def writes_folders(job: Job, corpus: Corpus, bare_is_folder: bool = True) -> bool:
@@ -186,17 +188,25 @@ class _Run:
             keys.append(hashlib.sha256(ascii((facts, name)).encode()).hexdigest()[:20])
         return keys
 
-    def ledgers(self, kind: type[Ledger], entries: list[Entry]) -> list[Ledger]:
+    def ledgers(self, kind: type[Ledger], entries: list[Entry], overwrite: bool) -> list[Ledger]:
         folders = list(map(folder_at, self.job.outputs))
         for folder in folders:
             folder.check()
         sources = [shard.source for shard in self.shards if shard.partition is None]
         check_apart([folder.name for folder in folders], sources)
         return [
-            kind(folder, [_for_output(entry, n) for entry in entries]) for n, folder in enumerate(folders)
+            kind(folder, [_for_output(entry, n) for entry in entries], self.job.needs_folder, overwrite) for n, folder in enumerate(folders)
         ]
 
     def into(self, ledgers: list[Ledger], entries: list[Entry]) -> Outcome:
+        for ledger in ledgers:
+            ledger.check_new_folder()
+        with ExitStack() as locks:
+            for ledger in sorted(ledgers, key=lambda ledger: ledger.folder.name):  # so that two jobs cannot deadlock
+                locks.enter_context(ledger.locked())
+            return self._run_shards(ledgers, entries)
+
+    def _run_shards(self, ledgers: list[Ledger], entries: list[Entry]) -> Outcome:
         results: dict[int, _Result] = {}
         lock = threading.Lock()
 
@@ -206,12 +216,17 @@ class _Run:
                     ledger.show(_for_output(entries[number], output), receipt)
                 results[number] = result
 
-        for ledger in ledgers:
-            ledger.prepare()
+        reused = {}
         for number, entry in enumerate(entries if ledgers else []):
             found = [ledger.finished(_for_output(entry, output)) for output, ledger in enumerate(ledgers)]
             if len(receipts := [receipt for receipt in found if receipt]) == len(ledgers):
-                done(number, _Result(receipts[0].counts, Notes(**receipts[0].notes), receipts))
+                reused[number] = receipts
+        for output, ledger in enumerate(ledgers):
+            ledger.check_replacements({receipts[output].entry.key for receipts in reused.values()})
+        for ledger in ledgers:
+            ledger.prepare()
+        for number, receipts in reused.items():
+            done(number, _Result(receipts[0].counts, Notes(receipts[0].n_skipped), receipts))
         n_reused = len(results)
         self.corpus.bytes_read = sum(self.shards[number].source.size or 0 for number in results)
         locations = [ledger.folder.location for ledger in ledgers]
@@ -299,7 +314,7 @@ def _run_shard(
             open_output(output)
         counts, notes = shard.read(lambda corpus: job.run(model, corpus, open_output, n_jobs), whole)
         listings = [each.finish() for each in files]
-    receipts = [Receipt(*own, dict(counts), asdict(notes)) for own in zip(entries, listings, strict=True)]
+    receipts = [Receipt(*own, dict(counts), notes.skipped) for own in zip(entries, listings, strict=True)]
     for folder, receipt in zip(folders, receipts, strict=True):
         receipt.write(folder)
     return _Result(counts, notes, receipts)

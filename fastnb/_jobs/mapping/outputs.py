@@ -5,7 +5,7 @@ from typing import IO, cast
 
 from fastnb._base.temporary import temporary_file
 from fastnb.io._outputs.folders import Folder, RemoteFolder
-from fastnb.io._outputs.ledger import HIDDEN, Entry, staged
+from fastnb.io._outputs.receipts import HIDDEN, Entry, WrittenFile, staged
 from fastnb.io._outputs.results import STDOUT, OpenOutput
 from fastnb.io._outputs.results import result_files as whole_files
 from fastnb.io._packing import BLOCK_BYTES, PackedFile
@@ -38,8 +38,7 @@ class ShardFiles:
             self._files[subfolder].block_bytes = self._block_bytes
         return cast(IO[bytes], self._files[subfolder])
 
-    def finish(self) -> list[tuple[str, int]]:
-        """Each file's subfolder and size."""
+    def finish(self) -> list[WrittenFile]:
         for file in self._files.values():
             file.end_block()
         for number, subfolder in enumerate(self._files):
@@ -48,7 +47,7 @@ class ShardFiles:
                     for start, size in self._blocks[subfolder]:
                         self._spool.seek(start)
                         target.write(self._spool.read(size))
-        return [(subfolder, file.stored_bytes) for subfolder, file in self._files.items()]
+        return [WrittenFile(subfolder, file.stored_bytes, file.checksum) for subfolder, file in self._files.items()]
 
     def _direct(self) -> PackedFile:
         file = self._stack.enter_context(self._folder.writing(staged(self._entry.key, len(self._files))))

@@ -1,14 +1,16 @@
 """Names the shards of a corpus relative to their common folder, and keeps outputs apart from them."""
 
+import hashlib
 import os
-import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import combinations
 
+from fastnb._cluster.shards import Shard, is_stream
 from fastnb.io._sources import STDIN, Source
-from fastnb.io._urls import is_remote, local_path, without_secrets
+from fastnb.io._urls import is_remote, local_path, without_password, without_secrets
 
 WILDCARD = re.compile(r"[*?[]")
 
@@ -20,8 +22,36 @@ def relative_names(sources: Sequence[Source]) -> list[str]:
         for source, path in zip(sources, paths, strict=True)
     ]
     depth = len(os.path.commonprefix([*folders, *(path[:-1] for path in paths)]))  # noqa: RUF071 (of lists)
+    if not depth:  # Windows paths on two drives, or URLs of two kinds: no name may hold a colon
+        paths = [[path[0].removesuffix(":"), *path[1:]] for path in paths]
     names = ["/".join(part for part in path[depth:] if part not in ("", ".", "..")) for path in paths]
     return ["stdin" if source.path == STDIN else name for source, name in zip(sources, names, strict=True)]
+
+
+def input_ids(shards: Sequence[Shard], output: str) -> list[tuple[str, ...]]:
+    """Digests of where each shard comes from, by which a rerun tells its own results from another input's."""
+    return [
+        tuple(hashlib.sha256(ascii(name).encode()).hexdigest()[:10] for name in _input_names(shard, output))
+        for shard in shards
+    ]
+
+
+def _input_names(shard: Shard, output: str) -> list[str]:
+    source = shard.source
+    if shard.partition is not None:
+        return [str(shard.partition.key[0])]  # Dask's name for the whole DataFrame
+    if is_stream(source):  # no two are known to be the same
+        return []
+    paths = list(filter(None, (source.path, source.origin)))
+    if is_remote(source.path):
+        # A query may choose the data or only sign the request. If the version is the same, it signs.
+        signed = [source.name + shard.version] if shard.version else []
+        return [*map(without_password, paths), *signed]
+    names = list(map(os.path.realpath, paths))
+    if not is_remote(output := local_path(output)):
+        with suppress(ValueError):  # they are on two drives
+            names.append(os.path.relpath(names[0], os.path.realpath(output)))  # the two may move together
+    return names
 
 
 def check_distinct(names: Sequence[str], sources: Sequence[Source]) -> None:
@@ -45,7 +75,7 @@ def check_apart(folders: Sequence[str], sources: Sequence[Source]) -> None:
         clashes = [name for name, place in places if _overlap(own, place)]
         for origin in filter(None, {source.origin for source in sources}):
             fixed, pattern = _split_glob(origin)
-            fixed = _real("/".join(fixed) or "/")
+            fixed = _real("/".join(fixed) + "/")
             if own[: len(fixed)] == fixed and fnmatchcase("".join(own[len(fixed) :][:1]), pattern):
                 clashes.append(without_secrets(origin))
         if clashes:
@@ -68,7 +98,7 @@ def _split_glob(origin: str) -> tuple[list[str], str]:
     """The folder before any wildcard, and the pattern for the names in it."""
     parts = _parts(Source(origin).file_name)
     if not os.path.isdir(origin):
-        n_written = len(origin.rstrip("/").split("/"))  # the current folder's name is no pattern
+        n_written = len(_split_path(origin))  # the current folder's name is no pattern
         for depth in range(max(len(parts) - n_written, 0), len(parts)):
             if WILDCARD.search(parts[depth]):
                 return parts[:depth], parts[depth]
@@ -77,7 +107,11 @@ def _split_glob(origin: str) -> tuple[list[str], str]:
 
 def _parts(location: str) -> list[str]:
     path = local_path(location)
-    return (path if is_remote(path) else os.path.abspath(path)).rstrip(posixpath.sep).split(posixpath.sep)
+    return _split_path(path if is_remote(path) else os.path.abspath(path))
+
+
+def _split_path(path: str) -> list[str]:
+    return (path if is_remote(path) else path.replace(os.sep, "/")).rstrip("/").split("/")
 
 
 def _real(location: str) -> list[str]:

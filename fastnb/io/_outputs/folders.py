@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import IO, cast
 
-from fastnb.io._outputs.atomic import atomic_output
+from fastnb.io._outputs.atomic import atomic_output, copy_permissions, replace_file
+from fastnb.io._outputs.locks import hold_lock
 from fastnb.io._remote import filesystem
 from fastnb.io._store_errors import Guarded
 from fastnb.io._urls import is_remote, local_path, without_secrets
@@ -49,9 +50,24 @@ class Folder:
         """A file that appears whole or not at all. Its draft lies beside it."""
         return atomic_output(self.path(name))
 
+    def touch(self, name: str) -> None:
+        """Make an empty file."""
+        self.remove(name)  # another user's file could not be opened
+        open(self.path(name), "wb").close()
+
+    def copy_permissions(self, old: str, new: str) -> None:
+        copy_permissions(self.path(old), self.path(new))
+
+    def locked(self, name: str) -> AbstractContextManager[None]:
+        """Wait until no other job holds the lock file of this name, and hold it."""
+        return hold_lock(self.path(name), self.path(""))
+
+    def check_lock(self) -> None:
+        """Stop if another job has taken the lock, which it cannot do on this machine."""
+
     def move(self, old: str, new: str) -> None:
         self.make(posixpath.dirname(new))
-        os.replace(self.path(old), self.path(new))
+        replace_file(self.path(old), self.path(new))
         with suppress(OSError):  # an empty subfolder would be read as a class
             while (old := posixpath.dirname(old)) and not old.startswith("."):
                 os.rmdir(self.path(old))
@@ -98,6 +114,32 @@ class RemoteFolder(Folder):
         with self._open(draft, "wb") as file:
             yield file
         self.move(draft, name)
+
+    def touch(self, name: str) -> None:
+        with self._open(name, "wb"):
+            pass
+
+    def copy_permissions(self, old: str, new: str) -> None:
+        """Do nothing: a store has its own rules of access."""
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """Take the lock from any other job, which then stops. A store cannot tell whether that job is alive."""
+        parent, prefix = posixpath.split(name)
+        self._lock = f"{name}-{os.urandom(8).hex()}"
+        self.touch(self._lock)
+        try:
+            for other in self.names(parent) - {posixpath.basename(self._lock)}:
+                if other.startswith(f"{prefix}-"):
+                    self.remove(posixpath.join(parent, other))
+            yield
+        finally:
+            with suppress(OSError):
+                self.remove(self._lock)
+
+    def check_lock(self) -> None:
+        if self.size(self._lock) is None:
+            raise ValueError(f"Another job has started to write in {self.name}, so this one stopped.")
 
     def move(self, old: str, new: str) -> None:
         self._store.invalidate_cache()

@@ -1,4 +1,4 @@
-"""Which shards an output folder holds, so that a stopped job resumes.
+"""Keeps track of the shards in a folder of results, so that a stopped job resumes and nothing else is lost.
 
 A task writes only in the hidden subfolder, under a key that stands for the model, the input and the options:
 its files first, and then a receipt that lists them. Only the process that runs the job moves files into view,
@@ -6,171 +6,208 @@ so not even a task left over from another job can add a stale one. A receipt's f
 or else in view, and every step keeps that true, wherever the job is killed.
 """
 
-import json
 import posixpath
 import re
 import warnings
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cache
 
 from fastnb.io._outputs.folders import Folder
+from fastnb.io._outputs.paths import replacement_error
+from fastnb.io._outputs.receipts import HIDDEN, PIECE, Entry, Place, Receipt, hidden, read_receipts, staged
+from fastnb.io._packing import file_checksum
 
-HIDDEN = ".fastnb"
 SUCCESS = "_SUCCESS"
-RECEIPT = ".notes"
+LOCK = "lock"
 PART = re.compile(r"part-\d+-(?P<key>[0-9a-f]{20})\.(?:csv|jsonl|parquet)(?:\.gz|\.zstd?)?")
 
 
-class Entry(NamedTuple):
-    """A shard's place in a job."""
-
-    key: str
-    input_name: str
-    name: str  # of its file in the output folder, or in each subfolder
-
-
-class Receipt(NamedTuple):
-    entry: Entry
-    files: list[tuple[str, int]]  # each one's subfolder and size
-    counts: dict[str, int]
-    notes: dict[str, Any]
-
-    def places(self, name: str) -> list[tuple[str, str, int]]:
-        """Each file's hidden name, name in view, and size."""
-        return [
-            (staged(self.entry.key, number), posixpath.join(subfolder, name), size)
-            for number, (subfolder, size) in enumerate(self.files)
-        ]
-
-    def write(self, folder: Folder) -> None:
-        with folder.writing(hidden(self.entry.key + RECEIPT)) as file:
-            file.write(json.dumps(self, default=int).encode())
-
-
-def hidden(name: str) -> str:
-    return posixpath.join(HIDDEN, name)
-
-
-def staged(key: str, number: int) -> str:
-    return hidden(f"{key}.{number}")
-
-
 class Ledger:
-    """Of a folder whose files are named after their inputs. The results of other inputs stay."""
+    """One job's view of a folder whose files are named after their inputs. Other inputs' results stay."""
 
-    def __init__(self, folder: Folder, entries: list[Entry]) -> None:
-        self.folder = folder
+    def __init__(self, folder: Folder, entries: list[Entry], has_subfolders: bool, overwrite: bool) -> None:
+        self.folder, self._has_subfolders, self._overwrite = folder, has_subfolders, overwrite
         self._entries = {entry.key: entry for entry in entries}
-        self._others: set[str] = set()
+        self._by_name = {entry.name: entry for entry in entries}
+        self._by_input = {entry.input_name: entry for entry in entries}
+        # By key. A task that ran twice may have two receipts, as compression does not always repeat.
+        self._earlier: dict[str, list[Receipt]] = defaultdict(list)
+        self._receipt_names: dict[str, list[str]] = defaultdict(list)
+        self._kept_keys = set(self._entries)
+        self._predecessors: dict[str, str] = {}  # where the file that had each name in view is staged
         self._has_begun = False
-        names = [name for name in folder.names(HIDDEN) if name.endswith(RECEIPT)]
-        self._earlier = {receipt.entry.key: receipt for receipt in filter(None, map(self._read, names))}
-        self._refuse_other_files()
 
-    def prepare(self) -> None:
+    def check_new_folder(self) -> None:
+        """Refuse a folder that was named by mistake, before a lock is left in it."""
+        if not self.folder.names(HIDDEN):
+            self.check_replacements(())
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other jobs out of the folder, and read what earlier ones left."""
         self.folder.make(HIDDEN)
+        with self.folder.locked(hidden(LOCK)):
+            for receipt, names in read_receipts(self.folder.names(HIDDEN)):
+                self._earlier[receipt.entry.key].append(receipt)
+                self._receipt_names[receipt.entry.key] += names
+            yield
 
     def finished(self, entry: Entry) -> Receipt | None:
         """The receipt from an earlier run, if its files are still whole."""
-        receipt = self._earlier.get(entry.key)
-        is_whole = receipt and all(
-            size == (self.folder.size(shown) if (found := self.folder.size(waiting)) is None else found)
-            for waiting, shown, size in receipt.places(entry.name)
-        )
-        return receipt if is_whole else None
+        for receipt in self._earlier.get(entry.key, ()):
+            if all(map(self._is_whole, receipt.places(entry.name))):
+                return receipt
+        return None
+
+    def check_replacements(self, reused_keys: Collection[str]) -> None:
+        """Refuse the job if it would replace anything but unedited results of its own inputs."""
+        if self._overwrite:
+            return
+        for name in self._foreign_files():
+            raise self._error(f"holds other files, such as {name!r}")
+        for key, receipts in self._earlier.items():
+            if key in reused_keys or not (key in self._entries or self._is_stale(receipts[0])):
+                continue
+            for number, place in self._places_in_view(receipts[0]):
+                if key not in self._entries and not self._has_same_input(receipts[0].entry):
+                    raise self._error(f"holds {place.shown!r}, the result of another input")
+                found = (self.folder.size(place.shown), self._checksum(place.shown))
+                if not any(found == file[1:] for each in receipts for file in each.files[number : number + 1]):
+                    raise self._error(f"holds {place.shown!r}, which has changed since fastnb wrote it")
+
+    def prepare(self) -> None:
+        """Do what must come before the first task."""
 
     def show(self, entry: Entry, receipt: Receipt) -> None:
         self._begin()  # not sooner, so that a job that fails at once leaves the earlier results in view
         for waiting, shown, _ in receipt.places(entry.name):
             if self.folder.size(waiting) is not None:
+                self.folder.copy_permissions(self._predecessors.get(shown, shown), waiting)
                 self.folder.move(waiting, shown)
 
     def end(self) -> None:
         """Delete stale results, dead tasks' drafts and the model's copy, and mark the job complete."""
         self._begin()
-        litter = self.folder.names(HIDDEN) - {key + RECEIPT for key in (*self._entries, *self._others)}
-        for name in sorted(litter, key=lambda name: not name.endswith(RECEIPT)):  # receipts first
+        litter = {name for name in self.folder.names(HIDDEN) if not name.startswith(LOCK)}
+        for receipt, names in read_receipts(litter):
+            if receipt.entry.key in self._kept_keys:
+                litter.difference_update(names)
+        for name in sorted(litter, key=lambda name: not PIECE.fullmatch(name)):  # receipts first
             self.folder.remove(hidden(name))
-        with self.folder.writing(hidden(SUCCESS)):
-            pass
-        self.folder.move(hidden(SUCCESS), SUCCESS)
+        self.folder.touch(SUCCESS)
 
-    def _refuse_other_files(self) -> None:
-        """Only a job's own results are ever replaced: a folder named by mistake may hold a corpus."""
-        receipts = self._earlier.values()
-        own = {shown for receipt in receipts for _, shown, _ in receipt.places(receipt.entry.name)}
-        present = self.folder.names()
-        names = [entry.name for entry in self._entries.values()]
-        tops = {name.partition("/")[0] for name in names}
-        for subfolder in [
-            "",
-            *sorted(present - {name.partition("/")[0] for name in own} - {HIDDEN, SUCCESS}),
-        ]:
-            if tops & (self.folder.names(subfolder) if subfolder else present):
-                for name in (posixpath.join(subfolder, name) for name in names):
-                    if name not in own and self.folder.size(name) is not None:
-                        self._refuse(name)
+    def _error(self, problem: str) -> ValueError:
+        return replacement_error(f"The output {self.folder.name} {problem}", "Name a new folder")
 
-    def _refuse(self, name: str) -> None:
-        raise ValueError(
-            f"The output {self.folder.name} holds other files, such as {name!r}. Name a new folder."
-        )
+    def _checksum(self, name: str) -> int:
+        with self.folder.reading(name) as file:
+            return file_checksum(file)
+
+    def _is_whole(self, place: Place) -> bool:
+        if (size := self.folder.size(place.staged)) is not None:
+            return size == place.file.size
+        if self.folder.size(place.shown) != place.file.size:
+            return False
+        return not self._overwrite or self._checksum(place.shown) == place.file.checksum
+
+    def _places_in_view(self, receipt: Receipt) -> Iterator[tuple[int, Place]]:
+        for number, place in enumerate(receipt.places()):
+            if self.folder.size(place.staged) is None and self.folder.size(place.shown) is not None:
+                yield number, place
+
+    def _has_same_input(self, earlier: Entry) -> bool:
+        """Tell whether this job's entry of the same name, or else of the same input name, reads that input."""
+        entry = self._by_name.get(earlier.name) or self._by_input.get(earlier.input_name)
+        return entry is not None and not set(entry.input_ids).isdisjoint(earlier.input_ids)
+
+    def _is_stale(self, receipt: Receipt) -> bool:
+        return receipt.entry.name in self._by_name or self._has_same_input(receipt.entry)
+
+    def _foreign_files(self) -> Iterator[str]:
+        """The files that no receipt lists, under names that this job may write."""
+        own = {place.shown for receipts in self._earlier.values() for place in receipts[0].places()}
+        list_names = cache(self.folder.names)
+        subfolders = sorted(list_names("") - {HIDDEN, SUCCESS}) if self._has_subfolders else []
+        for subfolder in ["", *subfolders]:
+            for name in (posixpath.join(subfolder, name) for name in self._by_name):
+                parent, base = posixpath.split(name)
+                if name not in own and base in list_names(parent) and self.folder.size(name) is not None:
+                    yield name
 
     def _begin(self) -> None:
+        self.folder.check_lock()
         if not self._has_begun:
             self._has_begun = True
             self.folder.remove(SUCCESS)
             self._hide_stale()
 
     def _hide_stale(self) -> None:
-        input_names = {entry.input_name for entry in self._entries.values()}
-        names = {entry.name for entry in self._entries.values()}
-        for key, receipt in self._earlier.items():
+        for number, name in enumerate(list(self._foreign_files()) if self._overwrite else ()):
+            self._predecessors[name] = staged("replaced", number)
+            self.folder.move(name, self._predecessors[name])
+        others = []
+        for key, (receipt, *_) in self._earlier.items():
             if key in self._entries:
                 continue
-            places = receipt.places(receipt.entry.name)
-            is_replaced = receipt.entry.input_name in input_names or receipt.entry.name in names
-            if is_replaced or any(self.folder.size(waiting) is not None for waiting, _, _ in places):
+            if self._is_stale(receipt):
                 self._hide(receipt)
-            elif any(self.folder.size(shown) is not None for _, shown, _ in places):
-                self._others.add(key)
-        if self._others:
-            example = min(self._earlier[key].entry.name for key in self._others)
-            message = f"{self.folder.name} also holds earlier results of other inputs, such as {example!r}."
+            elif any(self._places_in_view(receipt)):
+                self._show_staged(receipt)
+                self._kept_keys.add(key)
+                others.append(receipt.entry.name)
+        if others:
+            message = f"{self.folder.name} also holds earlier results of other inputs, such as {min(others)!r}."
             warnings.warn(message, stacklevel=1)
+
+    def _show_staged(self, receipt: Receipt) -> None:
+        """Finish the moves of a job that was killed among them."""
+        for waiting, shown, _ in receipt.places():
+            if self.folder.size(waiting) is not None and self.folder.size(shown) is None:
+                self.folder.move(waiting, shown)
 
     def _hide(self, receipt: Receipt) -> None:
         is_whole = True
-        for waiting, shown, _ in receipt.places(receipt.entry.name):
+        for waiting, shown, _ in receipt.places():
             if self.folder.size(waiting) is None:
                 if self.folder.size(shown) is None:
                     is_whole = False
-                else:
-                    self.folder.move(shown, waiting)
+                    continue
+                self.folder.move(shown, waiting)
+            self._predecessors[shown] = waiting
         if not is_whole:  # or it would claim the next file of that name
-            self.folder.remove(hidden(receipt.entry.key + RECEIPT))
-
-    def _read(self, name: str) -> Receipt | None:
-        with self.folder.reading(hidden(name)) as file:
-            try:
-                entry, files, counts, notes = json.loads(file.read())
-                return Receipt(Entry(*entry), files, counts, notes)
-            except (ValueError, TypeError):  # damaged, or another version's
-                return None
+            for name in self._receipt_names[receipt.entry.key]:
+                self.folder.remove(hidden(name))
 
 
 class PartLedger(Ledger):
-    """Of a folder that holds nothing but one job's numbered parts, whose names end in their keys."""
+    """One job's view of a folder that holds nothing but its numbered parts, whose names end in their keys."""
 
-    def _refuse_other_files(self) -> None:
-        for name in self.folder.names():
-            if not (name.startswith(".") or name == SUCCESS or PART.fullmatch(name)):
-                self._refuse(name)
+    def check_replacements(self, reused_keys: Collection[str]) -> None:
+        input_ids = {each for entry in self._entries.values() for each in entry.input_ids}
+        for name in sorted(self.folder.names()):
+            if name.startswith(".") or name == SUCCESS:
+                continue
+            if not (part := PART.fullmatch(name)):
+                raise ValueError(
+                    f"The output {self.folder.name} holds other files, such as {name!r}. Name a new folder."
+                )
+            if self._overwrite or part["key"] in reused_keys:
+                continue
+            if not (receipts := self._earlier.get(part["key"])):
+                raise self._error(f"holds other files, such as {name!r}")
+            if input_ids.isdisjoint(receipts[0].entry.input_ids):
+                raise self._error(f"holds {name!r}, the result of another input")
+            if (self.folder.size(name), self._checksum(name)) not in [each.files[0][1:] for each in receipts]:
+                raise self._error(f"holds {name!r}, which has changed since fastnb wrote it")
 
     def prepare(self) -> None:
-        super().prepare()
         self._begin()
 
     def _hide_stale(self) -> None:
-        for name in self.folder.names() - {entry.name for entry in self._entries.values()}:
-            if match := PART.fullmatch(name):
-                self.folder.move(name, staged(match["key"], 0))
+        successors = {name.split("-")[1]: name for name in self._by_name}  # by number
+        for name in self.folder.names() - self._by_name.keys():
+            if part := PART.fullmatch(name):
+                self.folder.move(name, staged(part["key"], 0))
+                self._predecessors[successors.get(name.split("-")[1], name)] = staged(part["key"], 0)

@@ -94,7 +94,7 @@ class _Target:
                     raise replacement_error(f"The output {self.path} has changed since fastnb wrote it")
         elif not _holds_predictions(self.path):
             raise replacement_error(
-                f"The output {self.path} exists, and is not known to be an earlier result"
+                f"The output {self.path} exists, and may hold other data"
             )
         self._checked_version = version
 

@@ -1,0 +1,88 @@
+"""Records what a task wrote in a folder of results. A receipt holds names and numbers, and no record's text.
+
+Readers such as polars and datatrove open every file under a folder, hidden or not, and pass over only the
+empty ones. So a receipt is stored in the names of a few empty files.
+"""
+
+import base64
+import hashlib
+import json
+import posixpath
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from fastnb.io._outputs.folders import Folder
+
+HIDDEN = ".fastnb"
+PIECE = re.compile(r"(?P<digest>[0-9a-f]{12})\.(?P<number>\d+)\.(?P<text>[\w-]+)\.receipt")
+PIECE_LENGTH = 100  # leaves room for the folder within a Windows path of 260 characters
+
+
+class Entry(NamedTuple):
+    """A shard's place in a job."""
+
+    key: str  # stands for the model, the input's contents and the options
+    input_name: str
+    name: str  # of its file in the output folder, or in each subfolder
+    input_ids: tuple[str, ...] = ()  # two entries that share one read the same input, changed or not
+
+
+class WrittenFile(NamedTuple):
+    subfolder: str
+    size: int
+    checksum: int
+
+
+class Place(NamedTuple):
+    """The two names that a written file may have, and the file."""
+
+    staged: str
+    shown: str
+    file: WrittenFile
+
+
+class Receipt(NamedTuple):
+    entry: Entry
+    files: list[WrittenFile]
+    counts: dict[str, int]
+    n_skipped: int
+
+    def places(self, name: str | None = None) -> list[Place]:
+        """The place of each file, under its entry's name unless another is given."""
+        return [
+            Place(staged(self.entry.key, number), posixpath.join(file.subfolder, name or self.entry.name), file)
+            for number, file in enumerate(self.files)
+        ]
+
+    def write(self, folder: Folder) -> None:
+        packed = zlib.compress(json.dumps(self, default=int, separators=(",", ":")).encode())
+        digest, text = hashlib.sha256(packed).hexdigest()[:12], base64.urlsafe_b64encode(packed).decode()
+        for number, start in enumerate(range(0, len(text), PIECE_LENGTH)):
+            folder.touch(hidden(f"{digest}.{number}.{text[start : start + PIECE_LENGTH].rstrip('=')}.receipt"))
+
+
+def hidden(name: str) -> str:
+    return posixpath.join(HIDDEN, name)
+
+
+def staged(key: str, number: int) -> str:
+    return hidden(f"{key}.{number}")
+
+
+def read_receipts(names: Iterable[str]) -> list[tuple[Receipt, list[str]]]:
+    """Decode each whole receipt among the names in the hidden subfolder, and give it with its own names."""
+    pieces = defaultdict(list)
+    for match in filter(None, map(PIECE.fullmatch, names)):
+        pieces[match["digest"]].append((int(match["number"]), match["text"], match.string))
+    receipts = []
+    for _, own in sorted(pieces.items()):
+        text = "".join(text for _, text, _ in sorted(own))
+        with suppress(zlib.error, ValueError, TypeError):  # a piece is missing, or another version wrote it
+            entry, files, *totals = json.loads(zlib.decompress(base64.urlsafe_b64decode(text + "==")))
+            receipt = Receipt(Entry(*entry), [WrittenFile(*file) for file in files], *totals)
+            receipts.append((receipt, [name for _, _, name in own]))
+    return receipts
