@@ -15,8 +15,10 @@ from fastnb._cluster.shards import Shard, file_shards, frame_shards
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.cluster_training import ClusterSource
 from fastnb._jobs.mapping import run_in_parts
+from fastnb._jobs.model_input import with_model_defaults
 from fastnb._jobs.predict import PredictJob, Results
 from fastnb._store.model_file import read_text_model
+from fastnb._store.training_input import TrainingInput
 from fastnb.estimators._files import model_file, warn_of_skipped
 from fastnb.estimators._text_classifier import TextClassifier, fit_source
 from fastnb.estimators._text_classifier_cv import TextClassifierCV, tune_source
@@ -127,20 +129,25 @@ def predict_files(
     results = Results(
         format, None if top_k == 1 else top_k, float(min_probability), bool(raw), (), bool(known_share)
     )
-    corpus, shards = _shards(sources, reading | {"label": None})
     with connected(client) as client, model_file(model) as path:
-        text_model, _ = read_text_model(path)
+        text_model, saved = read_text_model(path)
+        corpus, shards = _shards(sources, reading | {"label": None}, saved.training_input)
         job = PredictJob((os.fspath(output),), replace(results, chosen=class_numbers(text_model, classes)))
         outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards, bool(overwrite))
     warn_of_skipped(corpus)
     return outcome.paths
 
 
-def _shards(sources: Any, reading: dict[str, Any]) -> tuple[Corpus, list[Shard]]:
-    if not hasattr(sources, "dtypes"):
-        corpus = read_corpus(sources, **reading)
-        return corpus, file_shards(corpus)
-    if not (hasattr(sources, "to_delayed") and sources.ndim == 2):
+def _shards(
+    sources: Any, reading: dict[str, Any], remembered: TrainingInput | None = None
+) -> tuple[Corpus, list[Shard]]:
+    is_frame = hasattr(sources, "dtypes")
+    if is_frame and not (hasattr(sources, "to_delayed") and sources.ndim == 2):
         raise TypeError("A table must be a Dask DataFrame, such as dask.dataframe.from_pandas makes.")
-    corpus = read_corpus(STDIN, **reading)  # checks and holds the options, and is never read
-    return corpus, frame_shards(sources, corpus)
+    # A DataFrame's corpus checks and holds the options, and is never read.
+    corpus = read_corpus(STDIN if is_frame else sources, **reading)
+    if remembered is not None:
+        corpus = with_model_defaults(
+            corpus, remembered._replace(format=None) if is_frame else remembered, reading
+        )
+    return corpus, frame_shards(sources, corpus) if is_frame else file_shards(corpus)

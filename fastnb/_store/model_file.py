@@ -54,9 +54,11 @@ def write_model(saved: SavedModel, path: Path) -> None:
 def compact_saved(saved: SavedModel, max_size: int | str | None) -> Compact:
     """Make the model for prediction only, whose file takes at most `max_size`."""
     limit = None if max_size is None else check_size("`max_size`", max_size)
-    return compacted(
-        saved.model, limit, lambda model: len(unsealed(*encode_model(saved._replace(model=model))))
-    )
+
+    def file_size(model: Compact) -> int:
+        return len(unsealed(*encode_model(saved._replace(model=model))))
+
+    return compacted(saved.model, limit, file_size)
 
 
 def encode_model(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -30,11 +30,11 @@ def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: li
 
 
 def predict_on_cluster(
-    address: str, job: Job, model: Model[Any], model_path: Path, corpus: Corpus, n_jobs: int | None, overwrite: bool
+    address: str, job: Job, model: Model[Any], model_path: Path, corpus: Corpus, n_jobs: int | None
 ) -> None:
     shards = file_shards(corpus)
     with _client(address) as client:
-        outcome = run_in_parts(job, model, model_path, corpus, n_jobs, client, shards, overwrite)
+        outcome = run_in_parts(job, model, model_path, corpus, n_jobs, client, shards)
     report_skipped(corpus)
     reused = f", {outcome.n_reused:,} from an earlier run" if outcome.n_reused else ""
     rows, parts = counted(outcome.counts["rows"], "row"), counted(len(outcome.paths), "part")

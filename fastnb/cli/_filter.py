@@ -10,13 +10,13 @@ import typer
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
-from fastnb.io._outputs.results import STDOUT
 from fastnb.cli import _reading as shared
 from fastnb.cli._cluster import Scheduler, client_of
 from fastnb.cli._models import corpus_for, read_for_files
 from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import counted, progress, tell, visible
 from fastnb.io._corpus import with_raw
+from fastnb.io._outputs.results import STDOUT
 
 OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
 CLASS_HELP = "Keep the records of this class. May repeat: the classes then count as one."

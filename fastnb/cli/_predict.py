@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 
 from fastnb._base.threads import check_n_jobs
+from fastnb._cluster.shards import file_shards
 from fastnb._jobs.class_scores import class_numbers
-from fastnb._jobs.mapping import STDOUT, run_job
+from fastnb._jobs.mapping import STDOUT, run_in_parts, run_job
 from fastnb._jobs.predict import PredictJob, Results
 from fastnb.cli import _reading as shared
-from fastnb.cli._cluster import Scheduler, predict_on_cluster
+from fastnb.cli._cluster import Scheduler, client_of
 from fastnb.cli._models import corpus_for, read_for_files
 from fastnb.cli._overwrite import Overwrite
-from fastnb.cli._terminal import progress, visible
+from fastnb.cli._terminal import counted, progress, tell, visible
+from fastnb.io._urls import without_secrets
 from fastnb.io._writers import SUFFIXES, result_format
 
 OUTPUT_HELP = "A .csv, .jsonl or .parquet file, perhaps .gz or .zst, or a folder/."
@@ -62,7 +64,7 @@ def predict(
         raise ValueError(f"--min-probability must be from 0 to 1, such as 0.9, not {min_probability}.")
     data = data or ["-"]
     output = STDOUT if output in (None, "/dev/stdout") else str(output)
-    format = result_format(Path(output), output_format)
+    format = result_format(Path(without_secrets(output)), output_format)
     if scheduler is not None and output == STDOUT:
         raise ValueError("With --scheduler, the workers write the results. Name a folder with -o.")
     on_terminal = output == STDOUT and sys.stdout.isatty()
@@ -79,7 +81,13 @@ def predict(
     )
     job = PredictJob((output,), results, visible if on_terminal else None)
     if scheduler is not None:
-        predict_on_cluster(scheduler, job, classifier, model, corpus, n_jobs, overwrite)
+        shards = file_shards(corpus)
+        with client_of(scheduler) as client:
+            outcome = run_in_parts(job, classifier, model, corpus, n_jobs, client, shards, overwrite)
+        shared.report_skipped(corpus)
+        reused = f", {outcome.n_reused:,} from an earlier run" if outcome.n_reused else ""
+        rows, parts = counted(outcome.counts["rows"], "row"), counted(len(outcome.paths), "part")
+        tell(f"{output} has {rows} in {parts}{reused}.")
         return
     with progress("Predicting", corpus, wanted=not on_terminal):
         run_job(job, classifier, model, corpus, n_jobs, bare_is_folder=False, overwrite=overwrite)

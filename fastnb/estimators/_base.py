@@ -165,6 +165,19 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             check_is_fitted(self)
         return self._model
 
+    def __getstate__(self) -> dict[str, object]:
+        """Pickle the training input as a model file stores it, so that an absent setting means the same."""
+        state = super().__getstate__()
+        return state | {"_training_input": self._training_input.to_json()} if "_model" in state else state
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        if "_model" in state:
+            stored = state.get("_training_input", {})
+            if isinstance(stored, TrainingInput):  # as releases up to 0.2.0 pickle it
+                stored = stored._replace(mail_headers="unfiltered").to_json()
+            state = state | {"_training_input": TrainingInput.from_json(stored)}
+        super().__setstate__(state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 

@@ -11,7 +11,10 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.connection import connected
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
-from fastnb._store.model_file import read_text_model
+from fastnb._jobs.model_input import with_model_defaults
+from fastnb._models.mixed.model import MixedModel
+from fastnb._models.protocol import Model
+from fastnb._store.model_file import read_model, require_text
 from fastnb.io._corpus import Corpus, read_corpus, with_raw
 
 Path = str | os.PathLike[str]
@@ -38,7 +41,7 @@ def filter_files(
 
     Parameters
     ----------
-    model : fitted text classifier, or the local path of its file
+    model : fitted classifier of text or of tables, or the local path of its file
     sources : path, glob or URL, or a list of them
     output, rejected : path
         Where the kept records go, and the others: a file, or a folder for shards.
@@ -53,7 +56,7 @@ def filter_files(
     overwrite : bool, default=False
         Whether to replace files that hold other data, were edited, or came from other inputs.
     client : distributed.Client or a scheduler's address, default=None
-        None runs on this machine.
+        None runs on this machine, as a table model must.
     n_jobs : int, default=None
         The number of threads. None is every usable core, or one for each task of a cluster.
     **reading
@@ -68,14 +71,30 @@ def filter_files(
     check_n_jobs(n_jobs)
     outputs = (os.fspath(output),) if rejected is None else (os.fspath(output), os.fspath(rejected))
     reading["label"] = None
-    corpus = with_raw(read_corpus(sources, **reading))
     with model_file(model) as path, nullcontext() if client is None else connected(client) as client:
-        text_model, _ = read_text_model(path)
-        selection = Selection(class_numbers(text_model, classes), min_probability, min_log_odds, top_fraction)
+        classifier, corpus = _read_model_and_input(path, sources, reading, on_cluster=client is not None)
+        corpus = with_raw(corpus)
+        selection = Selection(class_numbers(classifier, classes), min_probability, min_log_odds, top_fraction)
         job = FilterJob(outputs, selection, bool(annotate), bool(split))
-        summary = run_filter(job, text_model, path, corpus, n_jobs, client, bool(overwrite))
+        summary = run_filter(job, classifier, path, corpus, n_jobs, client, bool(overwrite))
     warn_of_skipped(corpus)
     return summary
+
+
+def _read_model_and_input(
+    path: str, sources: Path | Iterable[Path], reading: dict[str, Any], on_cluster: bool
+) -> tuple[Model[Any], Corpus]:
+    saved = read_model(path)
+    if not isinstance(saved.model, MixedModel):
+        corpus = with_model_defaults(read_corpus(sources, **reading), saved.training_input, reading)
+        return require_text(saved, path), corpus
+    from fastnb._jobs.tables import rows_for, with_text_names
+
+    if on_cluster or "text" in reading:
+        raise ValueError(f"`{'client' if on_cluster else 'text'}` cannot go with a table model.")
+    table_model = with_text_names(saved.model)
+    corpus = read_corpus(sources, **{"header": saved.training_input.header} | reading)
+    return table_model, rows_for(table_model, corpus, saved.training_input)
 
 
 @contextmanager
@@ -85,7 +104,7 @@ def model_file(model: Any) -> Iterator[str]:
         yield os.fspath(model)
         return
     if not hasattr(model, "_saved"):
-        raise TypeError(f"model must be a TextClassifier or a path, not a {type(model).__name__}.")
+        raise TypeError(f"model must be a fastnb classifier or a path, not a {type(model).__name__}.")
     with temporary_folder() as scratch:
         model.save(path := os.path.join(scratch, "model.fnb"))
         yield path

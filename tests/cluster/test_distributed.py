@@ -452,4 +452,4 @@ def test_prediction_survives_a_dead_worker(client, files, tmp_path):
     )
     assert in_view() == parts
     assert_predicted(parts)
-    assert all(name.endswith(".notes") for name in os.listdir("out/.fastnb"))
+    assert all(name.endswith((".receipt", "lock")) for name in os.listdir("out/.fastnb"))

@@ -21,6 +21,7 @@ from fastnb._store.model_file import read_text_model
 from fastnb.cli._app import run
 from fastnb.io import _packing, read_corpus
 from fastnb.io._outputs.folders import folder_at
+from fastnb.io._outputs.receipts import read_receipts
 from fastnb.io._writers import as_list
 from tests.cli.test_commands import EXAMPLES
 
@@ -76,13 +77,13 @@ def unpacked(path):
 
 
 def has_no_litter(folder):
-    return all(name.endswith(".notes") for name in os.listdir(f"{folder}/.fastnb"))
+    return all(name.endswith((".receipt", "lock")) for name in os.listdir(f"{folder}/.fastnb"))
 
 
-def go(job, data="in", n_jobs=1, client=None, **reading):
+def go(job, data="in", n_jobs=1, client=None, overwrite=False, **reading):
     RUNS.clear()
     corpus = read_corpus(data, label=None, **reading)
-    return run_job(job, read_text_model("m.fnb")[0], "m.fnb", corpus, n_jobs, client)
+    return run_job(job, read_text_model("m.fnb")[0], "m.fnb", corpus, n_jobs, client, overwrite=overwrite)
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +143,7 @@ def test_only_what_changed_is_done_again():
     write("in/a.jsonl", range(50, 60))
     os.unlink("out/b.jsonl.gz")
     Path("out/deep/a.jsonl").write_text("cut short")
-    assert go(Deal(("out",))) == counts
+    assert go(Deal(("out",)), overwrite=True) == counts
     assert len(RUNS) == 3
     assert numbers("out") == [*range(50, 60), *range(10, 40)]
     go(Deal(("out",)), skip_bad_rows=True)
@@ -150,7 +151,7 @@ def test_only_what_changed_is_done_again():
     assert run(["train", str(EXAMPLES / "tickets-test.csv"), "-o", "m.fnb"]) == 0
     go(Deal(("out",)), skip_bad_rows=True)
     assert len(RUNS) == 4
-    assert len(os.listdir("out/.fastnb")) == 4
+    assert len(read_receipts(os.listdir("out/.fastnb"))) == 4
 
 
 def test_outputs_that_swap_roles_are_written_again():
@@ -272,7 +273,9 @@ def test_a_full_disk_leaves_no_partial_shard(names, monkeypatch):
         patch.setattr("fastnb.io._outputs.atomic.open", opened, raising=False)
         with pytest.raises(OSError, match="No space"):
             go(Deal(names))
-    written = [name for name in shown(".") if not name.startswith(("in/", "m.fnb")) and ".notes" not in name]
+    written = [
+        name for name in shown(".") if not name.startswith(("in/", "m.fnb")) and ".fastnb/" not in name
+    ]
     assert sorted(written) == (["one/a.jsonl", "two/a.jsonl"] if names[0] == "one" else [])
     assert not list(Path().rglob("*.tmp"))
     assert go(Deal(names))["read"] == 40

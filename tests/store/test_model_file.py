@@ -142,8 +142,9 @@ def test_the_seal_is_as_documented(path):
 
 def test_saving_keeps_links_and_permissions(path):
     path.chmod(0o600)
+    mode = path.stat().st_mode  # Windows keeps only some of the bits
     link = path.with_name("link.fnb")
     link.symlink_to(path)
-    TextClassifier().fit(["aa"], ["new"]).save(link)
-    assert fastnb.load(path).classes_.tolist() == ["new"]
-    assert path.stat().st_mode & 0o777 == 0o600
+    TextClassifier().fit(["aa", "bb"], ["new", "newer"]).save(link)
+    assert fastnb.load(path).classes_.tolist() == ["new", "newer"]
+    assert path.stat().st_mode == mode

@@ -195,14 +195,17 @@ class _Run:
         sources = [shard.source for shard in self.shards if shard.partition is None]
         check_apart([folder.name for folder in folders], sources)
         return [
-            kind(folder, [_for_output(entry, n) for entry in entries], self.job.needs_folder, overwrite) for n, folder in enumerate(folders)
+            kind(folder, [_for_output(entry, n) for entry in entries], self.job.needs_folder, overwrite)
+            for n, folder in enumerate(folders)
         ]
 
     def into(self, ledgers: list[Ledger], entries: list[Entry]) -> Outcome:
         for ledger in ledgers:
             ledger.check_new_folder()
         with ExitStack() as locks:
-            for ledger in sorted(ledgers, key=lambda ledger: ledger.folder.name):  # so that two jobs cannot deadlock
+            for ledger in sorted(
+                ledgers, key=lambda ledger: ledger.folder.name
+            ):  # so that two jobs cannot deadlock
                 locks.enter_context(ledger.locked())
             return self._run_shards(ledgers, entries)
 

@@ -47,7 +47,10 @@ class ShardFiles:
                     for start, size in self._blocks[subfolder]:
                         self._spool.seek(start)
                         target.write(self._spool.read(size))
-        return [WrittenFile(subfolder, file.stored_bytes, file.checksum) for subfolder, file in self._files.items()]
+        return [
+            WrittenFile(subfolder, file.stored_bytes, file.checksum)
+            for subfolder, file in self._files.items()
+        ]
 
     def _direct(self) -> PackedFile:
         file = self._stack.enter_context(self._folder.writing(staged(self._entry.key, len(self._files))))

@@ -74,7 +74,9 @@ class Ledger:
                 if key not in self._entries and not self._has_same_input(receipts[0].entry):
                     raise self._error(f"holds {place.shown!r}, the result of another input")
                 found = (self.folder.size(place.shown), self._checksum(place.shown))
-                if not any(found == file[1:] for each in receipts for file in each.files[number : number + 1]):
+                if not any(
+                    found == file[1:] for each in receipts for file in each.files[number : number + 1]
+                ):
                     raise self._error(f"holds {place.shown!r}, which has changed since fastnb wrote it")
 
     def prepare(self) -> None:
@@ -158,7 +160,9 @@ class Ledger:
                 self._kept_keys.add(key)
                 others.append(receipt.entry.name)
         if others:
-            message = f"{self.folder.name} also holds earlier results of other inputs, such as {min(others)!r}."
+            message = (
+                f"{self.folder.name} also holds earlier results of other inputs, such as {min(others)!r}."
+            )
             warnings.warn(message, stacklevel=1)
 
     def _show_staged(self, receipt: Receipt) -> None:

@@ -54,7 +54,9 @@ class Receipt(NamedTuple):
     def places(self, name: str | None = None) -> list[Place]:
         """The place of each file, under its entry's name unless another is given."""
         return [
-            Place(staged(self.entry.key, number), posixpath.join(file.subfolder, name or self.entry.name), file)
+            Place(
+                staged(self.entry.key, number), posixpath.join(file.subfolder, name or self.entry.name), file
+            )
             for number, file in enumerate(self.files)
         ]
 
@@ -62,7 +64,9 @@ class Receipt(NamedTuple):
         packed = zlib.compress(json.dumps(self, default=int, separators=(",", ":")).encode())
         digest, text = hashlib.sha256(packed).hexdigest()[:12], base64.urlsafe_b64encode(packed).decode()
         for number, start in enumerate(range(0, len(text), PIECE_LENGTH)):
-            folder.touch(hidden(f"{digest}.{number}.{text[start : start + PIECE_LENGTH].rstrip('=')}.receipt"))
+            folder.touch(
+                hidden(f"{digest}.{number}.{text[start : start + PIECE_LENGTH].rstrip('=')}.receipt")
+            )
 
 
 def hidden(name: str) -> str:

@@ -93,9 +93,7 @@ class _Target:
                 if not os.path.exists(self._receipt(status.st_size, file_checksum(file))):
                     raise replacement_error(f"The output {self.path} has changed since fastnb wrote it")
         elif not _holds_predictions(self.path):
-            raise replacement_error(
-                f"The output {self.path} exists, and may hold other data"
-            )
+            raise replacement_error(f"The output {self.path} exists, and may hold other data")
         self._checked_version = version
 
     def write_receipt(self, file: PackedFile) -> None:
