@@ -26,11 +26,13 @@ def connected(client: Any) -> Iterator[Any]:
             try:
                 client = stack.enter_context(distributed.Client(client, set_as_default=False))
             except (OSError, ValueError) as error:
-                failure = f"Cannot reach a Dask scheduler at {without_secrets(client)!r}: {scrubbed(str(error), client)}"
+                cause = scrubbed(str(error), client)
             if isinstance(
                 client, str
             ):  # raised out here, or it would carry the error that quotes the address
-                raise ConnectionError(failure)
+                raise ConnectionError(
+                    f"Cannot reach a Dask scheduler at {without_secrets(client)!r}: {cause}"
+                )
         elif not isinstance(client, distributed.Client):
             raise TypeError(f"client must be a Dask Client or an address, not a {type(client).__name__}.")
         if not client.nthreads():

@@ -15,7 +15,7 @@ from fastnb._models.text.counting import Labelled, labelled
 from fastnb._models.text.model import TextModel
 from fastnb._text.documents import document_batches
 from fastnb.io._corpus import Corpus, placed_batches, reading_of
-from fastnb.io._label_checks import check_all_labels, check_labels_so_far
+from fastnb.io._label_checks import LabelTally
 from fastnb.io._reports import Row, write_report
 from fastnb.io._writers import as_list, unused_names
 
@@ -58,7 +58,7 @@ class CorpusAudit:
         self._against_rows = np.zeros(len(self._records), np.int64)  # in that spool
 
     def _batches(self, corpus: Corpus) -> Iterator[Labelled]:
-        seen: set[str] = set()
+        tally = LabelTally()
         for batch, source, numbers in placed_batches(corpus):
             first_row, labels = len(self._records), encoded_labels(batch.labels)
             if self._files[-1:] != [source.name]:
@@ -67,10 +67,10 @@ class CorpusAudit:
             self._records.frombytes(np.asarray(numbers, np.int64).tobytes())
             for name, spool in zip(self.kept_names, self._kept, strict=True):
                 spool.extend(cell or "" for cell in as_list(batch.kept[name]))
-            seen.update(labels.classes.tolist())
-            check_labels_so_far(seen, len(self._records))
+            tally.add(labels, corpus)
+            tally.check_so_far()
             yield from labelled(document_batches(batch.texts, first_row), labels, None)
-        check_all_labels(seen, len(self._records))
+        tally.check(corpus)
 
     def explain(self, n_first: int, all_disputed: bool) -> None:
         """Finds the words against the first suspects, and perhaps against all whose best label is another."""

@@ -5,14 +5,27 @@ from contextlib import suppress
 from pathlib import Path
 
 from fastnb._store.model_file import SavedModel, merge_saved, read_model, unrefined
+from fastnb.io._label_checks import check_merged_classes
 
 
-def merge_files(paths: Sequence[Path], drop_refinements: bool = False) -> SavedModel:
+def merge_files(
+    paths: Sequence[Path], drop_refinements: bool = False, exact_labels: bool = False
+) -> SavedModel:
     """The sum of the files' statistics, with the first file's settings."""
+    classes = {}
 
     def read(path: Path) -> SavedModel:
-        return unrefined(read_model(path)) if drop_refinements else read_model(path)
+        saved = read_model(path)
+        classes[path] = saved.model.classes.tolist()
+        return unrefined(saved) if drop_refinements else saved
 
+    total = _add_models(paths, read)
+    if not exact_labels:
+        check_merged_classes(classes.values())
+    return total
+
+
+def _add_models(paths: Sequence[Path], read: Callable[[Path], SavedModel]) -> SavedModel:
     # A half is checked against its own first file's settings, so only going in order tells what is wrong.
     with suppress(ValueError, TypeError):
         return _by_halves(paths, read)

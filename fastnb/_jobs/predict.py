@@ -13,12 +13,12 @@ import numpy as np
 from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES, class_scores
 from fastnb._jobs.label_scores import Cutoff, label_scores
-from fastnb._jobs.mapping.outputs import OpenOutput
 from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._scoring.tagging import sigmoid
 from fastnb.io._corpus import Corpus, reading_of
+from fastnb.io._outputs.results import OpenOutput
 from fastnb.io._packing import split_compression
 from fastnb.io._readers.extensions import by_extension
 from fastnb.io._writers import FORMATS, ResultColumns, as_list, open_writer, result_format

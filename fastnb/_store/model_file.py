@@ -76,7 +76,7 @@ def read_model(path: Path) -> SavedModel:
     if ":" in str(name):  # only then, so that reading a model loads no file readers
         from fastnb.io._urls import require_local
 
-        require_local(name)
+        name = require_local(name)
     with open(name, "rb") as file:
         check_seal(file, name)
         try:

@@ -18,11 +18,12 @@ def merge(
     models: Annotated[list[Path], typer.Argument(metavar="MODEL", parser=shared.model_path, help=HELP)],
     output: shared.ModelOutput,
     no_refine: shared.NoRefine = False,
+    exact_labels: shared.ExactLabels = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Add up models trained apart into the one that all their documents would give."""
     with claim_model_file(output, [], overwrite, updated=models) as target:
-        total = merge_files(models, no_refine)
+        total = merge_files(models, no_refine, exact_labels)
         target.write(total)
     classes = counted(len(total.model.classes), "class", "classes")
     tell(f"Merged {counted(len(models), 'model')}. Wrote {output}: {classes}.")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 _URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+]+://")
+_URL_AS_PATH = re.compile(r"[a-z][a-z0-9+]+:/(?!/)")
 _LOCAL_URL = re.compile(r"^(?:\w+::)*(?:file|local)://")
 # A password may hold an unescaped / or @. Digits and then a slash are a port.
 _PASSWORD = re.compile(r"(://[^/:\s]*):(?!\d*/)([^@]*(?:@[^/@]*)*)@")
@@ -24,15 +25,16 @@ def is_web(url: str) -> bool:
 
 def local_path(path: str) -> str:
     """The path as the readers take it, with ~ expanded and no file://. A remote URL stays as it is."""
+    if _URL_AS_PATH.match(path) and not os.path.exists(path.partition("/")[0]):
+        url = without_secrets(path.replace(":/", "://", 1))
+        raise FileNotFoundError(errno.ENOENT, "A URL needs two slashes, and pathlib drops one", url)
     return os.path.expanduser(_LOCAL_URL.sub("", path))
 
 
 def require_local(path: str | os.PathLike[str]) -> str:
     """Return the path of a model file, or refuse a URL without showing its secrets."""
-    name = os.fspath(path)
-    url = re.sub(r"^([a-z][a-z0-9+]+:/)(?!/)", r"\1/", os.fsdecode(name))  # pathlib drops one of the slashes
-    if is_remote(url) and not os.path.exists(os.path.dirname(name)):
-        raise FileNotFoundError(errno.ENOENT, "A model file must be local, not a URL", without_secrets(url))
+    if is_remote(name := local_path(os.fsdecode(path))):
+        raise FileNotFoundError(errno.ENOENT, "A model file must be local, not a URL", without_secrets(name))
     return name
 
 

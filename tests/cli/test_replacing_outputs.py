@@ -139,7 +139,7 @@ def test_predictions_without_a_receipt_need_no_flag(capsys):
 
 
 def test_overwrite_never_replaces_an_input(capsys):
-    assert run("predict m.fnb may/new.csv -o may/new.csv --overwrite".split()) == 1
+    assert run(["predict", "m.fnb", "may/new.csv", "-o", "may/new.csv", "--overwrite"]) == 1
     assert "also an input" in capsys.readouterr().err
 
 
@@ -168,7 +168,7 @@ def test_another_input_of_the_same_name_stops(command, needs_overwrite):
 def test_standard_input_twice_stops(monkeypatch, capsys):
     for status, text in enumerate([b"ripe plum\n", b"brass nut\n"]):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text)))
-        assert run("predict m.fnb -o out/".split()) == status
+        assert run(["predict", "m.fnb", "-o", "out/"]) == status
     assert "another input" in capsys.readouterr().err
     assert pd.read_csv("out/stdin.csv").label.tolist() == ["fruit"]
 

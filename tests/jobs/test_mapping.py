@@ -264,7 +264,7 @@ def test_a_full_disk_leaves_no_partial_shard(names, monkeypatch):
 
     def opened(path, mode):
         file = open(path, mode)  # noqa: SIM115
-        if next(drafts) == (6 if names[0] == "one" else 2):  # the second output, of the second shard
+        if next(drafts) == (4 if names[0] == "one" else 2):  # the second output, of the second shard
             file.write = fail
         return file
 

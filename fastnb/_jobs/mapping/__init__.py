@@ -7,7 +7,7 @@ import pickle
 import posixpath
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, replace
 from functools import partial
@@ -94,7 +94,7 @@ def check_outputs(
 ) -> bool:
     """Refuse outputs that cannot be written. Returns whether the job goes shard by shard."""
     if job.outputs and client is None and not writes_folders(job, corpus, bare_is_folder):
-        check_files(job.outputs, model_path, corpus)
+        check_result_paths(job.outputs, [model_path, *input_paths(corpus)])
         return False
     if STDOUT in job.outputs:
         raise ValueError("This job writes folders, so it cannot write to stdout. Name a folder.")
@@ -151,10 +151,6 @@ def writes_folders(job: Job, corpus: Corpus, bare_is_folder: bool = True) -> boo
 def _is_bare(output: str) -> bool:
     has_extension = os.path.splitext(output)[1][1:2].isalpha()  # top-0.1 has none
     return not (output == STDOUT or has_extension or os.path.exists(output))
-
-
-def check_files(outputs: Sequence[str], model_path: ModelPath, corpus: Corpus) -> None:
-    check_result_paths(outputs, [model_path, *input_paths(corpus)])
 
 
 @dataclass

@@ -6,11 +6,7 @@ from typing import IO, cast
 from fastnb._base.temporary import temporary_file
 from fastnb.io._outputs.folders import Folder, RemoteFolder
 from fastnb.io._outputs.receipts import HIDDEN, Entry, WrittenFile, staged
-from fastnb.io._outputs.results import STDOUT, OpenOutput
-from fastnb.io._outputs.results import result_files as whole_files
 from fastnb.io._packing import BLOCK_BYTES, PackedFile
-
-__all__ = ["STDOUT", "OpenOutput", "ShardFiles", "whole_files"]
 
 HELD_BYTES = 1 << 25  # by all of a shard's subfolders together
 

@@ -124,7 +124,7 @@ class RemoteFolder(Folder):
 
     @contextmanager
     def locked(self, name: str) -> Iterator[None]:
-        """Take the lock from any other job, which then stops. A store cannot tell whether that job is alive."""
+        """Take the lock from any other job, which then stops. A store cannot tell if that job is alive."""
         parent, prefix = posixpath.split(name)
         self._lock = f"{name}-{os.urandom(8).hex()}"
         self.touch(self._lock)

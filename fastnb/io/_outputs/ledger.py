@@ -120,7 +120,7 @@ class Ledger:
                 yield number, place
 
     def _has_same_input(self, earlier: Entry) -> bool:
-        """Tell whether this job's entry of the same name, or else of the same input name, reads that input."""
+        """Tell whether this job's entry of that name, or else of that input name, reads the same input."""
         entry = self._by_name.get(earlier.name) or self._by_input.get(earlier.input_name)
         return entry is not None and not set(entry.input_ids).isdisjoint(earlier.input_ids)
 
