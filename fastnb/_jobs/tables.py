@@ -9,12 +9,12 @@ from fastnb._learning.tables import TablePlan, add_rows, train_table
 from fastnb._models.mixed.frames import read_frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
 from fastnb._models.mixed.names import Name
+from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._store.training_input import TrainingInput
 from fastnb.io._corpus import Corpus, reading_of
 from fastnb.io._label_checks import check_all_labels, check_class_count, check_labels_so_far
-from fastnb.io._request import listing, named, position
-from fastnb.io._table_corpus import TableCorpus, column_names
-from fastnb.io._table_spellings import Spellings
+from fastnb.io._request import ColumnIndex, listing, named, position
+from fastnb.io._table_corpus import TableCorpus, TableHeader
 
 PANDAS_INDEX = "__index_level_"
 
@@ -32,24 +32,22 @@ def rows_for(model: MixedModel, corpus: Corpus, remembered: TrainingInput) -> Ta
 
 def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
     """What a `TableRequest` needs to make this model's rows."""
-    spelt = [own for own in model.columns if own.categories and isinstance(own.categories[0], str)]
     return {
         "names": tuple(model.kinds),
-        "numeric": tuple(model.numeric),
         "missing": tuple(remembered.missing or ()),
         "label_position": remembered.label_position,
-        "spellings": {own.name: Spellings(own.categories) for own in spelt},
+        "model_columns": {own.name: own for own in model.columns},
     }
 
 
 def rows_to_learn(
-    corpus: Corpus, kinds: Sequence[tuple[str, str]], missing: list[str] | None
+    corpus: Corpus, header: TableHeader, kinds: Sequence[tuple[str, str]], missing: list[str] | None
 ) -> tuple[TableCorpus, dict[Name, str], TrainingInput]:
     """Every named column but the label, the kinds by their columns' own names, and what to remember.
 
     `kinds` pairs a column's name or position with its kind.
     """
-    request, found = reading_of(corpus).request, column_names(corpus)
+    request, found = reading_of(corpus).request, ColumnIndex(header.names)
     label = _place(str(request.label), found, "label")
     is_index = [not name or name.startswith(PANDAS_INDEX) for name in found]
     places = [place for place in range(len(found)) if place != label and not is_index[place]]
@@ -60,7 +58,7 @@ def rows_to_learn(
             raise ValueError(f"{column!r:.60} is the label, so it has no kind and cannot be ignored.")
         if is_index[place] and kind != "ignored":
             raise ValueError(f"Column {place + 1} has no name, so it is left out. Name it in the header.")
-        if place in places and declared.setdefault(found[place], kind) != kind:
+        if not is_index[place] and declared.setdefault(found[place], kind) != kind:
             raise ValueError(f"Column {column!r:.60} is given as both {declared[found[place]]} and {kind}.")
     names = tuple(found[place] for place in places)
     read = tuple(name for name in names if declared.get(name) != "ignored")
@@ -77,7 +75,7 @@ def rows_to_learn(
     return rows, declared, remembered
 
 
-def _place(column: str, names: list[str], argument: str) -> int:
+def _place(column: str, names: ColumnIndex, argument: str) -> int:
     if found := named(column, names):
         return found[0]
     if 0 < position(column) <= len(names):
@@ -86,8 +84,8 @@ def _place(column: str, names: list[str], argument: str) -> int:
 
 
 def trained_table(corpus: TableCorpus, plan: TablePlan) -> MixedModel:
-    def read(numeric: Collection[Name]) -> Iterator[TableBatch]:
-        corpus.require_numbers(tuple(map(str, numeric)))
+    def read(columns: Collection[MixedColumn]) -> Iterator[TableBatch]:
+        corpus.parse_cells_as(columns)
         return _batches(corpus)
 
     return train_table(read, plan)

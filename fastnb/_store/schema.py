@@ -21,6 +21,7 @@ from fastnb._models.counts.model import CountModel
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.gaussian.model import GaussianModel
 from fastnb._models.gaussian.statistics import GaussianStatistics
+from fastnb._models.mixed.conventions import Conventions
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
@@ -113,7 +114,8 @@ STORED_TYPES = (
         "classes class_count columns smoothing fit_prior class_prior temperature@2",
         "MixedNB",
     ),
-    StoredType("MixedColumn", MixedColumn, "name kind statistics categories text@2 edges@2 weight@2"),
+    StoredType("MixedColumn", MixedColumn, "name kind statistics categories text@2 edges@2 weight@2 conventions@3 span@3"),
+    StoredType("Conventions", Conventions, "decimal_mark groups_with_commas date_order na_is_category", since=3),
     StoredType("TextSettings", TextSettings, "analysis pruning estimation temperature", since=2),
     _model(
         "MultiLabelModel",

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from fastnb._jobs.tables import row_fields
+from fastnb._models.mixed.dates import spell_date
 from fastnb._models.mixed.model import MixedModel
-from fastnb._models.mixed.statistics import MixedColumn
+from fastnb._models.mixed.statistics import GAUSSIAN, MixedColumn
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._columns import column_facts
 from fastnb.cli._terminal import json_number, print_fields, print_json, print_table
-from fastnb.io._request import listing, named
+from fastnb.io._request import ColumnIndex, listing, named
 from fastnb.io._table_cells import one_row
 
 ROW_FORMS = "A row is a JSON object, or words such as COL=VALUE"
@@ -23,11 +24,13 @@ VALUE_LENGTH = 40
 def explain_row(
     model: MixedModel, remembered: TrainingInput, words: list[str], chosen: Any, as_json: bool
 ) -> None:
-    row = one_row(_cells(words, model, remembered), **row_fields(model, remembered))
+    cells = _cells(words, model, remembered)
+    row = one_row(cells, **row_fields(model, remembered))
     explanation = model.explain(row, chosen)
     probability = float(model.predict(row, "proba", 1)[0, model.classes.tolist().index(explanation.label)])
-    parts = [(name, row[name][0].as_py(), odds) for name, odds in explanation.contributions]
-    left_out = [str(name) for name in model.needed if name not in dict(explanation.contributions)]
+    parts = [(name, (cells[name] or "").strip(), odds) for name, odds in explanation.contributions]
+    counted = dict(explanation.contributions)
+    left_out = [str(name) for name in model.needed if name not in counted]
     if as_json:
         sides = {"label": explanation.label, "rival": explanation.rival, "probability": probability}
         odds = {"score": json_number(explanation.score), "prior": json_number(explanation.prior)}
@@ -48,12 +51,12 @@ def explain_row(
 def _cells(words: list[str], model: MixedModel, remembered: TrainingInput) -> dict[str, str | None]:
     """A JSON record may have other keys too, but a typed word must name a column."""
     names, is_json = (
-        list(map(str, model.kinds)),
+        ColumnIndex(map(str, model.kinds)),
         len(words) == 1 and words[0].lstrip("\ufeff \r\n")[:1] == "{",
     )
     given = _from_json(words[0]) if is_json else dict(map(_pair, words))
     cells = {names[found[0]]: cell for key, cell in given.items() if (found := named(key, names))}
-    others = [key for key in given if not named(key, [*names, *(remembered.label_columns or ())])]
+    others = [key for key in given if not (named(key, names) or named(key, remembered.label_columns or ()))]
     if others and not (is_json and cells):
         raise ValueError(f"The model has no column {others[0]!r:.60}. It has {listing(names)}.")
     return cells
@@ -111,11 +114,12 @@ def _typical(column: MixedColumn, model: MixedModel, top: int) -> dict[Any, dict
         terms = own.top_features(top, False).items()
         return {label: {"terms": [term for term, _ in found]} for label, found in terms}
     statistics, labels = column.statistics, own.classes.tolist()
-    if column.kind == "gaussian":
+    if column.kind in GAUSSIAN:
         moments = zip(
             labels, statistics.means[:, 0].tolist(), statistics.variances[:, 0].tolist(), strict=True
         )
-        return {label: {"mean": mean, "deviation": math.sqrt(variance)} for label, mean, variance in moments}
+        spell = spell_date if column.kind == "date" else float
+        return {label: {"mean": spell(mean), "deviation": math.sqrt(square)} for label, mean, square in moments}
     counts, typical = statistics.counts, {}
     for number, (label, n_rows) in enumerate(zip(labels, statistics.class_count.tolist(), strict=True)):
         is_own = counts.classes == number
@@ -141,4 +145,6 @@ def _worded(values: dict[str, Any]) -> str:
         return ", ".join(f"{name[:VALUE_LENGTH]} ({share:.0%})" for name, share in values["shares"].items())
     if "terms" in values:
         return ", ".join(values["terms"])
+    if isinstance(values["mean"], str):
+        return f"mean {values['mean']}, deviation {values['deviation']:.5g} days"
     return ", ".join(f"{name} {value:.5g}" for name, value in values.items())

@@ -8,7 +8,7 @@ from fastnb._jobs.tables import rows_to_learn, trained_table, updated_table, wit
 from fastnb._learning.tables import TablePlan
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.parsing import MISSING
-from fastnb._models.mixed.statistics import KINDS
+from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._store.model_file import SavedModel, write_model
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._classes import report_written
@@ -20,7 +20,7 @@ from fastnb.cli._settings import given_settings
 from fastnb.cli._terminal import counted, progress, tell
 from fastnb.io._corpus import Corpus
 from fastnb.io._label_checks import check_added_labels
-from fastnb.io._table_corpus import repeatable
+from fastnb.io._table_corpus import read_header, repeatable
 
 SETTINGS = ("smoothing", "fit_prior", "class_prior", "random_state")
 TEXT_FLAGS = ("text", "multi_label", "label_delimiter", "scoring", "unlabelled", "max_memory", "scheduler")
@@ -30,10 +30,11 @@ def train_table(flags: dict[str, Any], inputs: InputFlags, data: list[str], outp
     settings = _settings(flags, SETTINGS, "--table")
     kinds = [*((name, "ignored") for name in flags["ignore"] or ()), *map(_kind, flags["column"] or ())]
     with repeatable(inputs.for_model(is_multi_label=False)._replace(missing=None).corpus(data)) as whole:
-        corpus, declared, remembered = rows_to_learn(whole, kinds, inputs.marks)
+        header = read_header(whole)
+        corpus, declared, remembered = rows_to_learn(whole, header, kinds, inputs.marks)
         observer = TerminalObserver(corpus, {}, None)
         plan = TablePlan(declared, flags["tune"], n_jobs=flags["n_jobs"], observer=observer, **settings)
-        model = trained_table(corpus, plan)
+        model = trained_table(corpus, plan._replace(has_semicolons=header.has_semicolons))
     write_model(SavedModel("MixedNB", model.options(), {}, model, remembered), output)
     _report(model, model.class_count.sum(), corpus, output)
 
@@ -73,8 +74,9 @@ def _settings(flags: dict[str, Any], allowed: tuple[str, ...], other: str) -> di
 
 def _kind(text: str) -> tuple[str, str]:
     column, _, kind = text.rpartition(":")
-    if not column or kind.strip().lower() not in KINDS:
-        raise ValueError(f"--column must be COL:KIND, with a kind from {', '.join(KINDS)}, not {text!r:.60}.")
+    if not column or kind.strip().lower() not in DECLARABLE_KINDS:
+        kinds = ", ".join(DECLARABLE_KINDS)
+        raise ValueError(f"--column must be COL:KIND, with a kind from {kinds}, not {text!r:.60}.")
     return column, kind.strip().lower()
 
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from fastnb._learning.tables import declared_column, untrained, with_calibrated_text
-from fastnb._learning.tables.kinds import warn_of_false_categories
+from fastnb._learning.tables import declared_column, survey_strings, untrained, with_calibrated_text
 from fastnb._learning.tables.sample import TableReservoir
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.names import Name, require_columns
@@ -20,8 +19,9 @@ from fastnb.estimators._update_lock import with_update_lock
 class MixedNB(TableClassifier):
     """Naive Bayes for a pandas, polars or Arrow frame as it is, a dict of columns or a 2-D array.
 
-    Numbers are Gaussian. Strings, categories and booleans are categorical. A missing value or an unseen
-    category drops out of its row's product::
+    Numbers and dates are Gaussian, also where they are written as strings. Prose is text. Other strings,
+    categories and booleans are categorical. A missing value or an unseen category drops out of its row's
+    product::
 
         P(c | x) is proportional to P(c) * product of P(x[j] | c) over the columns j that count
 
@@ -30,8 +30,9 @@ class MixedNB(TableClassifier):
     Parameters
     ----------
     columns : dict, optional
-        Overrides the kind of some columns: "gaussian", "categorical", "poisson", "binned", "text" or
-        "ignored". A `TextClassifier` makes a text column with its settings.
+        Overrides the kind of some columns: "gaussian", "categorical", "poisson", "binned", "text", "date"
+        or "ignored". "date-dmy" and "date-mdy" also say whether the day or the month comes first.
+        A `TextClassifier` makes a text column with its settings.
         The keys are names, or positions for an array.
     smoothing : a smoother from `fastnb.smoothing`, optional
         For categorical and text columns. None is `Laplace(1.0)`.
@@ -120,18 +121,15 @@ class MixedNB(TableClassifier):
             frame.columns, known or frame.columns, "X has columns that the model was not trained on"
         )
         columns = [_column(name, plan.declared.get(name), known.get(name)) for name in known or frame.columns]
-        model = untrained(columns, batch, plan).of_batch(batch, self.n_jobs)
+        columns, frame = survey_strings(columns, frame)
+        model = untrained(columns, batch, plan).of_batch(batch._replace(frame=frame), self.n_jobs)
         if previous is not None:
             model = replace(model, temperature=previous.temperature).plus(previous)
         elif any(column.text and column.text.estimation.calibrate for column in columns):
             reservoir = TableReservoir(None, model.kinds.keys() - model.needed)
             reservoir.offer(batch)
             model = with_calibrated_text(model, reservoir.sample(), self.n_jobs)
-        model = model.checked()
-        for column in model.columns if previous is None else ():
-            if column.name not in plan.declared:
-                warn_of_false_categories(column, frame)
-        self._model = model
+        self._model = model.checked()
         return self
 
     def _saved(self) -> SavedModel:
@@ -150,7 +148,7 @@ class MixedNB(TableClassifier):
 
 def _column(name: Name, declared: str | TextSettings | None, known: MixedColumn | None) -> MixedColumn:
     """What was fitted for a column stays, unless it is now declared to be something else."""
-    if known is not None and declared in (None, known.kind, known.text):
+    if known is not None and declared in (None, known.kind, known.declaration, known.text):
         return known
     return declared_column(name, declared)
 

@@ -14,7 +14,7 @@ from fastnb.estimators._table_classifier import TableClassifier
 class MixedNBCV(TableClassifier):
     """A `MixedNB` whose kinds, settings and column weights are chosen on held-out rows, and calibrated.
 
-    It tells prose from categories, numbers stored as strings and identifiers, tunes each text column as
+    It tells prose from categories, numbers and dates stored as strings, and identifiers, tunes each text column as
     `TextClassifierCV` does, and bins the numeric columns that are far from normal. Then, after Zaidi,
     Cerquides, Carman and Webb (2013), it fits the weights in::
 
@@ -92,7 +92,7 @@ class MixedNBCV(TableClassifier):
         batch = self._batch(self._read(X), y, sample_weight)
         check_some_weight(batch.labels.class_count(batch.weights))
         plan = self._plan(batch.frame)._replace(tune=True, random_state=as_seed(self.random_state))
-        self._model = train_table(lambda numeric: [batch], plan)
+        self._model = train_table(lambda columns: [batch], plan)
         return self
 
     @property

@@ -13,8 +13,8 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._learning.tables import TableBatch, TablePlan
 from fastnb._models.mixed.frames import Frame, is_frame, read_frame, row_as_frame
 from fastnb._models.mixed.model import MixedModel
-from fastnb._models.mixed.names import Name, naming_errors, require_columns
-from fastnb._models.mixed.statistics import KINDS
+from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
+from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.explanation import Explanation
@@ -81,6 +81,7 @@ class TableClassifier(RankingClassifier[MixedModel]):
         given = {} if self.columns is None else self.columns
         if not isinstance(given, Mapping):
             raise ValueError(f"columns must be a dict such as {{'age': 'gaussian'}}, not {given!r:.60}.")
+        given = match_names(given, frame.columns)
         require_columns(given, frame.columns, "`columns` names columns that X lacks")
         declared = {name: _checked_kind(name, kind) for name, kind in given.items()}
         fit_prior = check_flag("fit_prior", self.fit_prior)
@@ -103,7 +104,7 @@ class TableClassifier(RankingClassifier[MixedModel]):
 
 def _checked_kind(name: Name, kind: Any) -> str | TextSettings:
     if not isinstance(kind, TextClassifier):
-        return check_choice(f"columns[{name!r}], unless it is a TextClassifier,", kind, KINDS)
+        return check_choice(f"columns[{name!r}], unless it is a TextClassifier,", kind, DECLARABLE_KINDS)
     with naming_errors(name):
         if kind.max_memory is not None:
             raise ValueError("a text column has no memory budget. Leave out `max_memory`.")

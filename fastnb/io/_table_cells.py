@@ -1,4 +1,4 @@
-"""Makes a table model's rows of any reader's cells: trimmed strings, with null for a missing value."""
+"""Makes a table model's rows of any reader's cells: numbers, dates and trimmed strings, with null if missing."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,15 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastnb._models.mixed.parsing import MISSING, parsed_numbers
+from fastnb._models.mixed.conventions import NO_DATE, NO_NUMBER
+from fastnb._models.mixed.dates import MICROSECONDS_A_DAY
+from fastnb._models.mixed.parsing import MISSING
+from fastnb._models.mixed.statistics import NUMERIC, MixedColumn
 from fastnb.io._arrow import as_arrow, as_text, distinct, strings
 from fastnb.io._request import Column, Records
+from fastnb.io._table_plain_cells import read_plain_cells
 from fastnb.io._table_request import TableRequest
 
 ROWS = "\0rows"  # a column of structs
 _ADVICE = ". If that stands for a missing value, name it with `missing`"
-_DECIMAL_COMMA = r"^[+-]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+$"
 
 
 def with_rows(records: Records, request: TableRequest) -> tuple[Records, dict[int, str]]:
@@ -49,45 +51,52 @@ def table_rows(
     """A record batch with all of `request.names`. A column that has no cells is missing throughout."""
     # A column of floats writes -999 as -999.0.
     floats = [f"{mark}.0" for mark in request.missing if mark.removeprefix("-").isdecimal()]
-    marks = strings([*MISSING, *request.missing, *floats]).cast(pa.large_string())
+    blanks = [*request.missing, *floats, *(mark for mark in MISSING if mark != "NA")]
+    marks, marks_and_na = (strings(own).cast(pa.large_string()) for own in (blanks, [*blanks, "NA"]))
     nothing = pa.nulls(n_rows, pa.large_string())
-    written = {
-        name: pc.utf8_trim_whitespace(as_text(as_arrow(cells[name]))) if name in cells else nothing
-        for name in request.names
+    columns = {}
+    for name in request.names:
+        written = pc.utf8_trim_whitespace(as_text(as_arrow(cells[name]))) if name in cells else nothing
+        own = request.model_columns.get(name)
+        may_be_code = own is None or (own.conventions is not None and own.conventions.na_is_category)
+        is_missing = pc.is_in(written, marks if may_be_code else marks_and_na)
+        columns[name] = pc.if_else(is_missing, nothing, written) if is_missing.true_count else written
+    known = request.model_columns.items()
+    plain = {name: own for name, own in known if own.conventions is None}
+    converted, faults = _parse_columns(columns, {n: own for n, own in known if own.kind in NUMERIC}, delimiter)
+    if plain:
+        converted_plain, plain_faults = read_plain_cells(columns, plain, delimiter)
+        converted, faults = converted | converted_plain, faults | plain_faults
+    causes = {
+        row: f"its {name!r:.60} is {columns[name][row].as_py()!r:.60}, which is {fault}"
+        + _ADVICE * (fault in (NO_NUMBER, NO_DATE))
+        for row, (name, fault) in faults.items()
     }
-    present = {name: pc.if_else(pc.is_in(own, marks), nothing, own) for name, own in written.items()}
-    columns = {name: _with_decimal_points(own, delimiter) for name, own in present.items()}
-    has_commas = any(columns[name] is not present[name] for name in request.numeric)
-    causes = {}
-    for name in reversed(request.numeric):  # a record's first bad cell is the one that is named
-        unclear = (
-            _true_rows(pc.match_substring_regex(present[name], _THOUSANDS % r"\.")) if has_commas else []
-        )
-        for row in unclear:
-            causes[row] = (
-                f"its {name!r:.60} is {written[name][row].as_py()!r:.60}, though other numbers have decimal "
-                "commas. Save the table with no thousands separators"
-            )
-        for row in np.flatnonzero(parsed_numbers(columns[name])[1]).tolist():
-            cell = written[name][row].as_py()
-            causes[row] = f"its {name!r:.60} is {cell!r:.60}, which is no number{_ADVICE}"
-    columns |= {name: own.applied(columns[name]) for name, own in request.spellings.items()}
-    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns)), causes
+    return pa.RecordBatch.from_arrays(list((columns | converted).values()), list(columns)), causes
 
 
-def _with_decimal_points(column: Any, delimiter: str) -> Any:
-    """The same object if it has no decimal comma. Only beside semicolons is 1,234 sure to have one."""
-    if delimiter == ",":
-        return column
-    has_comma = pc.match_substring_regex(column, _DECIMAL_COMMA)
-    if delimiter != ";":
-        has_comma = pc.and_not(has_comma, pc.match_substring_regex(column, _THOUSANDS % ","))
-    if not pc.any(has_comma).as_py():
-        return column
-    return pc.if_else(
-        has_comma, pc.replace_substring(pc.replace_substring(column, ".", ""), ",", "."), column
-    )
-
-
-def _true_rows(mask: Any) -> list[int]:
-    return pc.indices_nonzero(mask).to_pylist()
+def _parse_columns(
+    cells: Mapping[str, pa.Array], columns: Mapping[str, MixedColumn], delimiter: str
+) -> tuple[dict[str, pa.Array], dict[int, tuple[str, str]]]:
+    """Parse numbers and dates. Return them, and for each bad row its first bad column and the fault."""
+    read = []
+    # A column that departs from training shows that the whole file was saved under another locale.
+    departures: dict[bool, set[str]] = {False: set(), True: set()}
+    for name, column in columns.items():
+        if conventions := column.conventions:
+            is_date = column.kind == "date"
+            readings = conventions.read(cells[name], is_date)
+            read.append((name, conventions, is_date, readings))
+            shown, usual = readings.shown_conventions(), conventions.usual(is_date)
+            if usual and len(shown) == 1 and shown != [usual]:
+                departures[is_date].update(shown)
+    parsed, faults = {}, {}
+    for name, conventions, is_date, readings in reversed(read):
+        of_table = min(departures[is_date]) if len(departures[is_date]) == 1 else None
+        values, own_faults = conventions.resolve(readings, is_date, of_table, delimiter == ";")
+        faults |= {row: (name, fault) for row, fault in own_faults.items()}
+        parsed[name] = pa.array(values, from_pandas=True)
+        if is_date:
+            microseconds = pa.array(np.round(values * MICROSECONDS_A_DAY), from_pandas=True)
+            parsed[name] = microseconds.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+    return parsed, faults

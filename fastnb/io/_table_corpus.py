@@ -3,13 +3,15 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._request import Column
+from fastnb._models.mixed.statistics import MixedColumn
+from fastnb.io._corpus import Corpus, framing_of, reading_of
+from fastnb.io._readers.formats import format_of
+from fastnb.io._request import Column, ColumnIndex, check_width
 from fastnb.io._sources import open_source
 from fastnb.io._table_request import TableRequest, tidy_name
 
@@ -26,9 +28,9 @@ class TableCorpus(Corpus):
         fields["keep"] = tuple(map(_apart_from_names, request.keep))
         return cls(sources, TableRequest(**fields), skip_bad_rows)
 
-    def require_numbers(self, names: tuple[str, ...]) -> None:
-        """From the next pass on."""
-        self._request = replace(self._request, numeric=names)
+    def parse_cells_as(self, columns: Iterable[MixedColumn]) -> None:
+        """Read the cells as these columns expect, from the next pass on."""
+        self._request = replace(self._request, model_columns={str(own.name): own for own in columns})
 
 
 def _apart_from_names(column: Column) -> Column:
@@ -36,17 +38,35 @@ def _apart_from_names(column: Column) -> Column:
     return int(column) if str(column).isdecimal() and str(int(column)) == column else column
 
 
-def column_names(corpus: Corpus) -> list[str]:
-    """Those of the first source that has any, in order. A column with no name has "" here."""
+class TableHeader(NamedTuple):
+    names: list[str]  # a column with no name has ""
+    has_semicolons: bool
+
+
+def read_header(corpus: Corpus) -> TableHeader:
+    """Read the names of the first source that has any. JSON sources add the keys that only they have."""
     sources, request, _ = reading_of(corpus)
+    names: list[str] = []
+    has_semicolons = False
     for source in sources:
+        if names and format_of(source, request) not in ("json", "jsonl"):
+            continue
         found: list[Sequence[str]] = []
         quiet = Corpus([source], replace(request, warn=lambda message: None), skip_bad_rows=True)
-        next(iter(TableCorpus.of(quiet, text=(), on_names=found.append)), None)
+        table = TableCorpus.of(quiet, text=(), on_names=found.append)
+        next(iter(table), None)
         if found:
-            names = [*found[0], *(key for key, _ in source.constants if key not in found[0])]
-            return list(map(tidy_name, names))
-    raise ValueError("There are no rows in the input.")
+            own = [*found[0], *(key for key, _ in source.constants if key not in found[0])]
+            known = ColumnIndex(names)
+            names += [name for name in map(tidy_name, own) if not known.find(name)]
+            check_width(len(names))
+            if (framing := framing_of(table)) and framing.format == "csv":
+                has_semicolons = framing.layout.delimiter == ";"
+            if not known and format_of(source, request) not in ("json", "jsonl"):
+                break
+    if not names:
+        raise ValueError("There are no rows in the input.")
+    return TableHeader(names, has_semicolons)
 
 
 @contextmanager

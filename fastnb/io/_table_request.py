@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from fastnb.io._request import Column, Keys, Request, keys_to, listing, named, position
+from fastnb.io._request import Column, ColumnIndex, Keys, Request, keys_finder, listing, named, position
 
-if TYPE_CHECKING:  # it loads pyarrow, which plain lines do without
-    from fastnb.io._table_spellings import Spellings
+if TYPE_CHECKING:  # plain lines do without the models of tables
+    from fastnb._models.mixed.statistics import MixedColumn
 
 ANCHORS = 4
 
@@ -18,10 +18,10 @@ class TableRequest(Request):
     """`text` has those of `names` that are read. A label or kept column that is an int may be a position."""
 
     names: tuple[str, ...] = ()  # of the rows' columns, in the order of training
-    numeric: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # marks, beside the usual ones
     label_position: int = 0  # in the table that was trained on; 0 is unknown
-    spellings: Mapping[str, "Spellings"] = field(default_factory=dict, repr=False, compare=False)
+    # Their kinds and conventions say how to read the cells. Before those are known, cells stay strings.
+    model_columns: Mapping[str, "MixedColumn"] = field(default_factory=dict, repr=False, compare=False)
     on_names: Callable[[Sequence[str]], None] | None = field(default=None, repr=False)  # is told a file's
 
     is_table = True
@@ -37,6 +37,7 @@ class TableRequest(Request):
     def places(self, names: Sequence[str], advice: str = "") -> dict[Column, int]:
         if self.on_names:
             self.on_names(names)
+        names = ColumnIndex(names)
         is_unnamed = self.names and all(map(str.isdecimal, self.names))
         if is_unnamed and not all(named(column, names) for column in self.text):
             if self.label is None:
@@ -68,11 +69,12 @@ class TableRequest(Request):
         return super().paths(names, tree)
 
     def left_out(self, tree: dict[str, Any]) -> list[str]:
-        absent = [str(column) for column in self.text if not keys_to(column, tree)]
+        find_keys = keys_finder(tree)
+        absent = [str(column) for column in self.text if not find_keys(column)]
         if len(absent) == len(self.text):
             return []
         if absent:
-            self.warn(f"The first JSON records have no {listing(absent)}, so those values are missing.")
+            self.warn(f"No JSON record has {listing(absent)}, so those values are missing.")
         return absent
 
     @property

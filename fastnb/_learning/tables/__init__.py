@@ -8,22 +8,25 @@ import numpy as np
 
 from fastnb._learning.calibration import FEWEST_DOCUMENTS, calibrated
 from fastnb._learning.run import Observer
-from fastnb._learning.tables.kinds import kind_of, warn_of_lost_numbers
+from fastnb._learning.tables.conventions import settle_conventions
+from fastnb._learning.tables.kinds import kind_of, kind_of_strings
 from fastnb._learning.tables.sample import TableReservoir, text_sample
 from fastnb._learning.tables.weighting import weighted, with_bins
 from fastnb._learning.tuning import best_of, search
+from fastnb._models.mixed.conventions import Conventions
+from fastnb._models.mixed.frames import Frame
 from fastnb._models.mixed.model import MixedModel, gather_columns
 from fastnb._models.mixed.model import TableBatch as TableBatch
 from fastnb._models.mixed.names import Name, naming_errors, require_columns
-from fastnb._models.mixed.statistics import MixedColumn
+from fastnb._models.mixed.statistics import NUMERIC, ORDERED_DATES, MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.priors import checked_prior
 from fastnb._text.analysis import Analysis
 from fastnb.smoothing._checked import checked_smoother
 
-# Gives the rows from the start. It is told which columns must hold numbers.
-ReadTable = Callable[[Collection[Name]], Iterable[TableBatch]]
+# Gives the rows from the start. It is told the columns' kinds and conventions, once they are known.
+ReadTable = Callable[[Collection[MixedColumn]], Iterable[TableBatch]]
 
 
 class TablePlan(NamedTuple):
@@ -35,10 +38,27 @@ class TablePlan(NamedTuple):
     random_state: int | None = None
     n_jobs: int | None = None
     observer: Observer = Observer()
+    has_semicolons: bool = False  # between the cells of the file, which suggests decimal commas
 
 
 def declared_column(name: Name, kind: str | TextSettings | None) -> MixedColumn:
-    return MixedColumn(name, "text", text=kind) if isinstance(kind, TextSettings) else MixedColumn(name, kind)
+    if isinstance(kind, TextSettings):
+        return MixedColumn(name, "text", text=kind, conventions=Conventions())
+    if kind in ORDERED_DATES:
+        return MixedColumn(name, "date", conventions=Conventions(date_order=ORDERED_DATES[kind]))
+    return MixedColumn(name, kind, conventions=Conventions())
+
+
+def survey_strings(columns: list[MixedColumn], frame: Frame) -> tuple[list[MixedColumn], Frame]:
+    """Choose the kinds and conventions that the columns of strings still lack, as `MixedNB` does."""
+    frame = frame.convert_strings([column.name for column in columns if column.kind != "ignored"])
+    columns = [
+        replace(column, kind=kind_of_strings(column.name, frame.cells(column.name)))
+        if column.kind is None and column.conventions and column.name in frame.converted
+        else column
+        for column in columns
+    ]
+    return settle_conventions(columns, frame), frame
 
 
 def untrained(columns: Iterable[MixedColumn], batch: TableBatch, plan: TablePlan) -> MixedModel:
@@ -54,7 +74,7 @@ def train_table(read: ReadTable, plan: TablePlan) -> MixedModel:
     start = _surveyed(read, plan)
     reservoir = TableReservoir(plan.random_state, start.kinds.keys() - start.needed)
     with plan.observer.reading("Training"):
-        batches = read(start.numeric)
+        batches = read(start.columns)
         model = _counted(start, None, map(reservoir.offer, batches) if plan.tune else batches, plan.n_jobs)
     if not plan.tune:
         return model
@@ -96,20 +116,27 @@ def _surveyed(read: ReadTable, plan: TablePlan) -> MixedModel:
             cells = sample.frame.cells(name)
             with naming_errors(name):
                 kind = kind_of(name, cells, reservoir.n_offered) or "ignored"
-            warn_of_lost_numbers(name, cells, kind)
         columns.append(declared_column(name, kind))
+    read_names = [column.name for column in columns if column.kind != "ignored"]
+    columns = settle_conventions(columns, sample.frame.convert_strings(read_names), plan.has_semicolons)
     model = untrained(columns, sample, plan)
     if not model.needed:
         raise ValueError("No column is left to learn from: each is empty, an identifier or ignored.")
-    return _tuned(model, _with_numbers(sample, model.numeric), plan)
+    if not (plan.tune or "binned" in model.kinds.values()):
+        return model
+    return _tuned(model, _with_numbers(sample, model.columns), plan)
 
 
-def _with_numbers(sample: TableBatch, names: list[Name]) -> TableBatch:
+def _with_numbers(sample: TableBatch, columns: Iterable[MixedColumn]) -> TableBatch:
     """A cell that is no number is missing here. Counting refuses it, and knows where it stands."""
     frame = sample.frame
     table = list(frame.table)
-    for name in names:
-        table[frame.columns[name]] = frame.cells(name).parsed(strict=False).at(np.arange(frame.n_rows))
+    for column in columns:
+        if column.kind in NUMERIC and column.kind != "date":
+            cells = frame.cells(column.name)
+            with naming_errors(column.name):
+                cells = cells.parse(column.conventions, is_date=False, strict=False)
+            table[frame.columns[column.name]] = cells.at(np.arange(frame.n_rows))
     return sample._replace(frame=frame._replace(table=table))
 
 

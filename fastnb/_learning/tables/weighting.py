@@ -8,6 +8,7 @@ Its slope for a column is the evidence that the probabilities expect, less that 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from fastnb._models.mixed.statistics import LARGEST_WEIGHT, MixedColumn
 MOST_HELD_OUT = 10_000
 MAX_EVIDENCE = 1 << 24  # rows x classes x columns
 CAUTION = 1.0  # a pull of each weight towards 1, which matters only when few rows are held out
+RARE_COINCIDENCE = 0.01  # equal rows are copies if fewer than this many would arise by chance
 NEVER = -1e4  # the log prior of a class that is ruled out
 
 
@@ -94,11 +96,12 @@ def _held_out(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> _Hel
     most = max(
         min(MOST_HELD_OUT, MAX_EVIDENCE // (len(model.classes) * len(model.columns))), FEWEST_DOCUMENTS
     )
-    order, n_rows = _order(model, sample), sample.frame.n_rows
+    (order, starts), n_rows = _gather_copies(_order(model, sample), _copy_numbers(model, sample)), sample.frame.n_rows
     held = order[:most]
     evidence = np.zeros((len(model.columns), len(held), len(model.classes)))
     places = {name: place for place, name in enumerate(model.kinds)}
-    for fold in split_evenly(len(held), -(-n_rows // FOLDS)):
+    cuts = [starts[fold.start] for fold in split_evenly(len(held), -(-n_rows // FOLDS))]
+    for fold in starmap(slice, pairwise(sorted({*cuts, len(held)}))):
         own, others = (rows_of(sample, rows, model.needed) for rows in (order[fold], np.delete(order, fold)))
         rest = replace(model, columns=tuple(_without(model.columns, own, others, n_jobs)))
         for names, _, scores in rest.blocks(own.frame, n_jobs, relative=True):
@@ -122,6 +125,33 @@ def _order(model: MixedModel, sample: TableBatch) -> np.ndarray:
     rows = zip(*(column.to_pylist() for column in texts), strict=True)
     joined = ["\n".join(filter(None, cells)) for cells in rows]
     return order_by_similarity(Sample(joined, sample.labels, np.ones(len(joined))))
+
+
+def _copy_numbers(model: MixedModel, sample: TableBatch) -> np.ndarray:
+    """Number the rows so that copies share a number.
+
+    In a table of a few categories, rows are equal by chance. Those are separate evidence, and not copies.
+    """
+    n_rows = sample.frame.n_rows
+    hashes, log_chance = np.zeros(n_rows, np.uint64), np.zeros(n_rows)
+    random = np.random.default_rng(0)
+    for cells in map(sample.frame.cells, model.needed):
+        codes = np.zeros(n_rows, np.int64)
+        if len(cells.rows):
+            codes[cells.rows] = 1 + cells.values.dictionary_encode().indices.to_numpy()
+        counts = np.bincount(codes)
+        hashes += random.integers(2**64, size=len(counts), dtype=np.uint64)[codes]
+        log_chance += np.log(counts[codes] / n_rows)
+    numbers = np.unique(hashes, return_inverse=True)[1]
+    return np.where(log_chance < np.log(RARE_COINCIDENCE / n_rows), numbers, n_rows + np.arange(n_rows))
+
+
+def _gather_copies(order: np.ndarray, copy_numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Move each row up to its first copy. Return the new order, and where each place's copies start."""
+    _, firsts, groups = np.unique(copy_numbers[order], return_index=True, return_inverse=True)
+    moves = np.argsort(firsts[groups], kind="stable")
+    ranks = firsts[groups][moves]
+    return order[moves], np.searchsorted(ranks, ranks)
 
 
 def _without(

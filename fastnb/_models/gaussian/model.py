@@ -23,6 +23,7 @@ from fastnb._scoring.priors import class_log_prior
 from fastnb.bayes import NormalInverseGamma
 
 FLOAT = np.finfo(np.float64)
+FLOOR_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,29 @@ class GaussianModel(MatrixModel[Rows]):
 
     def kernel_rows(self, rows: Rows) -> Rows:
         return rows
+
+
+class FlooredGaussianModel(GaussianModel):
+    """The model of one column of a table, in which no class is so narrow that the column decides alone."""
+
+    @cached
+    def estimate(self) -> Densities:
+        densities = _estimate(self.statistics, self.var_smoothing, self.shared_variance)
+        return densities._replace(variances=np.maximum(densities.variances, _variance_floor(densities, self)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _variance_floor(densities: Densities, model: GaussianModel) -> float:
+    """Return a share of the feature's variance, or of the median spread of neighbouring classes if less.
+
+    The second keeps one far-off class from blurring the others together.
+    """
+    order = densities.means[:, 0].argsort()
+    means, variances = densities.means[order, 0], model.statistics.variances[order, 0]
+    spreads = variances[1:] + variances[:-1] + np.diff(means) ** 2
+    spreads = np.sort(spreads[spreads > densities.epsilon])
+    overall = densities.epsilon / model.var_smoothing
+    return FLOOR_SHARE * float(min(overall, spreads[(len(spreads) - 1) // 2]) if len(spreads) else overall)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # `checked` reports it

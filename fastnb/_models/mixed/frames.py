@@ -5,13 +5,16 @@ This loads pyarrow, so the models only name its types.
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from fastnb._models.mixed.conventions import NO_DATE, NO_NUMBER, Conventions
+from fastnb._models.mixed.dates import days_of_timestamps
 from fastnb._models.mixed.names import Name, naming_errors
 from fastnb._models.mixed.parsing import parsed_numbers
 
@@ -19,6 +22,7 @@ FAMILIES = {
     "strings": (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view),
     "booleans": (pa.types.is_boolean,),
     "numbers": (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal),
+    "dates": (pa.types.is_date, pa.types.is_timestamp),
     "nothing": (pa.types.is_null,),
 }
 
@@ -32,26 +36,63 @@ class Cells(NamedTuple):
     was_category: bool
 
     def default_kind(self) -> str:
+        if self.family == "dates":
+            return "date"
         return "gaussian" if self.family == "numbers" and not self.was_category else "categorical"
 
-    def parsed(self, strict: bool = True) -> "Cells":
-        """With any strings as the numbers that they spell. Unless `strict`, the others count as missing."""
+    def parse(self, conventions: Conventions | None, is_date: bool, strict: bool = True) -> "Cells":
+        """Convert the cells to numbers, or to days since 1970. Unless `strict`, bad cells are missing."""
+        if len(self.rows) and self.family != "strings" and (self.family == "dates") != is_date:
+            found = "timestamps" if self.family == "dates" else self.family
+            raise ValueError(f"expected {'dates' if is_date else 'numbers'}, but found {found}.")
         if self.family != "strings":
-            return self
-        numbers, is_bad = parsed_numbers(self.values)
-        if strict and is_bad.any():
-            at = is_bad.argmax()
+            return self.with_numbers(days_of_timestamps(self.values)) if self.family == "dates" else self
+        if conventions is None:
+            numbers, is_bad = parsed_numbers(self.values)
+            faults = dict.fromkeys(np.flatnonzero(is_bad).tolist(), NO_NUMBER)
+        else:
+            numbers, faults = conventions.resolve(conventions.read(self.values, is_date), is_date)
+        if strict and faults:
+            at, fault = next(iter(faults.items()))
+            advice = ". If that means missing, make it None. Otherwise give the column's kind in `columns`"
             raise ValueError(
-                f"expected numbers, but row {self.rows[at]} (from 0) has {self.values[at].as_py()!r:.60}. "
-                "If that means missing, make it None."
+                f"expected {'dates' if is_date else 'numbers'}, but row {self.rows[at]} (from 0) has "
+                f"{self.values[at].as_py()!r:.60}, which is {fault}{advice * (fault in (NO_NUMBER, NO_DATE))}."
             )
         return self.with_numbers(numbers).select(~np.isnan(numbers))
+
+    def drop_marks(self, marks: Collection[str]) -> "Cells":
+        """Leave out the strings that stand for a missing value."""
+        if self.family != "strings":
+            return self
+        is_encoded = isinstance(self.values, pa.DictionaryArray)
+        strings = pc.utf8_trim_whitespace(self.values.dictionary if is_encoded else self.values)
+        is_mark = pc.is_in(strings, pa.array(marks, strings.type)).to_numpy(zero_copy_only=False)
+        if not is_mark.any():
+            return self
+        if not is_encoded:
+            return self.select(~is_mark)
+        codes = self.values.indices.to_numpy()
+        is_kept, new_codes = ~is_mark[codes], np.cumsum(~is_mark, dtype=np.int32) - 1
+        values = pa.DictionaryArray.from_arrays(new_codes[codes[is_kept]], self.values.dictionary.filter(~is_mark))
+        return self._replace(rows=self.rows[is_kept], values=values)
+
+    def encode(self) -> "Cells":
+        """Hold each distinct string once, so that the work on them is not repeated for each row."""
+        return self._replace(values=self.values.dictionary_encode()) if self.family == "strings" else self
+
+    def thin(self, most: int) -> "Cells":
+        """Draw at most this many of the cells, the same ones every time."""
+        if len(self.rows) <= most:
+            return self
+        places = np.random.default_rng(0).choice(len(self.rows), most, replace=False)
+        return self._replace(rows=self.rows[places], values=self.values.take(places))
 
     def with_numbers(self, numbers: np.ndarray) -> "Cells":
         return Cells(self.rows, pa.array(numbers), "numbers", False)
 
     def numbers(self) -> np.ndarray:
-        """As a matrix of one column. Strings must have been `parsed`."""
+        """As a matrix of one column. Strings must have been parsed."""
         numbers = self.values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
         if np.isinf(numbers).any():
             raise ValueError("found infinity. Only NaN, None and null stand for a missing value.")
@@ -60,8 +101,8 @@ class Cells(NamedTuple):
     def spread(self, n_rows: int) -> np.ndarray:
         """A number for every row, NaN where it is missing."""
         numbers = np.full(n_rows, np.nan)
-        if len((cells := self.parsed()).rows):
-            numbers[cells.rows] = cells.numbers()[:, 0]
+        if len(self.rows):
+            numbers[self.rows] = self.numbers()[:, 0]
         return numbers
 
     def texts(self) -> pa.Array:
@@ -78,12 +119,16 @@ class Cells(NamedTuple):
     def categories(self) -> tuple[list[Any], np.ndarray]:
         """The distinct values, and each value's place among them."""
         encoded = self.values.dictionary_encode()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        distinct = encoded.dictionary.cast(pa.string()) if self.family == "dates" else encoded.dictionary
+        return distinct.to_pylist(), encoded.indices.to_numpy()
 
     def select(self, chosen: np.ndarray) -> "Cells":
         if chosen.all():
             return self
-        return self._replace(rows=self.rows[chosen], values=self.values.filter(chosen))
+        values = self.values.filter(chosen)
+        if isinstance(values, pa.DictionaryArray):  # its dictionary may hold strings that no row has
+            values = values.dictionary_decode()
+        return self._replace(rows=self.rows[chosen], values=values)
 
 
 class Frame(NamedTuple):
@@ -91,8 +136,24 @@ class Frame(NamedTuple):
     columns: Any  # each name's place in the table: a dict, or a range if the names are the places
     n_rows: int
     is_named: bool
+    converted: Mapping[Name, Cells] = {}  # columns that are read several times
+
+    def convert_strings(self, names: Collection[Name]) -> "Frame":
+        """Convert once those of these columns that may hold strings, for a caller that rereads them."""
+        table = self.table
+        if _is_pandas(table, "DataFrame"):
+            dtypes = table.dtypes.tolist()
+        elif isinstance(table, np.ndarray):
+            dtypes = [table.dtype] * table.shape[1]
+        else:
+            columns = table.columns if isinstance(table, pa.Table) else table
+            dtypes = [getattr(column, "dtype", getattr(column, "type", None)) for column in columns]
+        names = [name for name in names if _allows_strings(dtypes[self.columns[name]])]
+        return self._replace(converted={name: self.cells(name) for name in names})
 
     def cells(self, name: Name) -> Cells:
+        if name in self.converted:
+            return self.converted[name]
         table, place = self.table, self.columns[name]
         table = table.iloc if _is_pandas(table, "DataFrame") else table
         with naming_errors(name):
@@ -111,7 +172,9 @@ class Frame(NamedTuple):
     def _of(cls, columns: dict[Name, pa.Array], n_rows: int) -> "Frame":
         return cls(list(columns.values()), {name: at for at, name in enumerate(columns)}, n_rows, True)
 
-    def numbers(self, names: list[Name], places: np.ndarray) -> np.ndarray:
+    def numbers(
+        self, names: list[Name], places: np.ndarray, parsers: Sequence[Callable[[Cells], Cells]]
+    ) -> np.ndarray:
         """The columns of these names and places, as columns x rows, with NaN where a value is missing."""
         with suppress(TypeError, ValueError, pa.ArrowException):
             numbers = _numbers_at_once(self.table, places)
@@ -122,7 +185,7 @@ class Frame(NamedTuple):
         for at, name in enumerate(names):
             cells = self.cells(name)
             with naming_errors(name):
-                numbers[at] = cells.spread(self.n_rows)
+                numbers[at] = parsers[at](cells).spread(self.n_rows)
         return numbers
 
 
@@ -179,7 +242,8 @@ def _numbers_at_once(table: Any, places: np.ndarray) -> np.ndarray | None:
         part = span if len(span) == len(places) else table.T[places]
         if part.dtype.kind in "fiub":
             return np.ascontiguousarray(part, np.float64)
-        return _cells(_as_arrow(part.ravel())).spread(part.size).reshape(part.shape)
+        cells = _cells(_as_arrow(part.ravel()))
+        return None if cells.family in ("strings", "dates") else cells.spread(part.size).reshape(part.shape)
     if isinstance(table, pa.Table):
         batches = table.select(places.tolist()).to_batches()
         part = np.hstack(
@@ -192,6 +256,12 @@ def _numbers_at_once(table: Any, places: np.ndarray) -> np.ndarray | None:
         if all(dtype.kind in "fiub" for dtype in columns.dtypes):
             return columns.to_numpy(np.float64, na_value=np.nan).T
     return None
+
+
+def _allows_strings(dtype: object) -> bool:
+    if isinstance(dtype, pa.DataType):
+        return not pa.types.is_primitive(dtype)
+    return getattr(dtype, "kind", "O") not in "fiubM"
 
 
 def _is_pandas(value: Any, kind: str) -> bool:
@@ -225,14 +295,17 @@ def _cells(array: Any) -> Cells:
     if family is None:
         raise TypeError(
             f"values of type {value_type} are not supported. "
-            "Convert them to numbers or strings, or leave the column out."
+            "Convert them to numbers, dates or strings, or leave the column out."
         )
     if family == "strings":
         value_type = pa.large_string()
     elif family == "numbers" and not pa.types.is_integer(value_type):
         value_type = pa.float64()
+    elif family == "dates":
+        value_type = pa.timestamp("us")
+    cast = pc.CastOptions(value_type, allow_time_truncate=True)
     chunks = [
-        chunk.dictionary.cast(value_type).take(chunk.indices) if was_category else chunk.cast(value_type)
+        chunk.dictionary.cast(options=cast).take(chunk.indices) if was_category else chunk.cast(options=cast)
         for chunk in (array.chunks if isinstance(array, pa.ChunkedArray) else [array])
     ]
     values = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, value_type).combine_chunks()

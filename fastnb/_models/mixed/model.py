@@ -19,9 +19,9 @@ from fastnb._base.labels import (
 )
 from fastnb._base.stored import Stored, check_array, require
 from fastnb._kernels import normalize_rows
-from fastnb._models.mixed.names import Name, naming_errors, require_columns
+from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
 from fastnb._models.mixed.runs import Block, Run
-from fastnb._models.mixed.statistics import NUMERIC, MixedColumn
+from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._scoring.decider import Output, warn_of_guesses
 from fastnb._scoring.explanation import Explanation, explain
 from fastnb._scoring.priors import checked_prior, class_log_prior
@@ -75,10 +75,6 @@ class MixedModel(Immutable, Stored):
         return [name for name, kind in self.kinds.items() if kind != "ignored"]
 
     @property
-    def numeric(self) -> list[Name]:
-        return [name for name, kind in self.kinds.items() if kind in NUMERIC]
-
-    @property
     def weights(self) -> dict[Name, float]:
         return {
             column.name: float(column.kind != "ignored") if column.weight is None else column.weight
@@ -87,7 +83,7 @@ class MixedModel(Immutable, Stored):
 
     def options(self) -> dict[str, Any]:
         """`MixedNB`'s arguments. A text column's settings are `TextClassifier`'s."""
-        columns = {c.name: c.text.options() if c.text else c.kind for c in self.columns if c.kind}
+        columns = {c.name: c.text.options() if c.text else c.declaration for c in self.columns if c.kind}
         return {name: getattr(self, name) for name in ("smoothing", "fit_prior", "class_prior")} | {
             "columns": columns
         }
@@ -126,14 +122,14 @@ class MixedModel(Immutable, Stored):
         return self.plus(other).checked()
 
     def plus(self, other: Self) -> Self:
-        require_columns(self.kinds, other.kinds, "Cannot merge: only the first model has the columns")
-        require_columns(other.kinds, self.kinds, "Cannot merge: only the second model has the columns")
+        others = match_names({column.name: column for column in other.columns}, self.kinds)
+        require_columns(self.kinds, others, "Cannot merge: only the first model has the columns")
+        require_columns(others, self.kinds, "Cannot merge: only the second model has the columns")
         check_total_weight(self.class_count, other.class_count)
         classes = join_classes(self.classes, other.classes)
         class_count = np.zeros(len(classes))
         for model in (self, other):
             class_count[places_in(classes, model.classes)] += model.class_count
-        others = {column.name: column for column in other.columns}
         columns = []
         for column in self.columns:
             with naming_errors(column.name):
@@ -146,6 +142,8 @@ class MixedModel(Immutable, Stored):
 
         frame, names = rows if isinstance(rows, Frame) else read_frame(rows), self._places
         if frame.is_named and (0 in frame.columns or list(names) != list(range(len(names)))):
+            if not frame.columns.keys() >= names.keys():
+                frame = frame._replace(columns=match_names(frame.columns, names))
             require_columns(self.needed, frame.columns, "X lacks columns that the model was trained on")
             return frame
         if len(frame.columns) != len(names):

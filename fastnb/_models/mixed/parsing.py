@@ -1,4 +1,4 @@
-"""Reads the numbers and truth values that a frame holds as strings."""
+"""Reads plain numbers and truth values, as the columns of model formats 1 and 2 do."""
 
 from typing import Any
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastnb._base.labels import places_in
 from fastnb._models.mixed.names import Name, naming_errors
-from fastnb._models.mixed.statistics import MixedColumn
+from fastnb._models.mixed.statistics import GAUSSIAN, MixedColumn
 from fastnb._scoring.priors import class_log_prior
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class Run:
         _, self._first, self._model = members[0]
         self._places = np.array([place for place, _, _ in members])
         self._names = [column.name for _, column, _ in members]
+        self._parsers = [column.parse_numbers for _, column, _ in members]
         weights = [column.weight for _, column, _ in members]
         self._weights = None if None in weights else np.array(weights)[:, None]
         self._means, variances, self._log_shares = np.zeros((3, len(classes), len(members), 1))
@@ -37,7 +38,7 @@ class Run:
             seen = places_in(classes, model.classes), at
             self._unseen[seen] = False
             self._log_shares[seen] = class_log_prior(column.by_class.class_count, True, None)[:, None]
-            if column.kind == "gaussian":
+            if column.kind in GAUSSIAN:
                 self._means[seen], variances[seen] = model.estimate.means, model.estimate.variances
         used = variances > 0  # as in GaussianForm, a constant column is left out
         widths = np.sqrt(np.where(used, variances, 1))
@@ -54,7 +55,10 @@ class Run:
             at = slice(start, start + width)
             names, unseen = self._names[at], self._unseen[:, at]
             if self._first.kind == "gaussian":
-                dropped, scores = self._gaussian_scores(frame.numbers(names, places[self._places[at]]), at)
+                numbers = frame.numbers(names, places[self._places[at]], self._parsers[at])
+                dropped, scores = self._gaussian_scores(numbers, at)
+            elif self._first.kind == "date":
+                dropped, scores = self._gaussian_scores(self._days(frame), at)
             else:
                 dropped, scores = self._other_scores(frame, n_jobs)
             # A vast score that all classes share would round the other columns away.
@@ -84,6 +88,14 @@ class Run:
         scores *= -0.5
         scores += self._log_peaks[:, at]
         return dropped, scores
+
+    def _days(self, frame: "Frame") -> np.ndarray:
+        """Read the dates, clipped to those of training. Else time alone would come to decide every row."""
+        cells = frame.cells(self._first.name)
+        with naming_errors(self._first.name):
+            days = self._first.parse_numbers(cells).spread(frame.n_rows)
+        assert self._first.span is not None
+        return days.clip(*self._first.span)[None]
 
     def _other_scores(self, frame: "Frame", n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         cells = frame.cells(self._first.name)

@@ -1,6 +1,7 @@
 """One column of a frame: its kind, and the statistics that the model of that kind keeps of it."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
@@ -17,9 +18,12 @@ from fastnb._models.categorical.rows import CategoricalRows
 from fastnb._models.categorical.statistics import CategoricalStatistics
 from fastnb._models.counts.model import CountModel
 from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.gaussian.model import GaussianModel
+from fastnb._models.gaussian.model import FlooredGaussianModel, GaussianModel
 from fastnb._models.gaussian.statistics import GaussianStatistics
 from fastnb._models.mixed.bins import bin_edges
+from fastnb._models.mixed.categories import category_key, category_value
+from fastnb._models.mixed.conventions import Conventions
+from fastnb._models.mixed.dates import DATE_ORDERS
 from fastnb._models.mixed.names import Name
 from fastnb._models.mixed.parsing import MISSING, parsed_category
 from fastnb._models.mixed.text_settings import TextSettings
@@ -41,12 +45,17 @@ STATISTICS: dict[str, Any] = {
     "poisson": CountStatistics,
     "text": TextStatistics,
     "binned": CategoricalStatistics,
+    "date": GaussianStatistics,
 }
 KINDS = (*STATISTICS, "ignored")
-NUMERIC = ("gaussian", "poisson", "binned")
+ORDERED_DATES = {f"date-{order}": order for order in DATE_ORDERS}  # a date, with the order of day and month
+DECLARABLE_KINDS = (*KINDS, *ORDERED_DATES)
+NUMERIC = ("gaussian", "poisson", "binned", "date")
+GAUSSIAN = ("gaussian", "date")
 CATEGORICAL = ("categorical", "binned")
 LARGEST_WEIGHT = 100.0
 OWNER = "MixedNB"
+Category = str | int | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +69,30 @@ class MixedColumn(Immutable, Stored):
     text: TextSettings | None = None  # None is the default analysis, with the frame's smoothing
     edges: tuple[float, ...] | None = None  # between bins, whose numbers are the categories
     weight: float | None = None  # of its log-likelihood; None if it was never fitted
+    # None in formats 1 and 2, whose columns take only plain numbers and exact categories, with no floor.
+    conventions: Conventions | None = None
+    span: tuple[float, float] | None = None  # the first and last date, in days since 1970
 
     def emptied(self) -> Self:
-        return replace(self, statistics=None, categories=())
+        return replace(self, statistics=None, categories=(), span=None)
+
+    @property
+    def declaration(self) -> str | None:
+        """The kind as `columns` would give it, with the order of day and month if that is settled."""
+        order = self.conventions and self.conventions.date_order
+        return f"date-{order}" if self.kind == "date" and order else self.kind
+
+    def parse_numbers(self, cells: "Cells") -> "Cells":
+        """Convert the cells of a numeric or date column to numbers."""
+        return cells.parse(self.conventions, self.kind == "date")
+
+    def present_cells(self, cells: "Cells") -> "Cells":
+        """Leave out the cells that stand for a missing value, and parse numbers and dates."""
+        if self.kind in NUMERIC:
+            return self.parse_numbers(cells)
+        if self.conventions is None:
+            return cells
+        return (cells if self.kind == "text" else cells.encode()).drop_marks(self.conventions.missing_marks)
 
     @property
     def by_class(self) -> Any:
@@ -73,6 +103,11 @@ class MixedColumn(Immutable, Stored):
         require(isinstance(self.name, str | int), "name of a column")
         require(kind is None or kind in KINDS, "kind of a column")
         require(self.text is None or (kind == "text" and type(self.text) is TextSettings), "settings")
+        require(isinstance(self.conventions, Conventions | None), "conventions")
+        require((self.span is not None) == (kind == "date" and statistics is not None), "span of dates")
+        if self.span is not None:
+            require(type(self.span) is tuple and [*map(type, self.span)] == [float, float], "span of dates")
+            require(-np.inf < self.span[0] <= self.span[1] < np.inf, "span of dates")
         if self.weight is not None:
             check_number("weight", self.weight, 0, LARGEST_WEIGHT)
         if self.edges is not None:
@@ -91,15 +126,18 @@ class MixedColumn(Immutable, Stored):
         require(kind != "binned" or self.edges is not None, "bins")
         if kind in CATEGORICAL:
             require(statistics.n_categories.tolist() == [len(categories)], "number of categories")
+            require(len(self._codes) == len(categories), "spellings of categories")
         elif kind != "text":
-            width = statistics.n_features if kind == "gaussian" else statistics.counts.n_words
+            width = statistics.n_features if kind in GAUSSIAN else statistics.counts.n_words
             require(width == 1, "width of a column")
 
     def gathered(
         self, cells: "Cells", labels: Labels, weights: np.ndarray | None, n_jobs: int | None
     ) -> Self:
         """This column, with the statistics of these cells alone."""
-        cells = cells.parsed() if self.kind in NUMERIC else cells
+        if self.kind is None and cells.family == "dates" and len(cells.rows):
+            return replace(self, kind="date").gathered(cells, labels, weights, n_jobs)
+        cells = self.present_cells(cells)
         if weights is not None:
             cells = cells.select(weights[cells.rows] > 0)
             weights = weights[cells.rows]
@@ -117,10 +155,14 @@ class MixedColumn(Immutable, Stored):
         rows: Matrix | CategoricalRows
         if kind in CATEGORICAL:
             distinct, places = cells.categories()
-            column = replace(column, categories=tuple(sorted(set(distinct))))
-            rows = CategoricalRows(_look_up(column._codes, distinct)[places, None], OWNER)
+            keys = column._keys(distinct)
+            categories, codes = _first_spellings(distinct, keys)
+            column = replace(column, categories=categories)
+            rows = CategoricalRows(_look_up(codes, keys)[places, None], OWNER)
         else:
             rows = column._matrix(cells)
+        if kind == "date":
+            column = replace(column, span=(float(cells.numbers().min()), float(cells.numbers().max())))
         return replace(column, statistics=STATISTICS[kind].gather(rows, labels, weights, n_jobs))
 
     def __add__(self, other: Self) -> Self:
@@ -131,19 +173,24 @@ class MixedColumn(Immutable, Stored):
         if self.kind == other.kind == "text" and self._analysis != other._analysis:
             raise ValueError("counts of text that was read with different settings do not add.")
         if self.statistics is None or other.statistics is None:
-            return replace(other if self.statistics is None else self, kind=self.kind or other.kind)
+            return replace(other if self.statistics is None else self, name=self.name, kind=self.kind or other.kind)
         if self.edges != other.edges:
             raise ValueError("the bins differ, so the counts do not add. Use partial_fit, which keeps them.")
+        if (self.conventions is None) != (other.conventions is None):
+            return replace(self, conventions=None) + replace(other, conventions=None)
+        conventions = self.conventions and other.conventions and self.conventions + other.conventions
         if self.kind not in CATEGORICAL:
-            return replace(self, statistics=self.statistics + other.statistics)
+            ends = [*(self.span or ()), *(other.span or ())]
+            span = (min(ends), max(ends)) if ends else None
+            return replace(self, statistics=self.statistics + other.statistics, conventions=conventions, span=span)
         self._check_comparable(other.categories[0])
-        categories = tuple(sorted({*self.categories, *other.categories}))
+        categories, keys = _first_spellings(self.categories + other.categories, [*self._codes, *other._codes])
         total = self._counts().add_aligned(
-            _look_up(self._codes, categories), other._counts(), _look_up(other._codes, categories)
+            _look_up(self._codes, keys), other._counts(), _look_up(other._codes, keys)
         )
         sizes = np.array([len(categories)], np.int64)
         statistics = CategoricalStatistics(total.classes, total.class_count, total.counts, sizes)
-        return replace(self, statistics=statistics, categories=categories)
+        return replace(self, statistics=statistics, categories=categories, conventions=conventions)
 
     def model(self, smoothing: Smoother) -> Model[Any] | None:
         """None if the column has nothing to say yet. Unless Gaussian, its joint scores have no prior."""
@@ -153,8 +200,8 @@ class MixedColumn(Immutable, Stored):
             settings = self.text or TextSettings(Analysis(), Pruning(), Estimation(smoothing=smoothing))
             model = settings.model(self.statistics)
             return model if len(model.pruned.terms) else None
-        if self.kind == "gaussian":
-            return GaussianModel(self.statistics).checked()
+        if self.kind in GAUSSIAN:
+            return (FlooredGaussianModel if self.conventions else GaussianModel)(self.statistics).checked()
         no_prior = np.ones(len(self.by_class.classes))
         if self.kind in CATEGORICAL:
             return CategoricalModel(self.statistics, smoothing, class_prior=no_prior).checked()
@@ -164,7 +211,7 @@ class MixedColumn(Immutable, Stored):
         self, model: Model[Any], cells: "Cells", n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows in which this column counts, and their scores under each of its own classes."""
-        cells = cells.parsed() if self.kind in NUMERIC else cells
+        cells = self.present_cells(cells)
         if len(cells.rows) == 0:
             return cells.rows, np.empty((0, len(model.classes)))
         if self.text and self.text.temperature:  # the calibrated posterior, less the prior that is in it
@@ -182,9 +229,14 @@ class MixedColumn(Immutable, Stored):
     def _codes_of(self, categories: list[Any]) -> np.ndarray:
         """A file holds as strings what a frame may hold as numbers or booleans. Either matches the other."""
         if isinstance(categories[0], str) == isinstance(self.categories[0], str):
-            return _look_up(self._codes, categories)
-        codes = {parsed_category(category): code for category, code in self._codes.items()}
-        parsed = [None if category in MISSING else parsed_category(category) for category in categories]
+            found = _look_up(self._codes, self._keys(categories))
+            if self.conventions and isinstance(categories[0], str) and (found < 0).any() and self._value_codes:
+                unseen = np.flatnonzero(found < 0)
+                found[unseen] = _look_up(self._value_codes, [category_value(categories[at]) for at in unseen])
+            return found
+        parse = _parse_any_spelling if self.conventions else parsed_category
+        codes = {parse(category): code for code, category in enumerate(self.categories)}
+        parsed = [None if category in MISSING else parse(category) for category in categories]
         if all(isinstance(own, str) for own in codes):
             self._check_comparable(categories[0])
         for category in parsed:
@@ -200,7 +252,7 @@ class MixedColumn(Immutable, Stored):
         return self.text.analysis if self.text else Analysis()
 
     def _matrix(self, cells: "Cells") -> Matrix:
-        return Matrix(cells.numbers(), OWNER, "real" if self.kind == "gaussian" else "counts")
+        return Matrix(cells.numbers(), OWNER, "real" if self.kind in GAUSSIAN else "counts")
 
     def _counts(self) -> CountStatistics:
         return CountStatistics(self.statistics.classes, self.statistics.class_count, self.statistics.counts)
@@ -213,9 +265,38 @@ class MixedColumn(Immutable, Stored):
                 f"such as {self.categories[0]!r:.60} and {category!r:.60}. Use one type."
             )
 
+    def _keys(self, categories: Sequence[Category]) -> Sequence[Category]:
+        """Return what the categories are matched by."""
+        if self.conventions is None:
+            return categories
+        return [category_key(own) if isinstance(own, str) else own for own in categories]
+
     @cached
-    def _codes(self) -> dict[Any, int]:
-        return {category: code for code, category in enumerate(self.categories)}
+    def _codes(self) -> dict[Category, int]:
+        return {key: code for code, key in enumerate(self._keys(self.categories))}
+
+    @cached
+    def _value_codes(self) -> dict[str, int]:
+        """The codes by truth value, number or date, without the values that several categories share."""
+        values = list(map(category_value, self.categories))
+        counts = Counter(values)
+        return {value: code for code, value in enumerate(values) if value and counts[value] == 1}
+
+
+def _first_spellings(
+    spellings: Sequence[Category], keys: Sequence[Category]
+) -> tuple[tuple[Category, ...], dict[Category, int]]:
+    """Choose for each key the spelling that sorts first. Return those in order, and each key's code."""
+    chosen: dict[Category, Category] = {}
+    for spelling, key in sorted(zip(spellings, keys, strict=True)):
+        chosen.setdefault(key, spelling)
+    return tuple(chosen.values()), {key: code for code, key in enumerate(chosen)}
+
+
+def _parse_any_spelling(category: Category) -> Category:
+    value = category_value(category) if isinstance(category, str) else None
+    parsed: Category = parsed_category(value or category)
+    return parsed
 
 
 def _look_up(codes: Mapping[Any, int], categories: Any) -> np.ndarray:
