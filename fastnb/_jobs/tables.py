@@ -6,13 +6,15 @@ from typing import Any
 
 from fastnb._jobs.train import encoded_labels
 from fastnb._learning.tables import TablePlan, add_rows, train_table
+from fastnb._models.mixed.categories import are_upper_case_codes
 from fastnb._models.mixed.frames import read_frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
 from fastnb._models.mixed.names import Name
+from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._store.training_input import TrainingInput
 from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._label_checks import check_all_labels, check_class_count, check_labels_so_far
+from fastnb.io._label_checks import IF_MEANT, LabelTally, check_class_count
 from fastnb.io._request import ColumnIndex, listing, named, position
 from fastnb.io._table_corpus import TableCorpus, TableHeader
 
@@ -92,18 +94,28 @@ def trained_table(corpus: TableCorpus, plan: TablePlan) -> MixedModel:
 
 
 def updated_table(model: MixedModel, corpus: Corpus, n_jobs: int | None) -> MixedModel:
-    model = add_rows(model, _batches(corpus), n_jobs)
+    model = add_rows(model, _batches(corpus, model.classes.tolist()), n_jobs)
     check_class_count(len(model.classes))
     return model
 
 
-def _batches(corpus: Corpus) -> Iterator[TableBatch]:
-    seen: set[str] = set()
-    n_rows = 0
+def _batches(corpus: Corpus, known_classes: Collection[str] = ()) -> Iterator[TableBatch]:
+    tally = LabelTally()
     for batch in corpus:
         labels = encoded_labels(batch.labels)
-        seen.update(labels.classes.tolist())
-        n_rows += len(batch.texts)
-        check_labels_so_far(seen, n_rows)
+        tally.add(labels, corpus)
+        tally.check_so_far()
         yield TableBatch(read_frame(batch.texts), labels)
-    check_all_labels(seen, n_rows)
+    if not reading_of(corpus).request.exact_labels:
+        _refuse_missing_marks(tally.counts, known_classes)
+    tally.check(corpus, known_classes)
+
+
+def _refuse_missing_marks(labels: Collection[str], known_classes: Collection[str]) -> None:
+    """Refuse a new class such as `NA`, which in any other column would be a missing value."""
+    for mark in sorted({*MISSING}.intersection(labels).difference(known_classes)):
+        if mark != "NA" or not are_upper_case_codes([*labels, *known_classes]):
+            raise ValueError(
+                f"The label {mark!r} looks like a missing value. To leave out its rows, name it with "
+                f"`missing` and pass `skip_bad_rows=True`. {IF_MEANT}"
+            )

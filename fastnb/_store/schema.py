@@ -114,8 +114,14 @@ STORED_TYPES = (
         "classes class_count columns smoothing fit_prior class_prior temperature@2",
         "MixedNB",
     ),
-    StoredType("MixedColumn", MixedColumn, "name kind statistics categories text@2 edges@2 weight@2 conventions@3 span@3"),
-    StoredType("Conventions", Conventions, "decimal_mark groups_with_commas date_order na_is_category", since=3),
+    StoredType(
+        "MixedColumn",
+        MixedColumn,
+        "name kind statistics categories text@2 edges@2 weight@2 conventions@3 span@3",
+    ),
+    StoredType(
+        "Conventions", Conventions, "decimal_mark groups_with_commas date_order na_is_category", since=3
+    ),
     StoredType("TextSettings", TextSettings, "analysis pruning estimation temperature", since=2),
     _model(
         "MultiLabelModel",

@@ -119,7 +119,9 @@ def _typical(column: MixedColumn, model: MixedModel, top: int) -> dict[Any, dict
             labels, statistics.means[:, 0].tolist(), statistics.variances[:, 0].tolist(), strict=True
         )
         spell = spell_date if column.kind == "date" else float
-        return {label: {"mean": spell(mean), "deviation": math.sqrt(square)} for label, mean, square in moments}
+        return {
+            label: {"mean": spell(mean), "deviation": math.sqrt(square)} for label, mean, square in moments
+        }
     counts, typical = statistics.counts, {}
     for number, (label, n_rows) in enumerate(zip(labels, statistics.class_count.tolist(), strict=True)):
         is_own = counts.classes == number

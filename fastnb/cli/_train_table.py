@@ -1,17 +1,15 @@
 """fastnb train --table"""
 
-import warnings
-from pathlib import Path
 from typing import Any
 
 from fastnb._jobs.tables import rows_to_learn, trained_table, updated_table, with_text_names
 from fastnb._learning.tables import TablePlan
 from fastnb._models.mixed.model import MixedModel
-from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.statistics import DECLARABLE_KINDS
-from fastnb._store.model_file import SavedModel, write_model
+from fastnb._store.model_file import SavedModel
+from fastnb._store.model_output import ModelTarget
 from fastnb._store.training_input import TrainingInput
-from fastnb.cli._classes import report_written
+from fastnb.cli._classes import report_new_classes, report_written
 from fastnb.cli._columns import column_lines
 from fastnb.cli._models import corpus_for, refuse_flags
 from fastnb.cli._observer import TerminalObserver
@@ -19,14 +17,13 @@ from fastnb.cli._reading import InputFlags, report_skipped
 from fastnb.cli._settings import given_settings
 from fastnb.cli._terminal import counted, progress, tell
 from fastnb.io._corpus import Corpus
-from fastnb.io._label_checks import check_added_labels
 from fastnb.io._table_corpus import read_header, repeatable
 
 SETTINGS = ("smoothing", "fit_prior", "class_prior", "random_state")
 TEXT_FLAGS = ("text", "multi_label", "label_delimiter", "scoring", "unlabelled", "max_memory", "scheduler")
 
 
-def train_table(flags: dict[str, Any], inputs: InputFlags, data: list[str], output: Path) -> None:
+def train_table(flags: dict[str, Any], inputs: InputFlags, data: list[str], output: ModelTarget) -> None:
     settings = _settings(flags, SETTINGS, "--table")
     kinds = [*((name, "ignored") for name in flags["ignore"] or ()), *map(_kind, flags["column"] or ())]
     with repeatable(inputs.for_model(is_multi_label=False)._replace(missing=None).corpus(data)) as whole:
@@ -35,7 +32,7 @@ def train_table(flags: dict[str, Any], inputs: InputFlags, data: list[str], outp
         observer = TerminalObserver(corpus, {}, None)
         plan = TablePlan(declared, flags["tune"], n_jobs=flags["n_jobs"], observer=observer, **settings)
         model = trained_table(corpus, plan._replace(has_semicolons=header.has_semicolons))
-    write_model(SavedModel("MixedNB", model.options(), {}, model, remembered), output)
+    output.write(SavedModel("MixedNB", model.options(), {}, model, remembered))
     _report(model, model.class_count.sum(), corpus, output)
 
 
@@ -45,7 +42,7 @@ def update_table(
     flags: dict[str, Any],
     inputs: InputFlags,
     data: list[str],
-    output: Path,
+    output: ModelTarget,
 ) -> None:
     other = "--update of a table model, which keeps its columns and settings"
     _settings(flags, (), other)
@@ -58,8 +55,8 @@ def update_table(
     with progress("Training", corpus):
         model = updated_table(old, corpus, flags["n_jobs"])
     given = TrainingInput(label=inputs.own_label and inputs.own_label[-1], missing=inputs.marks)
-    write_model(saved._replace(model=model, training_input=saved.training_input.filled_from(given)), output)
-    check_added_labels(set(model.classes.tolist()), set(old.classes.tolist()))
+    output.write(saved._replace(model=model, training_input=saved.training_input.filled_from(given)))
+    report_new_classes(model, old)
     _report(model, model.class_count.sum() - old.class_count.sum(), corpus, output)
 
 
@@ -80,12 +77,7 @@ def _kind(text: str) -> tuple[str, str]:
     return column, kind.strip().lower()
 
 
-def _report(model: MixedModel, n_rows: float, corpus: Corpus, output: Path) -> None:
-    for label in sorted({*MISSING} & {*model.classes.tolist()}):
-        warnings.warn(
-            f"{label!r} is a class. To leave out its rows, pass --missing {label!r} --skip-bad-rows.",
-            stacklevel=1,
-        )
+def _report(model: MixedModel, n_rows: float, corpus: Corpus, output: ModelTarget) -> None:
     report_skipped(corpus)
     for line in column_lines(model):
         tell(line)

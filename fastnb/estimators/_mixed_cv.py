@@ -14,9 +14,9 @@ from fastnb.estimators._table_classifier import TableClassifier
 class MixedNBCV(TableClassifier):
     """A `MixedNB` whose kinds, settings and column weights are chosen on held-out rows, and calibrated.
 
-    It tells prose from categories, numbers and dates stored as strings, and identifiers, tunes each text column as
-    `TextClassifierCV` does, and bins the numeric columns that are far from normal. Then, after Zaidi,
-    Cerquides, Carman and Webb (2013), it fits the weights in::
+    It chooses each column's kind and ignores identifiers, tunes each text column as `TextClassifierCV`
+    does, and bins the numeric columns that are far from normal. Then, after Zaidi, Cerquides, Carman and
+    Webb (2013), it fits the weights in::
 
         score(c) = log P(c) + sum of weight[j] * log P(x[j] | c) over the columns j that count
 

@@ -1,4 +1,4 @@
-"""Makes a table model's rows of any reader's cells: numbers, dates and trimmed strings, with null if missing."""
+"""Makes a table model's rows of any reader's cells: numbers, dates, trimmed strings and nulls."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -63,7 +63,9 @@ def table_rows(
         columns[name] = pc.if_else(is_missing, nothing, written) if is_missing.true_count else written
     known = request.model_columns.items()
     plain = {name: own for name, own in known if own.conventions is None}
-    converted, faults = _parse_columns(columns, {n: own for n, own in known if own.kind in NUMERIC}, delimiter)
+    converted, faults = _parse_columns(
+        columns, {n: own for n, own in known if own.kind in NUMERIC}, delimiter
+    )
     if plain:
         converted_plain, plain_faults = read_plain_cells(columns, plain, delimiter)
         converted, faults = converted | converted_plain, faults | plain_faults

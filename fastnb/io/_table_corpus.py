@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
+from fastnb._base.temporary import temporary_folder
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb.io._corpus import Corpus, framing_of, reading_of
 from fastnb.io._readers.formats import format_of
@@ -69,6 +69,10 @@ def read_header(corpus: Corpus) -> TableHeader:
     return TableHeader(names, has_semicolons)
 
 
+def column_names(corpus: Corpus) -> list[str]:
+    return read_header(corpus).names
+
+
 @contextmanager
 def repeatable(corpus: Corpus) -> Iterator[Corpus]:
     """The same corpus, with what its pipes give kept in temporary files."""
@@ -76,7 +80,7 @@ def repeatable(corpus: Corpus) -> Iterator[Corpus]:
     if reading.is_repeatable:
         yield corpus
         return
-    with tempfile.TemporaryDirectory(prefix="fastnb-") as folder:
+    with temporary_folder() as folder:
         kept = list(sources)
         for number, source in enumerate(sources):
             if source.size is None and not source.is_folder:

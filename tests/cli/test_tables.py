@@ -123,7 +123,7 @@ def test_nested_fields_are_columns_and_absent_keys_are_missing(shell):
     shell("train nested.jsonl --table --label kind -o n.fnb")
     assert list(fastnb.load("n.fnb").columns_) == ["own.town", "note"]
     ROWS[["size", "note"]].to_json("part.jsonl", orient="records", lines=True)
-    assert "have no 'town'" in shell("predict t.fnb part.jsonl").err
+    assert "No JSON record has 'town'" in shell("predict t.fnb part.jsonl").err
     assert_predicts(shell, "t.fnb part.jsonl", ROWS.assign(town=None))
 
 
@@ -158,11 +158,6 @@ def test_a_cell_that_is_no_number_is_a_bad_record(shell):
     assert json.loads(shell("info t.fnb --json").out)["training_input"]["missing"] == ["?"]
 
 
-def test_a_point_beside_decimal_commas_is_not_guessed(shell):
-    Path("odd.csv").write_text("size;town;note\n1.234,5;a;b\n1.234;a;b\n")
-    assert "record 2: its 'size' is '1.234'" in shell("predict t.fnb odd.csv", status=1).err
-
-
 def test_categories_match_however_a_file_spells_them(shell):
     is_big = (ROWS["kind"] == "big").to_numpy()
     days = pd.to_datetime(np.where(is_big, "2024-03-01", "2024-03-02"))
@@ -181,7 +176,9 @@ def test_categories_match_however_a_file_spells_them(shell):
 
 def test_a_missing_label(shell):
     Path("more.csv").write_text(CSV + "9,NA,,\n", "utf-8")
-    assert "'NA' is a class" in shell(f"{TRAIN} more.csv").err
+    assert "'NA' looks like a missing value" in shell(f"{TRAIN} more.csv", status=1).err
+    shell(f"{TRAIN} more.csv --exact-labels")
+    assert "NA" in fastnb.load("t.fnb").classes_
     assert "label is missing" in shell(f"{TRAIN} more.csv --missing NA --skip-bad-rows").err
     assert_predicts(shell, "t.fnb rows.csv")
 

@@ -81,7 +81,7 @@ def test_the_kinds(tuned):
         ("shop_id", [1000 + 7 * (n % 30) for n in range(90)], "categorical"),
         ("CustomerID", [n * n for n in range(90)], "ignored"),
         ("paid", [n * n for n in range(90)], "gaussian"),
-        ("when", [f"2020-01-01 10:{n // 60:02}:{n % 60:02}" for n in range(90)], "ignored"),
+        ("when", [f"2020-01-01 10:{n // 60:02}:{n % 60:02}" for n in range(90)], "date"),
         ("school", [f"Some college but no degree {n % 12}" for n in range(90)], "categorical"),
         ("headline", [f"今天的新闻标题{chr(0x4E00 + n)}" for n in range(90)], "text"),
         ("empty", [None] * 90, "ignored"),
@@ -92,21 +92,23 @@ def test_what_a_column_is_taken_for(name, cells, kind):
     assert train_table(lambda numeric: [batch], TablePlan()).kinds[name] == kind
 
 
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [
-        ([str(n) if n % 4 else "?" for n in range(90)], r"'\?'. If that stands for a missing value"),
-        ([f"${n * 97:,}.50" for n in range(90)], "plain numbers"),
-        ([f"{n * 97:,}" for n in range(90)], "plain numbers"),
-        ([f"{n * 97:,}.25".replace(",", " ") for n in range(90)], "plain numbers"),
-        ([f"{n % 30},5 %" for n in range(90)], "plain numbers"),
-    ],
-)
-def test_numbers_that_are_not_read_as_numbers_get_a_warning(cells, cause):
-    frame, labels = {"paid": cells, "x": [0.5, 1.5] * 45}, [0, 1] * 45
-    with pytest.warns(UserWarning, match=f"'paid' is .* not numeric.*{cause}"):
+def test_many_marks_among_numbers_are_refused_until_the_kind_is_given():
+    frame, labels = {"paid": [str(n) if n % 4 else "?" for n in range(90)]}, [0, 1] * 45
+    with pytest.raises(ValueError, match=r"'paid'.*'\?', which is no number.*column's kind"):
         MixedNBCV().fit(frame, labels)
     assert MixedNBCV({"paid": "categorical"}).fit(frame, labels).columns_["paid"] == "categorical"
+
+
+def test_copies_of_a_row_are_held_out_together():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.integers(150, size=(300, 4))).map("c{}".format)
+    labels = random.integers(2, size=300)
+    model = MixedNBCV().fit(pd.concat([noise, noise]), np.tile(labels, 2))
+    assert max(model.column_weights_.values()) < 0.5
+
+
+def test_rows_that_are_equal_by_chance_are_not_copies():
+    assert MixedNBCV().fit(X[["plan"]], Y).column_weights_["plan"] == pytest.approx(1, abs=0.2)
 
 
 def test_it_beats_the_same_kinds_unweighted_and_is_calibrated(tuned):
@@ -205,10 +207,9 @@ def test_settings_that_a_column_cannot_have(given):
         MixedNB({"note": TextClassifier(**given)}).fit(X[["note"]], Y)
 
 
-@pytest.mark.parametrize(("name", "like"), [("note", "prose"), ("age", "numbers"), ("ticket", "an ident")])
-def test_false_categories_are_pointed_out(name, like):
-    with pytest.warns(UserWarning, match=f"Column '{name}' looks like {like}"):
-        MixedNB().fit(X[[name]], Y)
+@pytest.mark.parametrize(("name", "kind"), [("note", "text"), ("age", "gaussian"), ("ticket", "categorical")])
+def test_untuned_models_tell_prose_and_numbers_from_categories(name, kind):
+    assert MixedNB().fit(X[[name]], Y).columns_ == {name: kind}
     assert MixedNB({name: "categorical"}).fit(X[[name]], Y).columns_ == {name: "categorical"}
 
 

@@ -96,7 +96,10 @@ def _held_out(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> _Hel
     most = max(
         min(MOST_HELD_OUT, MAX_EVIDENCE // (len(model.classes) * len(model.columns))), FEWEST_DOCUMENTS
     )
-    (order, starts), n_rows = _gather_copies(_order(model, sample), _copy_numbers(model, sample)), sample.frame.n_rows
+    (order, starts), n_rows = (
+        _gather_copies(_order(model, sample), _copy_numbers(model, sample)),
+        sample.frame.n_rows,
+    )
     held = order[:most]
     evidence = np.zeros((len(model.columns), len(held), len(model.classes)))
     places = {name: place for place, name in enumerate(model.kinds)}

@@ -54,10 +54,11 @@ class Cells(NamedTuple):
             numbers, faults = conventions.resolve(conventions.read(self.values, is_date), is_date)
         if strict and faults:
             at, fault = next(iter(faults.items()))
-            advice = ". If that means missing, make it None. Otherwise give the column's kind in `columns`"
+            if fault in (NO_NUMBER, NO_DATE):
+                fault += ". If that means missing, make it None. Otherwise give the column's kind"
             raise ValueError(
                 f"expected {'dates' if is_date else 'numbers'}, but row {self.rows[at]} (from 0) has "
-                f"{self.values[at].as_py()!r:.60}, which is {fault}{advice * (fault in (NO_NUMBER, NO_DATE))}."
+                f"{self.values[at].as_py()!r:.60}, which is {fault}."
             )
         return self.with_numbers(numbers).select(~np.isnan(numbers))
 
@@ -74,7 +75,9 @@ class Cells(NamedTuple):
             return self.select(~is_mark)
         codes = self.values.indices.to_numpy()
         is_kept, new_codes = ~is_mark[codes], np.cumsum(~is_mark, dtype=np.int32) - 1
-        values = pa.DictionaryArray.from_arrays(new_codes[codes[is_kept]], self.values.dictionary.filter(~is_mark))
+        values = pa.DictionaryArray.from_arrays(
+            new_codes[codes[is_kept]], self.values.dictionary.filter(~is_mark)
+        )
         return self._replace(rows=self.rows[is_kept], values=values)
 
     def encode(self) -> "Cells":

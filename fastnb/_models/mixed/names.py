@@ -27,7 +27,9 @@ def match_names(columns: Mapping[Name, Value], wanted: Collection[Name]) -> dict
     for name in wanted:
         found = [] if name in columns else spare.find(name)
         if len(found) > 1:
-            raise ValueError(f"Both {spare[found[0]]!r} and {spare[found[1]]!r} could be {name!r}. Rename one.")
+            raise ValueError(
+                f"Both {spare[found[0]]!r} and {spare[found[1]]!r} could be {name!r}. Rename one."
+            )
         if found:
             renamed.setdefault(spare[found[0]], name)
     return {renamed.get(name, name): value for name, value in columns.items()}

@@ -16,8 +16,8 @@ DECIMAL_MARKS = (".", ",")
 CELLS_LOOKED_AT = 100
 MANY_GROUPED = 30  # so many numbers with exactly three decimals, and none with fewer, are no chance
 _CURRENCY = (
-    r"(?:[A-Z]{0,2}[$£¥¢฿\u20a0-\u20c0]|USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK"
-    r"|HUF|RUB|TRY|BRL|MXN|ZAR|KRW|kr\.?|Rs\.?|zł|Kč|Ft|руб\.?|円|元|원)"
+    r"(?:[A-Z]{0,2}[$£¥¢฿\u20a0-\u20c0]|USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|HKD|SGD|SEK"
+    r"|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|ZAR|KRW|kr\.?|Rs\.?|zł|Kč|Ft|руб\.?|円|元|원)"
 )
 _AMOUNT = re.compile(
     rf"(?P<before>[-+(]? ?(?:(?:{_CURRENCY}|%) ?[-+(]? ?)?)"

@@ -173,7 +173,9 @@ class MixedColumn(Immutable, Stored):
         if self.kind == other.kind == "text" and self._analysis != other._analysis:
             raise ValueError("counts of text that was read with different settings do not add.")
         if self.statistics is None or other.statistics is None:
-            return replace(other if self.statistics is None else self, name=self.name, kind=self.kind or other.kind)
+            return replace(
+                other if self.statistics is None else self, name=self.name, kind=self.kind or other.kind
+            )
         if self.edges != other.edges:
             raise ValueError("the bins differ, so the counts do not add. Use partial_fit, which keeps them.")
         if (self.conventions is None) != (other.conventions is None):
@@ -182,7 +184,9 @@ class MixedColumn(Immutable, Stored):
         if self.kind not in CATEGORICAL:
             ends = [*(self.span or ()), *(other.span or ())]
             span = (min(ends), max(ends)) if ends else None
-            return replace(self, statistics=self.statistics + other.statistics, conventions=conventions, span=span)
+            return replace(
+                self, statistics=self.statistics + other.statistics, conventions=conventions, span=span
+            )
         self._check_comparable(other.categories[0])
         categories, keys = _first_spellings(self.categories + other.categories, [*self._codes, *other._codes])
         total = self._counts().add_aligned(
@@ -230,7 +234,12 @@ class MixedColumn(Immutable, Stored):
         """A file holds as strings what a frame may hold as numbers or booleans. Either matches the other."""
         if isinstance(categories[0], str) == isinstance(self.categories[0], str):
             found = _look_up(self._codes, self._keys(categories))
-            if self.conventions and isinstance(categories[0], str) and (found < 0).any() and self._value_codes:
+            if (
+                self.conventions
+                and isinstance(categories[0], str)
+                and (found < 0).any()
+                and self._value_codes
+            ):
                 unseen = np.flatnonzero(found < 0)
                 found[unseen] = _look_up(self._value_codes, [category_value(categories[at]) for at in unseen])
             return found
