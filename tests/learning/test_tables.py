@@ -93,7 +93,7 @@ def test_what_a_column_is_taken_for(name, cells, kind):
 
 
 def test_many_marks_among_numbers_are_refused_until_the_kind_is_given():
-    frame, labels = {"paid": [str(n) if n % 4 else "?" for n in range(90)]}, [0, 1] * 45
+    frame, labels = {"paid": [str(n * n) if n % 4 else "?" for n in range(90)]}, [0, 1] * 45
     with pytest.raises(ValueError, match=r"'paid'.*'\?', which is no number.*column's kind"):
         MixedNBCV().fit(frame, labels)
     assert MixedNBCV({"paid": "categorical"}).fit(frame, labels).columns_["paid"] == "categorical"

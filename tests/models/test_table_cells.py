@@ -27,7 +27,10 @@ def parse(cells, is_date=False, **settled):
 @pytest.mark.parametrize(
     ("cell", "number"),
     [
-        *((cell, 2027) for cell in ("2,027", "$2027", "2,027.00 €", "2.027,00", "2 027", "2'027", "USD 2,027")),
+        *(
+            (cell, 2027)
+            for cell in ("2,027", "$2027", "2,027.00 €", "2.027,00", "2 027", "2'027", "USD 2,027")
+        ),
         *((cell, 2027) for cell in ("\uff12\uff10\uff12\uff17", "2\u202f027 kr", "\u0662\u0660\u0662\u0667")),
         *((cell, -12.5) for cell in ("-$12.50", "$-12.5", "($12.50)", "\u221212,5", "12.5-", "-1.25e1")),
         ("12%", 12),
@@ -64,7 +67,9 @@ def test_a_date_in_any_spelling(cell):
     assert_allclose(parse([cell, "1 Jan 2000"], is_date=True).values[0], expected, rtol=0, atol=1e-9)
 
 
-@pytest.mark.parametrize("cell", ["12", "May", "1.2.3", "10:30", "31/02/2024", "March 14", "2024-03-14 25:00"])
+@pytest.mark.parametrize(
+    "cell", ["12", "May", "1.2.3", "10:30", "31/02/2024", "March 14", "2024-03-14 25:00"]
+)
 def test_what_is_no_date(cell):
     assert parse([cell], is_date=True).faults == {0: "no date"}
 
@@ -82,7 +87,11 @@ def test_written_cells_give_the_model_of_typed_ones(estimator, tmp_path):
     for table in (typed, written):
         model = estimator().fit(table, Y)
         model.save(tmp_path / "model.fnb")
-        for copy in (model, fastnb.load(tmp_path / "model.fnb"), fastnb.Predictor(tmp_path / "model.fnb")):
+        for copy in (
+            model,
+            fastnb.load(tmp_path / "model.fnb"),
+            fastnb.Predictor.load(tmp_path / "model.fnb"),
+        ):
             for new in (pd.DataFrame(typed), pl.DataFrame(typed), written):
                 assert_allclose(copy.predict_proba(new), expected, atol=1e-6)
     parts = pd.DataFrame(typed)[:20], pd.DataFrame(written)[20:]
@@ -112,7 +121,8 @@ def test_a_date_after_training_counts_as_its_last():
 
 
 @pytest.mark.parametrize(
-    ("others", "is_category"), [("EU APAC", True), ("male female", False), ("MALE FEMALE", False), ("M F", False)]
+    ("others", "is_category"),
+    [("EU APAC", True), ("male female", False), ("MALE FEMALE", False), ("M F", False)],
 )
 def test_na_is_a_category_only_among_codes(others, is_category):
     model = MixedNB().fit({"own": [*others.split(), "NA", "NA"]}, [0, 0, 1, 1])

@@ -27,7 +27,8 @@ _AMOUNT = re.compile(
 # Groups of three digits, or India's lakhs and crores.
 _DIGITS = {
     mark: re.compile(
-        rf"(?P<whole>\d*|[1-9]\d{{0,2}}([{other}' ])\d{{3}}(?:\2\d{{3}})*|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}([{other}' ])\d{{3}}(?:\2\d{{3}})*"
+        rf"|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
         rf"(?:[{mark}](?P<fraction>\d*))?"
     )
     for mark, other in ((".", ","), (",", "."))
