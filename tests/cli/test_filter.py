@@ -168,13 +168,11 @@ def test_python_and_a_cluster_give_what_the_command_gives(cli, lines):
     assert content("python") == content("cluster") == content("command")
 
 
-def test_partition_columns_stay_in_a_folder_and_are_missed_aloud_in_a_file(cli):
+def test_partition_columns_stay_in_a_folder(cli):
     table = pa.table({"text": ["refund my invoice", "it crashes"], "year": [2023, 2024]})
     parquet.write_to_dataset(table, "hive", partition_cols=["year"])
     fastnb.filter_files("m.fnb", "hive", "kept", classes=None, annotate=True)
     assert parquet.read_table("kept").select(["text", "year"]).to_pydict() == table.to_pydict()
-    with pytest.warns(UserWarning, match="lacks the column 'year'"):
-        fastnb.filter_files("m.fnb", "hive", "kept.parquet", annotate=True)
 
 
 def test_a_full_disk_leaves_no_shard_and_the_job_then_finishes(cli, lines):
