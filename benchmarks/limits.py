@@ -51,8 +51,8 @@ def _json_lines(records: list[dict]) -> str:
 
 
 def message_with_headers(n_headers: int) -> str:
-    """Return a message with one MIME part for each 500 headers, up to 999 parts."""
-    parts = "--part\n\nsome words\n" * min(999, 1 + n_headers // 500)
+    """Return a message with one MIME part for each 90 headers, up to 999 parts."""
+    parts = "--part\n\nsome words\n" * min(999, 1 + n_headers // 90)
     return "A: b\n" * n_headers + f"Content-Type: multipart/mixed; boundary=part\n\n{parts}--part--\n"
 
 
@@ -81,14 +81,14 @@ GROWTH = [
     Case("JSON keys, table, predict", "a.jsonl", wide_json, 300, "predict", "--table"),
     Case("JSON keys, text, train", "a.jsonl", wide_json, 3000, "train", "--no-refine"),
     Case("JSON keys, none shared, train", "a.jsonl", json_without_shared_keys, 300, "train", "--table"),
-    Case("mail headers, train", "a.eml", message_with_headers, 50_000, "train", "--as spam --no-refine"),
+    Case("mail headers, train", "a.eml", message_with_headers, 9000, "train", "--as spam --no-refine"),
     Case("label length, train", "a.csv", csv_with_long_label, 8000, "train", "--multi-label --skip-bad-rows"),
 ]
 REFUSALS = [
     Case("CSV columns", "a.csv", lambda size: wide_csv(size, 4), 200_000, "train", "--table"),
     Case("JSON keys", "a.jsonl", lambda size: wide_json(size, 4), 200_000, "train", "--table"),
     Case("JSON keys, none shared", "a.jsonl", json_without_shared_keys, 200_000, "train", "--table"),
-    Case("mail headers", "a.eml", message_with_headers, 4_000_000, "train", "--as spam --no-refine"),
+    Case("mail headers", "a.eml", message_with_headers, 500_000, "train", "--as spam --no-refine"),
     Case("label length", "a.csv", csv_with_long_label, 8_000_000, "train", "--multi-label"),
 ]
 
@@ -102,10 +102,12 @@ def run_case(case: Case, size: int, rounds: int) -> Run:
         if case.command == "predict":
             run_process(command)
             command = [*FASTNB, "predict", model, data]
-        return min(
-            (run_process(command, check=False, timeout=TIMEOUT_SECONDS) for _ in range(rounds)),
-            key=lambda run: run.cpu_seconds,
-        )
+        runs = []
+        for _ in range(rounds):
+            if case.command == "train":
+                model.unlink(missing_ok=True)
+            runs.append(run_process(command, check=False, timeout=TIMEOUT_SECONDS))
+    return min(runs, key=lambda run: run.cpu_seconds)
 
 
 def measure_growth(share: float, rounds: int) -> Iterator[Result]:
