@@ -34,7 +34,7 @@ def read(corpus):
 
 @pytest.mark.parametrize("empty", [",,", ",", '"","",""', " , , ,,"])
 def test_a_row_of_empty_cells_keeps_its_place_only_in_prediction(read, empty):
-    content = f"text,label,id\nfree prize,spam,1\n{empty}\n\nsee you,ham,2\n"
+    content = f"text,label,id\nfree prize,spam,1\n{empty}\n\nsee you,ham,2\n{empty}\n"
     assert read(content) == CLEAN
     assert [text.strip() for text in read(content, label=None)] == ["free prize", "", "see you"]
 

@@ -8,28 +8,39 @@ import json
 import pyarrow as pa
 from pyarrow import parquet
 
+from fastnb._jobs.model_input import with_model_defaults
+from fastnb._store.training_input import TrainingInput
 from fastnb.io import read_corpus
+from fastnb.io._corpus import send_bad_records, with_raw
 from tools.fuzz.damage import REFUSALS, damaged_bytes
 
 WORDS = ["card", "naïve", "今天", "🙂", "a,b", 'say "so"', "x;y", "back\\slash", "007", "null", "w" * 70]
 
 
-def as_table(texts, labels, delimiter):
-    stream = io.StringIO()
-    csv.writer(stream, delimiter=delimiter).writerows([("text", "label"), *zip(texts, labels, strict=True)])
+def as_table(rng, texts, labels, delimiter):
+    """A table in one of the ways that people save it, all of which hold the same labelled documents."""
+    stream, rows = io.StringIO(), list(zip(texts, labels, strict=True))
+    if rng.random() < 0.15:
+        delimiter = rng.choice("|;^")
+        stream.write(f"sep={delimiter}\r\n")
+    if rng.random() < 0.15:
+        rows.insert(rng.randint(0, len(rows)), ("", ""))
+    header = rng.choice([("text", "label"), ("Text", "LABEL"), ("te-xt", "la bel")])
+    csv.writer(stream, delimiter=delimiter).writerows([header, *rows])
     return stream.getvalue().encode()
 
 
 def written(rng, extension, texts, labels):
     pairs = zip(texts, labels, strict=True)
     if extension in ("csv", "tsv"):
-        return as_table(texts, labels, "," if extension == "csv" else "\t")
+        return as_table(rng, texts, labels, "," if extension == "csv" else "\t")
     if extension == "jsonl":
         escaped = rng.random() < 0.5
         lines = [json.dumps({"text": text, "label": label}, ensure_ascii=escaped) for text, label in pairs]
         return "\n".join(lines).encode()
     if extension == "txt":
-        return "".join(f"__label__{label} {text}\n" for text, label in pairs).encode()
+        end = rng.choice([" ", " ", ", "])
+        return "".join(f"__label__{label}{end}{text}\n" for text, label in pairs).encode()
     stream = io.BytesIO()
     table = pa.table({"text": texts, "label": labels})
     parquet.write_table(table, stream, compression=rng.choice(["none", "snappy"]), row_group_size=7)
@@ -68,6 +79,30 @@ def some_options(rng):
     return options | {"skip_bad_rows": rng.random() < 0.6}
 
 
+def some_model(rng):
+    """What a model may remember of its training files."""
+    return TrainingInput(
+        rng.choice([None, ["body"], ["label", "text"], ["2"]]),
+        rng.choice([None, "kind", "text", "1"]),
+        header=rng.random() < 0.8,
+        format=rng.choice([None, None, "mail"]),
+    )
+
+
+def read_damaged(rng, path):
+    """Read as training, a model or a filter does. A filter must be handed each record that it skips."""
+    corpus, bad = read_corpus(path, **some_options(rng)), []
+    if rng.random() < 0.3:
+        corpus = with_model_defaults(corpus, some_model(rng))
+    if rng.random() < 0.7:
+        return list(corpus)
+    corpus = with_raw(corpus)
+    send_bad_records(corpus, lambda batch: bad.append(len(batch.raw)))
+    batches = list(corpus)
+    assert sum(bad) == corpus.skipped, "a bad record was lost"
+    return batches
+
+
 def run_on_folder(rng, folder):
     documents = [damaged_bytes(rng, rng.choice(WORDS).encode()) for _ in range(2)]
     for label, document in zip("ab", documents, strict=True):
@@ -102,9 +137,11 @@ def run(rng, folder):
     path.write_bytes(content)
     if is_sound:
         assert contents(read_corpus(path)) == (texts, labels)
+        for_model = with_model_defaults(read_corpus(path), TrainingInput(["body"], "kind"))
+        assert contents(for_model) == (texts, labels)
         return True
     try:
-        batches = list(read_corpus(path, **some_options(rng)))
+        batches = read_damaged(rng, path)
     except pa.ArrowMemoryError:  # pyarrow allocates what a Parquet page says it needs, up to 2 GB
         return False
     except REFUSALS as error:

@@ -65,9 +65,10 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request, name:
                 continue
             if n_ambiguous and evidence < ENOUGH_EVIDENCE and (n_broken or evidence <= n_ambiguous):
                 raise ValueError(_AMBIGUOUS_QUOTES)
-        if layout.width == 1 and len(rows) < BLOCK_RECORDS and not is_overdue:
-            # Blank lines wait for a later row, since those at the end of the file are no records.
-            rows = rows[: np.flatnonzero(rows["filled"] | rows["quotes"]).max(initial=-1) + 1]
+        if not (request.skips_empty_rows or is_overdue) and len(rows) < BLOCK_RECORDS:
+            # Empty rows wait for a later one with content, since those below the data are no records.
+            has_content = rows["filled"] | (rows["quotes"] if layout.width == 1 else 0)
+            rows = rows[: np.flatnonzero(has_content).max(initial=-1) + 1]
         if len(rows):
             start = int(rows["end"][-1])
             records = rows[_is_record(stream.data, rows, layout, request.skips_empty_rows)]
