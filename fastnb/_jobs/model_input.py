@@ -14,6 +14,8 @@ from fastnb.io._sources import STDIN, Source, peek_source
 
 FILES_LOOKED_AT = 20
 _MAIL_START = re.compile(rb"(\xef\xbb\xbf)?\s*(From |[A-Za-z][\w-]*:)")  # an mbox's first line, or a header
+# A plain document may start with "Note:" or "From here", so a header that only mail has must follow.
+_MAIL_HEADER = re.compile(rb"(?im)^(\xef\xbb\xbf)?(from|to|cc|subject|date|received|[a-z]+-[\w-]+):")
 
 
 def with_model_defaults(corpus: Corpus, remembered: TrainingInput, given: Container[str] = ()) -> Corpus:
@@ -57,7 +59,7 @@ def _detect_mail(sources: list[Source]) -> tuple[bool, list[Source]]:
         head, peeked = peek_source(file)
         if file.path == STDIN:
             sources = [peeked if source is file else source for source in sources]
-        if _MAIL_START.match(head):
+        if _MAIL_START.match(head) and _MAIL_HEADER.search(head):
             return True, sources
     return False, sources
 

@@ -11,7 +11,7 @@ class TrainingInput(NamedTuple):
     text: list[str] | None = None
     label: str | list[str] | None = None  # a list has a column of 0 and 1 for each label
     header: bool = True  # whether the table with those columns had a row of names
-    format: str | None = None  # only "mail", which nothing in a class folder shows
+    format: str | None = None  # only "mail", which a message on its own may not show
     label_delimiter: str | None = None
     missing: list[str] | None = None  # a table's marks, beside the usual ones
     label_position: int = 0  # among a table model's columns, from 1

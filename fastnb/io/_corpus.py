@@ -12,7 +12,7 @@ from fastnb._base.checks import check_choice
 from fastnb._base.threads import thread_count
 from fastnb.io._cleaning import cleaned, joined_texts
 from fastnb.io._read_ahead import chain_ahead
-from fastnb.io._readers.formats import FORMATS, expanded, format_of, read_source
+from fastnb.io._readers.formats import FORMATS, expanded, read_source
 from fastnb.io._readers.text_stream import InflateError
 from fastnb.io._request import (
     BLOCK_RECORDS,
@@ -147,6 +147,10 @@ class Corpus:
         return (placed.batch for placed in placed_batches(self))
 
     def _batches(self) -> Iterator[Placed]:
+        if self._request.multi_label:
+            from fastnb.io._label_delimiter import with_one_label_delimiter
+
+            self._request = with_one_label_delimiter(self._sources, self._request)
         request = self._request
         for run in chain_ahead(self._runs, self._sources, self._n_open_files()):
             if isinstance(run, str):
@@ -291,10 +295,6 @@ def with_raw(corpus: Corpus) -> Corpus:
 def framing_of(corpus: Corpus) -> Framing | None:
     """That of the file read last, even if it had no records."""
     return corpus._framing
-
-
-def is_mail(reading: Reading) -> bool:
-    return all(format_of(source, reading.request) == "mail" for source in reading.sources)
 
 
 def read_corpus(

@@ -165,7 +165,8 @@ class Request:
 
     def places(self, names: Sequence[str], advice: str = "") -> dict[Column, int]:
         """Where each wanted column stands among a file's columns."""
-        index, request = ColumnIndex(names), self.for_columns(names)
+        index = names if isinstance(names, ColumnIndex) else ColumnIndex(names)
+        request = self.for_columns(index)
         return {column: request._place(column, index, advice) for column in request.columns}
 
     def paths(self, names: Sequence[str], tree: dict[str, Any]) -> dict[Column, tuple[int, Keys]]:

@@ -15,7 +15,7 @@ from fastnb.io._remote import find_remote, open_remote
 from fastnb.io._urls import is_remote, split_chain, without_secrets
 
 STDIN = "-"
-PEEK_BYTES = 256
+PEEK_BYTES = 4096
 Progress = Callable[[int], None]
 
 

@@ -109,7 +109,7 @@ def test_a_model_given_as_data_is_called_a_model(own):
     assert "it is a fastnb model" in own("predict m.fnb own.fnb", status=1).err
 
 
-@pytest.mark.parametrize("content, format", [(MAIL, "mail"), ("win cash" + " now" * 100 + "\n", None)])
+@pytest.mark.parametrize("content, format", [(MAIL, "mail"), ("Note: win cash" + " now" * 2000 + "\n", None)])
 def test_a_look_at_standard_input_loses_nothing(monkeypatch, content, format):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(WindowsPipe(content.encode())))
     corpus = with_model_defaults(read_corpus("-", label=None), TrainingInput(format="mail"))

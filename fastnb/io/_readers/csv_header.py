@@ -24,10 +24,13 @@ class Row(NamedTuple):
 
 def check_header(rows: list[Row], places: dict[Column, int], request: Request) -> None:
     """Stop unless the first row is a header. Columns that are given by position do not say that it is."""
-    first = rows[0]
+    first, was_trained_so = rows[0], bool(request.model_text)
+    request = request.for_columns(first.cells)
     if request.label is not None and _recurs(rows, places[request.label]):
         raise ValueError("its first row looks like data, not a header. Pass `header=False`.")
     if request.is_table or _has_default_name(first) or _looks_like_header(rows, places, request):
+        return
+    if was_trained_so and _has_names(first, places, request) and not _fits_the_rest(rows):
         return
     name = first.cells[min(places[request.text[0]], len(first.cells) - 1)]
     raise ValueError(
@@ -85,12 +88,17 @@ def has_row_names(header: Row, rows: list[Row], delimiter: str, request: Request
 def _looks_like_header(rows: list[Row], places: dict[Column, int], request: Request) -> bool:
     """Whether the wanted cells of the first row are like names, and some column of it is unlike the rest."""
     first, *rest = rows
-    if not all(_NAME.fullmatch(_cell(first, places[column])) for column in request.required):
+    if not _has_names(first, places, request) or _fits_the_rest(rows):
         return False
-    return not _fits_the_rest(rows) and any(
+    return any(
         _cell(first, place) and _has_pattern([_cell(row, place) for row in rest])
         for place in range(len(first.cells))
     )
+
+
+def _has_names(row: Row, places: dict[Column, int], request: Request) -> bool:
+    """Whether the row's text and label cells are a few words each, as names are."""
+    return all(_NAME.fullmatch(_cell(row, places[column])) for column in request.required)
 
 
 def _has_pattern(cells: list[str]) -> bool:

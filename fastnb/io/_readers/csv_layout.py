@@ -63,7 +63,7 @@ def find_layout(stream: TextStream, request: Request, delimiters: str, name: str
     least = min(width, max(2, width // 2 * request.is_table))
     rows = rows[next((i for i, row in enumerate(rows) if row.n_filled >= least), 0) :]
     layout = _with_header(delimiter, rows[0], rows[1:], request)
-    check_header(rows, layout.places, request.for_columns(rows[0].cells))
+    check_header(rows, layout.places, request)
     return layout
 
 
@@ -213,8 +213,10 @@ def _with_header(delimiter: str, header: Row, rows: list[Row], request: Request)
         if request.is_table:  # any name may become a model's
             raise ValueError(f"{NOT_UTF8}.")
     repeats = _repeated_label_places(header, request.for_columns(header.cells))
-    hidden = set(repeats[1:])
-    places = request.places(["" if i in hidden else cell for i, cell in enumerate(header.cells)], advice)
+    names, hidden = header.cells, set(repeats[1:])
+    if hidden:
+        names = ColumnIndex("" if place in hidden else name for place, name in enumerate(names))
+    places = request.places(names, advice)
     last_named = max(place for place, cell in enumerate(header.cells) if cell.strip())
     least_width = max(last_named, *places.values()) + 1
     shift = int(has_row_names(header, rows, delimiter, request.for_columns(header.cells)))
