@@ -1,6 +1,5 @@
 """Opens a model of text or of a table, and reads the input as that model needs it."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,7 @@ from fastnb._store.model_file import SavedModel, read_model, require_text
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._reading import InputFlags
 from fastnb.cli._remembered import text_corpus
-from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._readers.formats import format_of
+from fastnb.io._corpus import Corpus
 
 
 def read_for_files(path: Path, **text_only: object) -> tuple[AnyTextModel | MixedModel, SavedModel]:
@@ -47,7 +45,4 @@ def corpus_for(
         inputs = inputs._replace(label=remembered.label_columns or inputs.label)
     no_header = inputs.no_header or not remembered.header
     corpus = inputs._replace(missing=None, no_header=no_header).corpus(data, keep)
-    sources, request, _ = reading_of(corpus)
-    if no_header != inputs.no_header and format_of(sources[0], request) in (None, "csv", "tsv"):
-        warnings.warn("Read the first row as data, as in training. Confirm with --no-header.", stacklevel=1)
     return rows_for(model, corpus, remembered.filled_from(TrainingInput(missing=inputs.marks)))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastnb.io._remote import find_remote, open_remote
-from fastnb.io._urls import is_remote, split_chain, without_secrets
+from fastnb.io._urls import is_remote, local_path, split_chain, without_secrets
 
 STDIN = "-"
 PEEK_BYTES = 4096
@@ -57,7 +57,7 @@ def find_sources(patterns: Iterable[str | os.PathLike[str] | Source]) -> list[So
         elif is_remote(path):
             sources += [Source(url, size, origin=path * (url != path)) for url, size in find_remote(path)]
         else:
-            path = os.path.expanduser(path)
+            path = local_path(path)
             matches = [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))
             if os.path.basename(path) == "**":  # its files are listed too, and would be read twice
                 matches = [match for match in matches if not os.path.isdir(match)]

@@ -130,3 +130,13 @@ def test_a_model_of_mail_reads_mail_unless_the_input_is_something_else(cli):
     assert [format_of(path) for path in ("box", "box/spam/1")] == ["mail"] * 2
     assert [format_of(path) for path in ("train.csv", "box/spam/0")] == [None] * 2
     assert format_of("box", format="folder") == "folder"
+
+
+def test_a_table_model_trained_with_no_header_stops_at_one(cli):
+    rows = "a,y,n\nb,n,y\n" * 6
+    Path("bare.csv").write_text(rows)
+    Path("named.csv").write_text("party,tax,trade\n" + rows)
+    cli("train bare.csv --table --no-header --label 1 -o t.fnb")
+    result = cli("predict t.fnb bare.csv")
+    assert (predicted(result), result.err) == (["a", "b"] * 6, "")
+    assert "looks like a header" in cli("predict t.fnb named.csv", status=1).err

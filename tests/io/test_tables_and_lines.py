@@ -6,8 +6,8 @@ import tarfile
 import pyarrow as pa
 import pytest
 
-from fastnb.io._readers import csv as csv_reader
 from fastnb._base import column_names
+from fastnb.io._readers import csv as csv_reader
 from tests.reading import pairs
 
 CLEAN = [("a b", "x"), ("c", "y")]
@@ -82,7 +82,7 @@ def test_row_names_from_r(read):
     "content", ["id,text\n1,too,many\n", "year,text\n1999,too,many\n", "doc_id,text\n1,too,many\n2,so,many\n"]
 )
 def test_a_stray_delimiter_is_not_taken_for_a_row_name(read, content):
-    with pytest.raises(ValueError, match="3 cells, not 2|one cell more"):
+    with pytest.raises(ValueError, match=r"3 cells, not 2|one cell more"):
         read(content, "t.csv", label=None)
 
 

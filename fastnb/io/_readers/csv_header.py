@@ -44,10 +44,11 @@ def check_first_row_is_data(rows: list[Row], places: dict[Column, int], request:
     first, *rest = rows
     if first.n_cells == 1 or _fits_the_rest(rows):
         return
-    if _has_default_name(first) or (request.label is not None and _looks_like_header(rows, places, request)):
+    has_values = request.label is not None or request.is_table  # a lone text may be anything
+    if _has_default_name(first) or (has_values and _looks_like_header(rows, places, request)):
         raise ValueError(
-            f"{_excerpt(first)} looks like a header. Leave out `header=False`, or move the row down if it "
-            "is data."
+            f"{_excerpt(first)} looks like a header. Leave out `header=False`, or delete the row if the "
+            "model was trained with none. If it is data, move it down."
         )
     is_lone_cell = first.n_filled == 1 and len(rest) > 1 and all(row.n_filled > 1 for row in rest)
     if is_lone_cell and not any(_cell(first, places[column]) for column in request.text if column in places):

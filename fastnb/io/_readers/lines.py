@@ -61,7 +61,7 @@ def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
 
 
 def _trim_label(label: str, number: int, is_checked: bool) -> str:
-    """Drop a comma or semicolon after a label. If `is_checked`, stop at a label that may run into its text."""
+    """Drop a comma or semicolon after a label. If `is_checked`, stop at one that may run into its text."""
     label = label.strip().rstrip(",;") or label
     if is_checked and len(label) > 1 and (found := _BREAK.search(label)):
         raise ValueError(
