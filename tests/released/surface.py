@@ -55,6 +55,9 @@ def _argument_losses(old, new):
         return [name for name, kind, _ in arguments if kind.startswith("positional")]
 
     def is_kept(name, kind, default):  # a flag may come to repeat, if its default stays
+        if name == "--label" and default in ("'label'", "['label']"):
+            # None lets a model's own column come first. `_outputs` relies on the fallback to `label`.
+            default = "None" if [name, "option repeated", "None"] in new else default
         repeated_default = default if default == "None" else f"[{default}]"
         return [name, kind, default] in new or [name, f"{kind} repeated", repeated_default] in new
 
