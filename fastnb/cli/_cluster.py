@@ -4,19 +4,13 @@ import logging
 import signal
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fastnb._cluster.shards import file_shards
-from fastnb._jobs.mapping import Job, run_in_parts
 from fastnb._learning.sources import TrainingSource
-from fastnb._models.protocol import Model
-from fastnb.cli._reading import report_skipped
-from fastnb.cli._terminal import counted, tell
 from fastnb.io import Corpus
-from fastnb.io._urls import without_secrets
 
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786.")
@@ -27,18 +21,6 @@ def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: li
     from fastnb._jobs.cluster_training import ClusterSource
 
     return ClusterSource(lambda: _client(address), file_shards(corpus), corpus, as_label, known)
-
-
-def predict_on_cluster(
-    address: str, job: Job, model: Model[Any], model_path: Path, corpus: Corpus, n_jobs: int | None
-) -> None:
-    shards = file_shards(corpus)
-    with _client(address) as client:
-        outcome = run_in_parts(job, model, model_path, corpus, n_jobs, client, shards)
-    report_skipped(corpus)
-    reused = f", {outcome.n_reused:,} from an earlier run" if outcome.n_reused else ""
-    rows, parts = counted(outcome.counts["rows"], "row"), counted(len(outcome.paths), "part")
-    tell(f"{without_secrets(job.outputs[0])} has {rows} in {parts}{reused}.")
 
 
 def client_of(address: str | None) -> AbstractContextManager[Any]:

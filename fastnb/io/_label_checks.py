@@ -90,11 +90,13 @@ class LabelTally:
 
     def check_reading(self, corpus: Corpus, new: list[str], known: Collection[str]) -> None:
         """Refuse `new` labels that are something else, such as a heading or several labels in one cell."""
-        for cause in self._misreadings(new, {*self.counts, *known}, reading_of(corpus).request.multi_label):
+        for cause in self._misreadings(new, known, reading_of(corpus).request.multi_label):
             raise ValueError(f"{cause} {IF_MEANT}")
 
-    def _misreadings(self, new: list[str], classes: set[str], is_multi_label: bool) -> Iterator[str]:
-        if heading := self._find_heading(new, classes, is_multi_label):
+    def _misreadings(self, new: list[str], known: Collection[str], is_multi_label: bool) -> Iterator[str]:
+        classes = {*self.counts, *known}
+        # Beside a model's classes, or in lists of labels, a rare label in the first row is no surprise.
+        if heading := self._find_heading(new, classes, by_wording_only=is_multi_label or bool(known)):
             yield (
                 f"The label {heading!r:.60} is only found directly under the header, so its row looks like "
                 "more of the header. Delete the rows between the column names and the first record."
@@ -128,7 +130,7 @@ class LabelTally:
                 f"{max(new, key=len)}, would be a class. Group them, or choose another column with `label`."
             )
 
-    def _find_heading(self, new: list[str], classes: set[str], is_multi_label: bool) -> str | None:
+    def _find_heading(self, new: list[str], classes: set[str], by_wording_only: bool) -> str | None:
         """Return a label that belongs to a second header row, as surveys have."""
         only_there = {label for label, n in self.under_header.items() if self.counts[label] == n} & {*new}
         leading = list(takewhile(only_there.__contains__, self.under_header))
@@ -141,7 +143,7 @@ class LabelTally:
         if _reads_as_heading(label, others):
             return label
         is_sorted = self.n_changes < len(self.counts)
-        if is_multi_label or is_sorted or min(counts) == 1:
+        if by_wording_only or is_sorted or min(counts) == 1:
             return None
         is_wordier = len(label.split()) > max(len(other.split()) for other in others)
         return label if is_wordier or self.n_rows >= ROWS_BEYOND_CHANCE else None
@@ -241,17 +243,3 @@ def _find_comma_list(new: list[str], classes: set[str]) -> str | None:
     if len(lists) > len(classes) / 2 and len({found[1] for found in lists}) < len(lists):
         return lists[0].string
     return None
-
-
-def check_labels_so_far(labels: set[str], n_rows: int) -> None:
-    LabelTally(Counter(labels), n_rows=n_rows).check_so_far()
-
-
-def check_all_labels(labels: set[str], n_rows: int) -> None:
-    if not n_rows:
-        raise ValueError(NO_DOCUMENTS)
-    LabelTally(Counter(labels), n_rows=n_rows)._refuse_ids(ID_ROWS_IN_ALL)
-
-
-def check_added_labels(labels: set[str], old: set[str]) -> None:
-    check_merged_classes([old, labels])

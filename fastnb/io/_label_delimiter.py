@@ -40,10 +40,10 @@ def _first_delimiter(source: Source, request: Request) -> str | None:
     # The job meets a damaged file again, and says where.
     with suppress(ValueError, OSError, EOFError, NotImplementedError), closing(runs):
         for records in runs:
-            column, *more = request.for_columns(records.columns).label_columns
-            if more:
+            own = request.for_columns(records.columns)
+            if own.more_labels or own.label_delimiter:
                 break
-            cells, _ = unpack_lists(as_arrow(records.columns[column]).unique(), request)
+            cells, _ = unpack_lists(as_arrow(records.columns[own.label_columns[0]]).unique(), request)
             if found := delimiters_in(cells, request.label_delimiter_choices):
                 return found[0]
             if (

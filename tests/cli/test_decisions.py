@@ -181,7 +181,7 @@ def test_errors_copy_columns(cli, suffix):
 
 def test_errors_keep_text_as_text(cli):
     write_table("odd.csv", [('=refund("a,\nb")', "@label")])
-    cli("evaluate m.fnb odd.csv --errors wrong.csv")
+    cli("evaluate m.fnb odd.csv --errors wrong.csv --exact-labels")
     assert pd.read_csv("wrong.csv")[["text", "label"]].values.tolist() == [['\'=refund("a,\nb")', "'@label"]]
 
 
@@ -204,8 +204,8 @@ def test_each_wrong_or_missed_label_is_an_error(cli, noisy):
         ("test.csv --class billing --precision 95", "at most 1"),
         ("test.csv --class billing --precision nan", "at most 1"),
         ("test.csv --class bills", "no class 'bills'"),
-        ("one.csv --class billing --errors old.csv", "Every document"),
-        ("one.csv --class account --errors old.csv", "No document"),
+        ("one.csv --class billing --errors old.csv --overwrite", "Every document"),
+        ("one.csv --class account --errors old.csv --overwrite", "No document"),
         ("old.csv --errors old.csv", "old.csv"),
         ("test.csv --keep text", "needs --errors"),
         ("test.csv --errors -", "stdout"),

@@ -34,6 +34,7 @@ def label_lists(*names, **options):
         (["1", "0", "1.0"], "'1' and '1.0'"),
         (["Junk", "junk", "ok"], "'Junk' and 'junk'"),
         (["<5", "<5.", ">5"], "'<5' and '<5.'"),
+        (["ok", "\uff4f\uff4b"], "two ways"),
         (["on hold", "on_hold", "open"], "two ways"),
         (["[1,0,0]", "[0,1,0]"], "JSON or a list"),
         ([*MIXED, '{"choices": ["red", "blue"]}'], "--multi-label"),

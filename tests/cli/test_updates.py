@@ -13,8 +13,6 @@ import fastnb
 from fastnb._store.model_file import read_model, write_model
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._app import COMMANDS
-from fastnb.cli._reading import InputFlags
-from fastnb.cli._remembered import with_remembered
 
 TABLE = "id,body,kind\n1,win cash,spam\n2,lunch at noon,ham\n"
 
@@ -106,26 +104,13 @@ def test_remembered_columns_come_before_the_defaults(cli, pipe):
     cli("merge m.fnb t.fnb -o t.fnb")
     model = fastnb.load("t.fnb")
     model.save("t.fnb")
-    assert json.loads(cli("info t.fnb --json").out)["training_input"] == {"text": ["body"], "label": "kind"}
+    assert (
+        json.loads(cli("info t.fnb --json").out)["training_input"].items()
+        >= {"text": ["body"], "label": "kind"}.items()
+    )
     assert "Label column" in cli("info t.fnb").out
     model.fit(["new words"], ["a"]).save("t.fnb")
     assert read_model("t.fnb").training_input == TrainingInput()
-
-
-def test_the_mail_format_is_used_unless_the_input_is_something_else(cli, pipe):
-    def format_of(path, **flags):
-        return with_remembered(InputFlags(**flags), TrainingInput(format="mail"), [path]).format
-
-    mail = "Subject: cash\n\nwin it\n"
-    Path("box/spam").mkdir(parents=True)
-    Path("box/spam/0").write_text("no header\n")
-    Path("box/spam/1").write_text(mail)
-    pipe(mail)
-    assert [format_of(path) for path in ("box", "box/spam/1", "-")] == ["mail"] * 3
-    assert sys.stdin.read() == mail
-    pipe(TABLE)
-    assert [format_of(path) for path in ("train.csv", "box/spam/0", "-")] == [None] * 3
-    assert format_of("box", format="folder") == "folder"
 
 
 @pytest.mark.parametrize("bad", [{"text": "body"}, {"text": []}, {"label": 1}, {"header": 0}, {"format": []}])

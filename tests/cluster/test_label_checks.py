@@ -15,7 +15,13 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def client():
-    with distributed.Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+    with distributed.Client(
+        processes=False,
+        n_workers=1,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
+    ) as client:
         yield client
 
 

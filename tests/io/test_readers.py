@@ -179,8 +179,6 @@ def test_ids_are_refused_and_many_classes_are_not(write):
     assert count_labels(write, range(77)) == 77
 
 
-def test_lookalike_labels_warn_once(write):
-    with pytest.warns(UserWarning, match="'Spam' and 'spam'") as caught:
-        count_labels(write, ["spam", "Spam", "not-spam", "not spam", "1", "-1"])
-    assert len(caught) == 1
-    assert "'1'" not in str(caught[0].message)
+def test_lookalike_labels_stop(write):
+    with pytest.raises(ValueError, match="'Spam' and 'spam'"):
+        count_labels(write, ["spam", "Spam", "1", "-1"])
