@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 import numpy as np
 
@@ -24,6 +23,7 @@ ID_ROWS_IN_ALL = 500
 NO_DOCUMENTS = "There are no labelled documents in the input."
 MAX_GRADES = 11  # half stars from 0 to 5, or tenths from 0 to 1, are still classes
 MAX_HEADER_ROWS = 3  # under the row of names
+MAX_SUSPECTS = 20  # each is compared with every class
 ROWS_BEYOND_CHANCE = 20  # among so many, the only class of one record seldom comes first
 # Hyphens, underscores and dots are absent: "chicken-stock" is not both "chicken" and "stock".
 SEPARATING_MARKS = ("|", ";", "#", "><", "\n", "\t")
@@ -40,6 +40,7 @@ class LabelTally:
 
     counts: Counter[str] = field(default_factory=Counter)
     under_header: Counter[str] = field(default_factory=Counter)  # in the first rows of each table
+    first_labels: set[str] = field(default_factory=set)  # in the very first row of each
     n_rows: int = 0
     n_changes: int = 0  # from a row's label to the next row's, which are few in a file sorted by class
     _framing: Framing | None = None  # of the file that is being read
@@ -57,12 +58,14 @@ class LabelTally:
             self._framing = framing
             if framing and framing.format == "csv" and framing.layout.header:
                 first = [names[code] for code in codes[:MAX_HEADER_ROWS].tolist()]
-                self.under_header.update(dict.fromkeys(first, 1))
+                self.under_header.update(set(first))
+                self.first_labels.update(first[:1])
 
     def __add__(self, other: "LabelTally") -> "LabelTally":
         return LabelTally(
             self.counts + other.counts,
             self.under_header + other.under_header,
+            self.first_labels | other.first_labels,
             self.n_rows + other.n_rows,
             self.n_changes + other.n_changes,
         )
@@ -133,20 +136,19 @@ class LabelTally:
     def _find_heading(self, new: list[str], classes: set[str], by_wording_only: bool) -> str | None:
         """Return a label that belongs to a second header row, as surveys have."""
         only_there = {label for label, n in self.under_header.items() if self.counts[label] == n} & {*new}
-        leading = list(takewhile(only_there.__contains__, self.under_header))
-        others = classes.difference(leading)
-        if not leading or not others:
-            return None
-        label, counts = leading[0], [self.counts[other] for other in others if other in self.counts]
+        suspects, others = sorted(only_there & self.first_labels), classes - only_there
+        counts = [self.counts[other] for other in others if other in self.counts] if suspects else []
         if not counts or (max(counts) == 1 and others <= self.counts.keys()):
             return None  # where nothing repeats, a single record shows nothing
-        if _reads_as_heading(label, others):
-            return label
         is_sorted = self.n_changes < len(self.counts)
-        if by_wording_only or is_sorted or min(counts) == 1:
-            return None
-        is_wordier = len(label.split()) > max(len(other.split()) for other in others)
-        return label if is_wordier or self.n_rows >= ROWS_BEYOND_CHANCE else None
+        is_only_rare_class = not (by_wording_only or is_sorted) and min(counts) > 1
+        for label in suspects[:MAX_SUSPECTS]:
+            is_wordier = len(label.split()) > max(len(other.split()) for other in others)
+            if _reads_as_heading(label, others) or (
+                is_only_rare_class and (is_wordier or self.n_rows >= ROWS_BEYOND_CHANCE)
+            ):
+                return label
+        return None
 
     def _refuse_ids(self, least_rows: int) -> None:
         labels = self.counts

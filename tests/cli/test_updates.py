@@ -109,7 +109,7 @@ def test_remembered_columns_come_before_the_defaults(cli, pipe):
         >= {"text": ["body"], "label": "kind"}.items()
     )
     assert "Label column" in cli("info t.fnb").out
-    model.fit(["new words"], ["a"]).save("t.fnb")
+    model.fit(["new words", "more"], ["a", "b"]).save("t.fnb")
     assert read_model("t.fnb").training_input == TrainingInput()
 
 
