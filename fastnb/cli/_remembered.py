@@ -26,7 +26,9 @@ def training_corpus(inputs: InputFlags, data: list[str], remembered: TrainingInp
 def unlabelled_corpus(inputs: InputFlags, data: list[str]) -> Corpus:
     """Return unlabelled documents. They may be a folder or plain lines, where `--text` does not apply."""
     labelled = TrainingInput(inputs.text, header=not inputs.no_header)
-    return training_corpus(inputs._replace(label=None, text=None), data, labelled)
+    corpus = training_corpus(inputs._replace(label=None, text=None), data, labelled)
+    sources, request, skip_bad_rows = reading_of(corpus)
+    return Corpus(sources, replace(request, is_model_text_given=True), skip_bad_rows)
 
 
 def training_input(inputs: InputFlags, corpus: Corpus) -> TrainingInput:

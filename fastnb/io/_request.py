@@ -81,6 +81,7 @@ class Request:
     mail_headers: str = "filtered"
     # A model's own columns. They take the place of `text` and `label` in a file that has them.
     model_text: tuple[Column, ...] = ()
+    is_model_text_given: bool = False  # whether a flag names it, so that its position wins in a CSV file
     model_labels: tuple[Column, ...] = ()
     model_label_delimiter: str | None = None  # that of `model_labels`
     exact_labels: bool = False  # whether labels that look misread are meant as they are

@@ -32,7 +32,9 @@ def test_errors_warnings_and_notes_name_flags(tmp_path, capsys):
     train = ["train", str(path), "-o", str(tmp_path / "m.fnb")]
     assert run(train) == 1
     assert "pass --skip-bad-rows." in capsys.readouterr().err
-    assert run([*train, "--skip-bad-rows", "--no-header", "--text", "1", "--label", "2"]) == 0
+    assert run([*train, "--no-header", "--text", "1", "--label", "2"]) == 1
+    assert "Leave out --no-header," in capsys.readouterr().err
+    assert run([*train, "--skip-bad-rows"]) == 0
     told = capsys.readouterr().err
-    assert "leave out --no-header." in told and "such as --encoding cp1252." in told
+    assert "such as --encoding cp1252." in told
     assert "my `label` file.csv" in told

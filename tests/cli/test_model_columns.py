@@ -97,6 +97,7 @@ def test_several_text_columns_and_positions(cli):
     for flags in ("--text title --text body --label queue", "--text 2 --label queue"):
         cli(f"train a.csv {flags} -o t.fnb")
         assert predicted(cli("predict t.fnb a.csv b.csv")) == ["spam", "ham"] * 2
+    assert "trained on column 2" in cli(f"predict t.fnb {save('c.csv', OWN | DEFAULT)}", status=1).err
 
 
 def test_a_row_of_empty_cells_is_not_learnt_under_one_label(own):

@@ -108,9 +108,9 @@ def test_a_title_in_a_headerless_table_stops(tmp_path):
         pairs(path, header=False, text=2, label=1)
 
 
-def test_labels_that_differ_invisibly_get_a_warning(tmp_path):
+def test_labels_that_differ_invisibly_stop(tmp_path):
     path = write(tmp_path / "a.csv", TABLE + "prize,spam\u200b\n".encode())
-    with pytest.warns(UserWarning, match=r"'spam' and 'spam\\u200b'"):
+    with pytest.raises(ValueError, match=r"'spam' and 'spam\\u200b'"):
         list(labelled_batches(read_corpus(path)))
 
 

@@ -45,7 +45,8 @@ def check_first_row_is_data(rows: list[Row], places: dict[Column, int], request:
     if first.n_cells == 1 or _fits_the_rest(rows):
         return
     has_values = request.label is not None or request.is_table  # a lone text may be anything
-    if _has_default_name(first) or (has_values and _looks_like_header(rows, places, request)):
+    may_be_header = has_values and all(row.raw != first.raw for row in rest)
+    if _has_default_name(first) or (may_be_header and _looks_like_header(rows, places, request)):
         raise ValueError(
             f"{_excerpt(first)} looks like a header. Leave out `header=False`, or delete the row if the "
             "model was trained with none. If it is data, move it down."

@@ -212,6 +212,7 @@ def _with_header(delimiter: str, header: Row, rows: list[Row], request: Request)
         advice = f" Also, {NOT_UTF8}."
         if request.is_table:  # any name may become a model's
             raise ValueError(f"{NOT_UTF8}.")
+    request = _settle_positions(header, request)
     repeats = _repeated_label_places(header, request.for_columns(header.cells))
     names, hidden = header.cells, set(repeats[1:])
     if hidden:
@@ -229,6 +230,20 @@ def _with_header(delimiter: str, header: Row, rows: list[Row], request: Request)
         {column: place + shift for column, place in places.items()},
         label_places=tuple(place + shift for place in repeats),
     )
+
+
+def _settle_positions(header: Row, request: Request) -> Request:
+    """Stop where a model's position and the default name stand for different columns."""
+    request = request.with_model_columns(text=request.is_model_text_given, labels=False)
+    usual = {*header.cells.find("text"), *header.cells.find("label")}
+    for name, columns in [("text", request.model_text), ("label", request.model_labels)]:
+        numbers = [position(column) for column in columns if 0 < position(column) <= header.n_cells]
+        if header.cells.find(name) and (others := [n for n in numbers if n - 1 not in usual]):
+            raise ValueError(
+                f"the model was trained on column {others[0]}, and another column here is named {name!r}. "
+                f"Choose one with `{name}`."
+            )
+    return request
 
 
 def _repeated_label_places(header: Row, request: Request) -> list[int]:
