@@ -33,6 +33,8 @@ MALFORMED = (
     zipfile.BadZipFile,
 )
 
+FILTERED_HEADERS_VERSION = 3  # earlier releases would give such a model headers that it was not trained on
+
 ENCODED_KEYS = ("estimator", "arguments", "attributes", "model")
 
 Path = str | os.PathLike[str]
@@ -67,7 +69,9 @@ def encode_model(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarra
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
     if remembered := saved.training_input.to_json():
-        header["training_input"] = remembered  # needs no new version: 0.1.0 ignores the key
+        header["training_input"] = remembered  # a release ignores the keys that it does not know
+    if saved.training_input.format == "mail" and saved.training_input.mail_headers == "filtered":
+        encoder.version = max(encoder.version, FILTERED_HEADERS_VERSION)
     return {"format": "fastnb", "version": encoder.version, **header}, encoder.arrays
 
 
@@ -76,7 +80,7 @@ def read_model(path: Path) -> SavedModel:
     if ":" in str(name):  # only then, so that reading a model loads no file readers
         from fastnb.io._urls import require_local
 
-        name = require_local(name)
+        require_local(name)
     with open(name, "rb") as file:
         check_seal(file, name)
         try:

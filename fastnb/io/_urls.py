@@ -35,7 +35,7 @@ def require_local(path: str | os.PathLike[str]) -> str:
     """Return the path of a model file, or refuse a URL without showing its secrets."""
     if is_remote(name := local_path(os.fsdecode(path))):
         raise FileNotFoundError(errno.ENOENT, "A model file must be local, not a URL", without_secrets(name))
-    return name
+    return os.fsdecode(path)
 
 
 def split_chain(url: str) -> tuple[str, str]:

@@ -38,7 +38,7 @@ def test_a_change_is_refused(cli, command):
 
 def test_too_small_a_size_leaves_the_old_file(cli):
     Path("s.fnb").write_text("old")
-    assert "--max-size is 100 bytes" in cli("compact m.fnb -o s.fnb --max-size 100", status=1).err
+    assert "--max-size is 100 bytes" in cli("compact m.fnb -o s.fnb --max-size 100 --overwrite", status=1).err
     assert Path("s.fnb").read_text() == "old"
 
 

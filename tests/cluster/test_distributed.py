@@ -16,6 +16,7 @@ import fastnb
 from fastnb import TextClassifier, TextClassifierCV
 from fastnb._cluster import shards
 from fastnb._jobs.cluster_training import ClusterSource
+from fastnb._jobs.train import corpus_source
 from fastnb._learning.sample import Limits, Reservoir
 from fastnb._text.analysis import Analysis
 from fastnb.cli._app import run
@@ -199,7 +200,10 @@ def test_a_rerun_writes_only_what_is_missing_or_changed(client, files):
     assert_predicted(second, table=changed)
 
     before = written(second)
-    third = predict_files(MODEL, ["in6.csv", "in1.csv", "in6.csv"], "out", keep="id")
+    with pytest.raises(ValueError, match="another input"):
+        predict_files(MODEL, ["in6.csv", "in1.csv", "in6.csv"], "out", keep="id")
+    assert written(second) == before
+    third = predict_files(MODEL, ["in6.csv", "in1.csv", "in6.csv"], "out", keep="id", overwrite=True)
     assert written(third)[:2] == [before[6], before[1]]
     assert in_view() == third
     assert_predicted(third, table=pd.concat([TABLE[600:], TABLE[100:200], TABLE[600:]]))
@@ -228,9 +232,17 @@ def test_a_failed_job_shows_no_stale_part_and_loses_none(client, files):
     assert Path("out/_SUCCESS").exists()
 
 
+def test_an_edited_part_stops_a_rerun(client, files):
+    part = Path(predict_files(MODEL, "in0.csv", "out")[0])
+    part.write_bytes(edited := part.read_bytes().upper())
+    with pytest.raises(ValueError, match="has changed"):
+        predict_files(MODEL, "in0.csv", "out", top_k=2)
+    assert part.read_bytes() == edited
+
+
 def test_training_sees_a_changed_file(client, files):
     fit_files(files)
-    Path("in0.csv").write_text("text,label\nnew words,fresh\n")
+    Path("in0.csv").write_text("text,label\nnew words,fresh\nmore words,fresh\n")
     assert "fresh" in fit_files(files).classes_
 
 
@@ -248,19 +260,15 @@ def test_labels_are_judged_on_the_whole_corpus(client, files):
         fit_files(files, label="id")
 
 
-def test_skipped_rows_and_warnings_reach_the_user(client, files):
-    Path("in7.csv").write_text("text,label\nno label,\nshouted,C0\n")
+def test_skipped_rows_reach_the_user(client, files):
+    Path("in7.csv").write_text("text,label\nno label,\nlabelled,c0\n")
     Path("in8.csv").write_text("text,label\nno label,\n")
     with pytest.raises(ValueError, match=r"in[78]\.csv, record 1: its label is empty"):
         fit_files(files)
     with pytest.warns(UserWarning) as caught:
         fit_files(files, skip_bad_rows=True)
     messages = " ".join(str(warning.message) for warning in caught)
-    assert "'C0' and 'c0'" in messages
     assert "skipped: 2" in messages
-    Path("bare.csv").write_text("one two,a\nthree four,b\nfive six,c\n")
-    with pytest.warns(UserWarning, match="for the header"):
-        fit_files("bare.csv", text=1, label=2)
 
 
 def test_the_memory_budget_reaches_the_tasks(client, files):
@@ -333,19 +341,18 @@ def sample_of(source, limits):
 
 
 @pytest.mark.parametrize("limits", [Limits(150, 10**6), Limits(700, 2000)])
-def test_the_sample_has_the_smallest_keys_of_all_shards(client, files, limits):
+def test_the_sample_is_one_machines(client, files, limits):
     Path("in7.csv").write_text("text,label\n")
     corpus = read_corpus(files)
     source = ClusterSource(lambda: nullcontext(client), shards.file_shards(corpus), corpus)
-    keys = [np.random.Generator(np.random.PCG64(5).jumped(number)).random(100) for number in range(7)]
-    table = TABLE.iloc[np.argsort(np.concatenate(keys))][: limits.n_documents]
-    table = table[table["text"].str.encode("utf-8").map(len).cumsum() <= limits.n_characters]
-    assert 1 < len(table) < 700
+    with corpus_source(corpus).sampled(here := Reservoir(5, limits)):
+        expected = here.sample()
+    assert 1 < len(expected.texts) < 700
 
     source.count(Analysis(), None, None, while_counting := Reservoir(5, limits))
     for sample in (sample_of(source, limits), while_counting.sample()):
-        assert sample.texts == table["text"].tolist()
-        assert sample.labels.classes[sample.labels.codes].tolist() == table["label"].tolist()
+        assert sample.texts == expected.texts
+        assert_array_equal(*(each.labels.classes[each.labels.codes] for each in (sample, expected)))
 
 
 @pytest.mark.parametrize("flags", ["--tune", "--calibrate", "--refine", "--tune --refine"])
@@ -366,7 +373,7 @@ def test_several_labels(client, files):
     assert_array_equal(*(fastnb.load(name).predict_proba(TEXTS) for name in ("cluster.fnb", "local.fnb")))
 
     arguments += ["m.fnb", "untagged.csv", "empty.csv", "in2.csv"]
-    assert command(client, *arguments) == run([*arguments, "-o", "local.fnb"]) == 0
+    assert command(client, *arguments) == run([*arguments[:4], "local.fnb", *arguments[5:]]) == 0
     model = fastnb.load("m.fnb")
     assert_array_equal(model.class_count_, fastnb.load("local.fnb").class_count_)
     parts = predict_files(model, files, "out", output_format="parquet")

@@ -14,6 +14,7 @@ from fastnb._text.analysis import Analysis
 from fastnb.cli._app import run
 from fastnb.distributed import fit_files, predict_files
 from fastnb.io import _store_errors, read_corpus
+from fastnb.io._label_checks import LabelTally
 from fastnb.io._sources import Source, find_sources
 from tests.support import assert_same_model
 
@@ -242,6 +243,6 @@ def test_dask_knows_the_size_of_counts(tmp_path):
     from dask.sizeof import sizeof
 
     (path := tmp_path / "a.csv").write_text("text,label\n" + "".join(f"w{n},a\n" for n in range(20_000)))
-    counted = training._count(Analysis(), 1, None, None, None, 0, *shards.file_shards(read_corpus(path)))
+    counted = training._count(Analysis(), 1, None, None, None, *shards.file_shards(read_corpus(path)))
     assert 20_000 * 24 < sizeof(counted) < 20_000 * 80
-    assert sizeof(training.Counted(0, frozenset(), Notes(), None, None)) < 2000
+    assert sizeof(training.Counted(0, LabelTally(), Notes(), None, None)) < 2000
