@@ -152,7 +152,7 @@ def _sample(stream: TextStream, request: Request, delimiter: str) -> list[Row]:
     rows, n_sampled = [], 0
     # Cells are compared with names in NFC, which takes quadratic time on a run of combining marks.
     names = (*request.columns, *request.model_text, *request.model_labels)
-    n_chars = SAMPLE_CELL_CHARS + 4 * max(len(str(column)) for column in names)
+    n_chars = SAMPLE_CELL_CHARS + 4 * max((len(str(column)) for column in names), default=0)
     quoting, ends_in_cr, first = quoting_of(request), rows_end_in_cr(stream.data), _first_row_start(stream)
     scanned = scan_rows(stream.data, ord(delimiter), quoting, ends_in_cr, True, first, SAMPLE_ROWS)
     for start, end, n_cells, quotes in scanned[["start", "end", "cells", "quotes"]].tolist():
@@ -219,7 +219,7 @@ def _with_header(delimiter: str, header: Row, rows: list[Row], request: Request)
         names = ColumnIndex("" if place in hidden else name for place, name in enumerate(names))
     places = request.places(names, advice)
     last_named = max(place for place, cell in enumerate(header.cells) if cell.strip())
-    least_width = max(last_named, *places.values()) + 1
+    least_width = max([last_named, *places.values()]) + 1
     shift = int(has_row_names(header, rows, delimiter, request.for_columns(header.cells)))
     return CsvLayout(
         delimiter,
