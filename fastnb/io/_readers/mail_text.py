@@ -9,7 +9,7 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import webencodings
@@ -58,7 +58,7 @@ class _Part(Message):
         root._n_headers += 1
         if root._n_headers > MAX_HEADERS:
             raise Unreadable(f"it has more headers than the limit of {MAX_HEADERS:,}")
-        super().set_raw(name, value)
+        Message.set_raw(self, name, value)
 
     def get_content_type(self) -> str:
         """Search the headers once only. The parser asks again for each of this part's children."""
@@ -103,10 +103,10 @@ def _pieces(message: Message, encoding: str, is_filtered: bool) -> Iterator[str]
         charset = None
         with suppress(ValueError, TypeError):
             charset = part.get_content_charset()
-        for name, value in part.items():
-            if is_filtered and _VERDICT_OR_FOLDER_HEADER.match(name):
+        for name, value in part.raw_items():
+            if is_filtered and _is_verdict_or_folder(name[:MAX_HEADER_LENGTH]):
                 continue
-            text = _header_text(value, charset, decode)
+            text = _header_text(value[:MAX_HEADER_LENGTH], charset, decode)
             if is_filtered and name.lower() == "subject":
                 text = _VERDICT_IN_SUBJECT.sub("", text)
             yield f"{name}: {text}"
@@ -118,8 +118,16 @@ def _pieces(message: Message, encoding: str, is_filtered: bool) -> Iterator[str]
             yield "\n" + decode(body or b"", charset)
 
 
+@lru_cache(maxsize=1024)
+def _is_verdict_or_folder(header_name: str) -> bool:
+    return _VERDICT_OR_FOLDER_HEADER.match(header_name) is not None
+
+
 def _header_text(value: str, charset: str | None, decode: _Decode) -> str:
-    raw = " ".join(value.split()).encode("ascii", "surrogateescape")
+    unfolded = " ".join(value.split())
+    if unfolded.isascii() and "=?" not in unfolded:
+        return unfolded
+    raw = unfolded.encode("ascii", "surrogateescape")
     if b"=?" in raw:
         with suppress(HeaderParseError, ValueError):
             # Latin-1 carries any raw bytes through `decode_header` as they are.
