@@ -138,10 +138,11 @@ class LabelTally:
         only_there = {label for label, n in self.under_header.items() if self.counts[label] == n} & {*new}
         suspects, others = sorted(only_there & self.first_labels), classes - only_there
         counts = [self.counts[other] for other in others if other in self.counts] if suspects else []
-        if not counts or (max(counts) == 1 and others <= self.counts.keys()):
-            return None  # where nothing repeats, a single record shows nothing
+        n_files = max((self.counts[label] for label in suspects), default=0)
+        if not counts or (max(counts) <= n_files and others <= self.counts.keys()):
+            return None  # every class is as small
         is_sorted = self.n_changes < len(self.counts)
-        is_only_rare_class = not (by_wording_only or is_sorted) and min(counts) > 1
+        is_only_rare_class = not (by_wording_only or is_sorted) and min(counts) > n_files
         for label in suspects[:MAX_SUSPECTS]:
             is_wordier = len(label.split()) > max(len(other.split()) for other in others)
             if _reads_as_heading(label, others) or (

@@ -85,6 +85,12 @@ def test_good_labels_need_no_flag(cli, labels):
     assert classes() == sorted(set(labels))
 
 
+def test_files_that_list_every_class_once_have_no_second_header(cli):
+    for name in ("a.csv", "b.csv"):
+        write(range(30), name)
+    assert "30 classes" in cli("train a.csv b.csv -o new.fnb").err
+
+
 def test_each_survey_file_has_its_own_second_header(cli):
     for name in ("a.csv", "b.csv"):
         write(["Which colour?", *MIXED], name)
