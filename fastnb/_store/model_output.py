@@ -22,9 +22,6 @@ class ModelTarget:
     def __str__(self) -> str:
         return str(self.path)
 
-    def __fspath__(self) -> str:
-        return str(self.path)
-
     def write(self, saved: SavedModel) -> None:
         encoded = encode_model(saved)
         if self.lock_old_model() and not (self._overwrite or self._is_update):  # it may have just appeared

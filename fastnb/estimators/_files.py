@@ -93,7 +93,8 @@ def _read_model_and_input(
     if on_cluster or "text" in reading:
         raise ValueError(f"`{'client' if on_cluster else 'text'}` cannot go with a table model.")
     table_model = with_text_names(saved.model)
-    corpus = read_corpus(sources, **{"header": saved.training_input.header} | reading)
+    reading.setdefault("header", saved.training_input.header)
+    corpus = read_corpus(sources, **reading)
     return table_model, rows_for(table_model, corpus, saved.training_input)
 
 

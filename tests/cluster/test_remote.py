@@ -245,4 +245,4 @@ def test_dask_knows_the_size_of_counts(tmp_path):
     (path := tmp_path / "a.csv").write_text("text,label\n" + "".join(f"w{n},a\n" for n in range(20_000)))
     counted = training._count(Analysis(), 1, None, None, None, *shards.file_shards(read_corpus(path)))
     assert 20_000 * 24 < sizeof(counted) < 20_000 * 80
-    assert sizeof(training.Counted(0, LabelTally(), Notes(), None, None)) < 2000
+    assert sizeof(training.Counted(LabelTally(), Notes(), None, None)) < 2000

@@ -12,7 +12,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 
 from fastnb.io._outputs.folders import Folder
 from fastnb.io._outputs.paths import replacement_error
@@ -187,6 +187,14 @@ class Ledger:
 
 class PartLedger(Ledger):
     """One job's view of a folder that holds nothing but its numbered parts, whose names end in their keys."""
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, str]:
+        return {part["key"]: part.string for part in filter(None, map(PART.fullmatch, self.folder.names()))}
+
+    def finished(self, entry: Entry) -> Receipt | None:
+        """The receipt of the part, to which an earlier run may have given another number."""
+        return super().finished(entry._replace(name=self._names_by_key.get(entry.key, entry.name)))
 
     def check_replacements(self, reused_keys: Collection[str]) -> None:
         input_ids = {each for entry in self._entries.values() for each in entry.input_ids}
