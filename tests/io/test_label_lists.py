@@ -69,7 +69,7 @@ def test_rare_json_items(tmp_path):
     cells = ["[1.0, 2e0, 1]", "[true, null]", '[[0, 4, "PER"]]']
     path = saved(tmp_path, "".join(f'{{"text": "t", "label": {cell}}}\n' for cell in cells), "a.jsonl")
     assert labels_of(path, skip_bad_rows=True) == [["1", "2"], ["true"]]
-    with pytest.raises(ValueError, match="record 3: its 'label' .*lists? or objects?"):
+    with pytest.raises(ValueError, match=r"record 3: its 'label' .*lists? or objects?"):
         labels_of(path)
 
 
