@@ -65,7 +65,8 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request, name:
                 continue
             if n_ambiguous and evidence < ENOUGH_EVIDENCE and (n_broken or evidence <= n_ambiguous):
                 raise ValueError(_AMBIGUOUS_QUOTES)
-        if not (request.skips_empty_rows or is_overdue) and len(rows) < BLOCK_RECORDS:
+        ends_empty = 0 < len(rows) < BLOCK_RECORDS and not rows["filled"][-1]
+        if ends_empty and not (request.skips_empty_rows or is_overdue):
             # Empty rows wait for a later one with content, since those below the data are no records.
             has_content = rows["filled"] | (rows["quotes"] if layout.width == 1 else 0)
             rows = rows[: np.flatnonzero(has_content).max(initial=-1) + 1]
@@ -131,7 +132,7 @@ def _is_record(data: bytes, rows: np.ndarray, layout: CsvLayout, skips_empty: bo
     is_record = rows["filled"] > 0
     if layout.width == 1:
         return is_record | (rows["quotes"] == QUOTED) | (not skips_empty)
-    if not skips_empty:
+    if not (skips_empty or is_record.all()):
         is_record |= rows["cells"] > 1
     if layout.header:
         header = np.frombuffer(layout.header, np.uint8)
