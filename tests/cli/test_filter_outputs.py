@@ -64,7 +64,9 @@ def test_bad_records_go_to_the_rejected(cli, name, content, rejected, flags):
 def test_a_bad_row_of_parquet_has_null_annotations(cli, table_model):
     pq.write_table(pa.table({"size": ["3", "huge", "35"]}), "in.parquet")
     cli(
-        f"filter {table_model} in.parquet --class small -o a.parquet --rejected b.parquet --skip-bad-rows --annotate"
+        f"filter {table_model} in.parquet --class small -o a.parquet --rejected b.parquet",
+        "--skip-bad-rows",
+        "--annotate",
     )
     rest = pq.read_table("b.parquet", columns=["size", "fastnb_label"])
     assert rest.to_pydict() == {"size": ["huge", "35"], "fastnb_label": [None, "large"]}

@@ -138,3 +138,17 @@ def test_the_advised_path_is_one_that_works(save):
 def test_an_object_of_choices_is_a_list_of_labels(save):
     path = save([{"text": "a", "label": "x"}, {"text": "b", "label": {"choices": ["x", "y"]}}])
     assert pairs(path, multi_label=True) == [("a", ["x"]), ("b", ["x", "y"])]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"text": "b"},', "followed by ','"),
+        ('{"text": "b",}', "not valid JSON"),
+        ('{"text": 1', "where it ends"),
+    ],
+)
+def test_a_syntax_error_is_pointed_out(tmp_path, line, cause):
+    (tmp_path / "in.jsonl").write_text('{"text": "a"}\n' + line)
+    with pytest.raises(ValueError, match=f"record 2: .*{cause}"):
+        list(read_corpus(tmp_path / "in.jsonl", label=None))

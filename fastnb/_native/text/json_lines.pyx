@@ -138,7 +138,7 @@ cdef Place after_value(Line* line, Place at, int depth, uint64_t paths) noexcept
         return after_word(at + (at[0] == b"-"), end, b"Infinity", 8)
     if at[0] not in b"{[":
         return after_number(at, end)
-    if depth == line.max_depth or (paths and at[0] == b"["):  # Python follows a path through a list
+    if depth == line.max_depth:
         return NULL
     closer = c"}" if at[0] == b"{" else c"]"
     at = after_space(at + 1, end)
@@ -182,6 +182,8 @@ cdef inline Place after_member(Line* line, Place at, int depth, uint64_t paths) 
     if not is_at(at, end, b":"):
         return NULL
     start = after_space(at + 1, end)
+    if inner and is_at(start, end, b"["):  # Python follows a path through a list
+        return NULL
     at = after_value(line, start, depth + 1, inner)
     while at and arrived:
         i = fnb_lowest_bit(arrived)

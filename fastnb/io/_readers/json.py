@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from json import JSONDecodeError
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,12 +172,23 @@ def _objects(block: Block, problems: list[Problem], errors: str = "strict") -> I
             cause = NOT_UTF8
         except RecursionError:
             cause = TOO_DEEP
+        except JSONDecodeError as error:
+            cause = _syntax_error(error) if source.startswith("{") else flaw(None, source)
         except ValueError:
             cause = flaw(None, source)
         if cause:
             problems.append((number, cause))
         else:
             yield number, value
+
+
+def _syntax_error(error: JSONDecodeError) -> str:
+    near = error.doc[error.pos : error.pos + 30]
+    if error.msg == "Extra data":
+        return f"its JSON object is followed by {near!r}, but a line holds one object and nothing else"
+    return (
+        f"it is not valid JSON at character {error.pos + 1:,}, {f'at {near!r}' if near else 'where it ends'}"
+    )
 
 
 def parse_by_kernel(block: Block, fields: Fields, request: Request) -> Records | None:
