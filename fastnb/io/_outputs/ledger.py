@@ -12,8 +12,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 
+from fastnb._base.immutable import cached
 from fastnb.io._outputs.folders import Folder
 from fastnb.io._outputs.paths import replacement_error
 from fastnb.io._outputs.receipts import HIDDEN, PIECE, Entry, Place, Receipt, hidden, read_receipts, staged
@@ -188,7 +189,7 @@ class Ledger:
 class PartLedger(Ledger):
     """One job's view of a folder that holds nothing but its numbered parts, whose names end in their keys."""
 
-    @cached_property
+    @cached
     def _names_by_key(self) -> dict[str, str]:
         return {part["key"]: part.string for part in filter(None, map(PART.fullmatch, self.folder.names()))}
 
