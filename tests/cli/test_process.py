@@ -68,7 +68,7 @@ def test_a_signal_stops_a_job_that_waits_for_input(old_model, arguments, number)
         job.stdin.flush()
         job.send_signal(number)
         assert (job.wait(30), job.stderr.read()) == (128 + number, b"")
-    assert (os.listdir(), Path("m.fnb").read_bytes()) == (["m.fnb"], old_model)
+    assert (set(os.listdir()) - {".m.fnb.lock"}, Path("m.fnb").read_bytes()) == ({"m.fnb"}, old_model)
 
 
 def test_a_kill_while_saving_leaves_the_old_model(old_model):
