@@ -45,6 +45,7 @@ def test_a_file_from_another_locale_is_read_by_what_it_shows(cli):
     save("rows.csv", "paid,size,label", (f"{paid / 1000},{d}.5,{y}" for paid, d, _, y in ROWS))
     cli(TRAIN)
     assert scores(cli, "paid;size", "2,125;3") == scores(cli, "paid,size", "2.125,3")
+    assert scores(cli, "paid;size", "2.125;3,5") == scores(cli, "paid,size", "2125,3.5")
     assert scores(cli, "paid,size", '"2,125","3,5"') == scores(cli, "paid,size", "2.125,3.5")
 
 

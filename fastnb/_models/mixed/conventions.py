@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from fastnb._base.stored import Stored, require
-from fastnb._models.mixed.dates import DATE_ORDERS, read_dates
+from fastnb._models.mixed.dates import DATE_ORDERS, parse_date_or_serial, read_dates
 from fastnb._models.mixed.numbers import DECIMAL_MARKS, guess_decimal_mark, read_numbers
 from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.readings import Readings
@@ -63,9 +63,10 @@ class Conventions(Stored):
         """Return the order of dates or the decimal mark that training settled."""
         return self.date_order if is_date else self.decimal_mark
 
-    def read(self, strings: "pa.Array", is_date: bool) -> Readings:
+    @staticmethod
+    def read(strings: "pa.Array", is_date: bool) -> Readings:
         """Read strings as dates or as numbers, under both rival conventions."""
-        return read_dates(strings) if is_date else read_numbers(strings, self.decimal_mark)
+        return read_dates(strings, parse_date_or_serial) if is_date else read_numbers(strings)
 
     def resolve(
         self, readings: Readings, is_date: bool, of_table: str | None = None, has_semicolons: bool = False

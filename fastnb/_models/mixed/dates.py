@@ -1,6 +1,7 @@
 """Reads dates and times, in any usual spelling, as days since 1970 in UTC."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
@@ -20,6 +21,7 @@ EPOCH = datetime(1970, 1, 1)
 DAY = timedelta(days=1)
 MICROSECONDS_A_DAY = 86_400e6
 FIRST_SHORT_YEAR = 1969  # as in POSIX, so that a year of two digits means the same whenever it is read
+SERIAL_OF_EPOCH = 25_569  # in a spreadsheet's count of days
 _NO_YEAR = datetime(4, 1, 1)
 _TIME = re.compile(
     r"(?:T|,? (?:at )?)(?P<clock>\d\d?:\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)?(?P<half> ?[ap]\.?m\b\.?)?"
@@ -94,6 +96,17 @@ def parse_date(cell: str) -> tuple[float, float]:
     return day_first + time, month_first + time
 
 
+def parse_date_or_serial(cell: str) -> tuple[float, float]:
+    """Parse a cell that is known to be a date, which may also be a spreadsheet's serial or a Unix time."""
+    if re.fullmatch(r"[1-6]\d{4}(\.\d+)?", cell):
+        days = float(cell) - SERIAL_OF_EPOCH
+    elif found := re.fullmatch(r"([1-9]\d{8,9})(\d{3})?(\.0+)?", cell):
+        days = float(f"{found[1]}.{found[2] or 0}") / 86_400
+    else:
+        return parse_date(cell)
+    return days, days
+
+
 def _offset_hours(time: re.Match[str]) -> float:
     if not time["offset"]:
         return _ZONE_HOURS.get((time["zone"] or "").upper(), 0)
@@ -112,7 +125,7 @@ def spell_date(days: float) -> str:
     return str(np.datetime64(int(np.clip(days, -1e15, 1e15) // 1), "D"))
 
 
-def read_dates(strings: "pa.Array") -> Readings:
+def read_dates(strings: "pa.Array", parse: Callable[[str], tuple[float, float]] = parse_date) -> Readings:
     """Read strings under both orders of day and month."""
     import pyarrow as pa
 
@@ -120,7 +133,7 @@ def read_dates(strings: "pa.Array") -> Readings:
         with suppress(pa.ArrowInvalid):
             strings[:CELLS_LOOKED_AT].cast(kind)  # a cast that fails is slow
             return Readings.of_values(dict.fromkeys(DATE_ORDERS, days_of_timestamps(strings.cast(kind))))
-    readings = Readings.of_strings(strings, DATE_ORDERS, parse_date)
+    readings = Readings.of_strings(strings, DATE_ORDERS, parse)
     if "mdy" not in readings.shown_conventions():  # where dates are written with points, the day comes first
         has_points = np.array([bool(re.match(r"\d\d?\.", cell)) for cell in readings.cells], bool)
         readings.values["mdy"][has_points & readings.is_ambiguous()] = np.nan

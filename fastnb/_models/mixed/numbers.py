@@ -33,7 +33,7 @@ _DIGITS = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_GROUPED = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _MARKS = str.maketrans("\u2212\u2013\u2019\u066b\u066c\u066a", "--'.,%", "\u200e\u200f")
 _NOT_DIGITS = str.maketrans("", "", ".,' ")
 
@@ -67,26 +67,34 @@ def _parse_number(cell: str) -> tuple[float, float]:
     return float(with_point or "nan"), float(with_comma or "nan")
 
 
-def read_numbers(strings: "pa.Array", decimal_mark: str | None = None) -> Readings:
-    """Read strings under both decimal marks. Knowing the column's usual mark only saves time."""
+def read_numbers(strings: "pa.Array") -> Readings:
+    """Read strings under both decimal marks."""
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     with suppress(pa.ArrowInvalid):
         strings[:CELLS_LOOKED_AT].cast(pa.float64())  # a cast that fails is slow
         numbers = strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if np.count_nonzero(~np.isfinite(numbers)) == strings.null_count:
-            if not pc.any(pc.match_substring(strings, ".")).as_py():
-                return Readings.of_values({".": numbers, ",": numbers})
-            if _shows_decimal_point(strings[:CELLS_LOOKED_AT]):
-                return Readings.of_values({".": numbers, ",": np.full(len(numbers), np.nan)})
-            if decimal_mark == ".":
-                return Readings.of_values({".": numbers, ",": numbers})
+            return Readings.of_values({".": numbers, ",": _read_points_as_separators(strings, numbers)})
     return Readings.of_strings(strings, DECIMAL_MARKS, _parse_number)
 
 
-def _shows_decimal_point(plain: "pa.Array") -> bool:
-    return any(cell and "." in cell and not _AMBIGUOUS.fullmatch(cell) for cell in plain.to_pylist())
+def _read_points_as_separators(plain: "pa.Array", numbers: np.ndarray) -> np.ndarray:
+    """Return what plain numbers would be under a decimal comma. One such as 1.5 rules that out for all."""
+    import pyarrow.compute as pc
+
+    for cells in (plain[:CELLS_LOOKED_AT], plain):
+        has_point = pc.match_substring(cells, ".")
+        if (
+            has_point.true_count
+            and pc.match_substring_regex(cells, _GROUPED).true_count < has_point.true_count
+        ):
+            return np.full(len(numbers), np.nan)
+    if not has_point.true_count:
+        return numbers
+    return np.where(
+        has_point.fill_null(False).to_numpy(zero_copy_only=False), np.round(numbers * 1000), numbers
+    )
 
 
 def guess_decimal_mark(readings: Readings, has_semicolons: bool) -> str | None:
@@ -96,12 +104,13 @@ def guess_decimal_mark(readings: Readings, has_semicolons: bool) -> str | None:
     would write 2.5. Otherwise a point is a decimal mark, and a comma is one only in a file with semicolons.
     """
     is_ambiguous = readings.is_ambiguous()
-    marked = [to_ascii_digits(readings.cells[at]) for at in np.flatnonzero(is_ambiguous)]
-    if not marked:
+    if not is_ambiguous.any():
         return None
-    used, other = (",", ".") if "," in marked[0] else (".", ",")
+    with_point, with_comma = (np.abs(readings.values[mark][is_ambiguous]) for mark in DECIMAL_MARKS)
+    used, other = DECIMAL_MARKS if with_point[0] < with_comma[0] else reversed(DECIMAL_MARKS)
+    thousands = np.unique(np.maximum(with_point, with_comma))
     has_unmarked = np.any(np.abs(readings.values["."][~is_ambiguous]) > 0)
-    if has_unmarked and (len(marked) >= MANY_GROUPED or any(re.search(r"[.,]\d\d0", own) for own in marked)):
+    if has_unmarked and (len(thousands) >= MANY_GROUPED or np.any(thousands % 10 == 0)):
         return other
     return used if has_semicolons else "."
 

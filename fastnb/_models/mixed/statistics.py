@@ -201,7 +201,7 @@ class MixedColumn(Immutable, Stored):
         if self.statistics is None:
             return None
         if self.kind == "text":
-            settings = self.text or TextSettings(Analysis(), Pruning(), Estimation(smoothing=smoothing))
+            settings = self.text or TextSettings(self._analysis, Pruning(), Estimation(smoothing=smoothing))
             model = settings.model(self.statistics)
             return model if len(model.pruned.terms) else None
         if self.kind in GAUSSIAN:
@@ -258,7 +258,7 @@ class MixedColumn(Immutable, Stored):
 
     @property
     def _analysis(self) -> Analysis:
-        return self.text.analysis if self.text else Analysis()
+        return self.text.analysis if self.text else Analysis(folds_dotted_i=self.conventions is not None)
 
     def _matrix(self, cells: "Cells") -> Matrix:
         return Matrix(cells.numbers(), OWNER, "real" if self.kind in GAUSSIAN else "counts")
