@@ -110,15 +110,15 @@ def _surveyed(read: ReadTable, plan: TablePlan) -> MixedModel:
             require_columns(plan.declared, names, "`columns` names columns that X lacks")
             reservoir.offer(batch)
     sample, columns = reservoir.sample(), []
+    frame = sample.frame.convert_strings(sample.frame.columns)
     for name in names:
         kind = plan.declared.get(name)
         if kind is None:
-            cells = sample.frame.cells(name)
+            cells = frame.cells(name)
             with naming_errors(name):
                 kind = kind_of(name, cells, reservoir.n_offered) or "ignored"
         columns.append(declared_column(name, kind))
-    read_names = [column.name for column in columns if column.kind != "ignored"]
-    columns = settle_conventions(columns, sample.frame.convert_strings(read_names), plan.has_semicolons)
+    columns = settle_conventions(columns, frame, plan.has_semicolons)
     model = untrained(columns, sample, plan)
     if not model.needed:
         raise ValueError("No column is left to learn from: each is empty, an identifier or ignored.")

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from fastnb._models.mixed.dates import read_dates
 from fastnb._models.mixed.frames import Cells
 from fastnb._models.mixed.names import Name
-from fastnb._models.mixed.numbers import read_numbers
-from fastnb._models.mixed.parsing import MISSING, NUMBER
+from fastnb._models.mixed.numbers import read_numbers, spell_plainly
+from fastnb._models.mixed.parsing import MISSING
+from fastnb._models.mixed.readings import LONGEST_CELL
 
 FEW_VALUES = 10  # so few, if they repeat, are categories, whatever they look like
 REPEATS = 3
@@ -21,6 +22,7 @@ CELLS_LOOKED_AT = 1000
 ID_NAME = re.compile(r"(?i:(^|[\W_])(row)?(id|index|idx|key)$|^(unnamed: 0)?$)|[a-z](Id|ID)$")
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(zip|plz|(zip|post|postal)?code)$)|[a-z](Zip|Code)$")
 DATE_NAME = re.compile(r"(?i)date|day|time|birth|(^|[\W_])(dt|dob|at|on)$")
+PLAIN = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 FEW_MARKS = 3
 # A word ends at a space. Where no spaces are written, two characters count as one.
 WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2}|\pL\S*(\s|$)"
@@ -42,7 +44,7 @@ def kind_of(name: Name, cells: Cells, n_rows: int) -> str | None:
     if cells.family == "numbers":
         return _kind_of_numbers(name, cells.numbers()[:, 0], n_rows)
     if (numbers := _numbers_in(cells.values)) is not None:
-        is_plain = pc.any(pc.match_substring_regex(cells.values[:CELLS_TRIED], r"^[\s\d.]+$")).as_py()
+        is_plain = any(map(PLAIN.fullmatch, cells.values[:CELLS_TRIED].to_pylist()))
         return _kind_of_numbers(name, numbers, n_rows) if is_plain else "gaussian"
     n_words = _mean_words(cells.values)
     alone = np.count_nonzero(counts == 1) / len(cells.rows)
@@ -63,8 +65,8 @@ def kind_of_strings(name: Name, cells: Cells) -> str | None:
         return "categorical" if len(sample.rows) else None
     kind = kind_of(name, sample, len(cells.rows))
     if kind in ("text", "gaussian") and len(sample.values.unique()) <= FEW_VALUES:
-        are_plain = pc.all(pc.match_substring_regex(sample.values, r"^\s*\d+\s*$")).as_py()
-        if are_plain or (kind == "text" and _mean_words(sample.values) < 3):
+        are_whole = all(cell.strip().isdecimal() for cell in sample.values.unique().to_pylist())
+        if are_whole or (kind == "text" and _mean_words(sample.values) < 3):
             return "categorical"
     return "categorical" if kind == "ignored" else kind
 
@@ -76,7 +78,7 @@ def _mean_words(strings: pa.Array) -> float:
 def _holds_dates(name: Name, strings: pa.Array) -> bool:
     """Eight digits, as in 20240301, are a date only under a name that says so."""
     tried = strings[:CELLS_TRIED].to_pylist()
-    if not DATE_NAME.search(str(name)) and all(re.match(NUMBER, cell.strip()) for cell in tried):
+    if not DATE_NAME.search(str(name)) and all(map(PLAIN.fullmatch, tried)):
         return False
     if not any(re.search(r"\d", cell) for cell in tried) or read_dates(strings[:CELLS_TRIED]).is_bad().all():
         return False
@@ -85,7 +87,8 @@ def _holds_dates(name: Name, strings: pa.Array) -> bool:
 
 def _numbers_in(strings: pa.Array) -> np.ndarray | None:
     """Return the numbers, if nearly all cells are numbers, or all but a few marks such as `?`."""
-    if not pc.any(pc.match_substring_regex(strings, r"^\PL*\pN|^\S{1,4} ?\pN")).as_py():
+    tried = (cell.as_py().strip()[:LONGEST_CELL] for cell in strings[:CELLS_LOOKED_AT])
+    if not any(any(spell_plainly(cell)) for cell in tried):
         return None
     if pc.any(pc.match_substring_regex(strings, r"^0[0-9]+$")).as_py():  # such as a postcode
         return None

@@ -66,13 +66,12 @@ class Cells(NamedTuple):
         """Leave out the strings that stand for a missing value."""
         if self.family != "strings":
             return self
-        is_encoded = isinstance(self.values, pa.DictionaryArray)
-        strings = pc.utf8_trim_whitespace(self.values.dictionary if is_encoded else self.values)
-        is_mark = pc.is_in(strings, pa.array(marks, strings.type)).to_numpy(zero_copy_only=False)
+        if not isinstance(self.values, pa.DictionaryArray):
+            found = pc.is_in(pc.utf8_trim_whitespace(self.values), pa.array(marks, self.values.type))
+            return self.select(~found.to_numpy(zero_copy_only=False))
+        is_mark = np.array([cell.strip() in marks for cell in self.values.dictionary.to_pylist()], bool)
         if not is_mark.any():
             return self
-        if not is_encoded:
-            return self.select(~is_mark)
         codes = self.values.indices.to_numpy()
         is_kept, new_codes = ~is_mark[codes], np.cumsum(~is_mark, dtype=np.int32) - 1
         values = pa.DictionaryArray.from_arrays(
@@ -121,7 +120,8 @@ class Cells(NamedTuple):
 
     def categories(self) -> tuple[list[Any], np.ndarray]:
         """The distinct values, and each value's place among them."""
-        encoded = self.values.dictionary_encode()
+        is_encoded = isinstance(self.values, pa.DictionaryArray)
+        encoded = self.values if is_encoded else self.values.dictionary_encode()
         distinct = encoded.dictionary.cast(pa.string()) if self.family == "dates" else encoded.dictionary
         return distinct.to_pylist(), encoded.indices.to_numpy()
 
@@ -306,11 +306,16 @@ def _cells(array: Any) -> Cells:
         value_type = pa.float64()
     elif family == "dates":
         value_type = pa.timestamp("us")
-    cast = pc.CastOptions(value_type, allow_time_truncate=True)
+
+    def cast(values: pa.Array) -> pa.Array:
+        return values if values.type == value_type else values.cast(value_type, safe=family != "dates")
+
     chunks = [
-        chunk.dictionary.cast(options=cast).take(chunk.indices) if was_category else chunk.cast(options=cast)
+        cast(chunk.dictionary).take(chunk.indices) if was_category else cast(chunk)
         for chunk in (array.chunks if isinstance(array, pa.ChunkedArray) else [array])
     ]
     values = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, value_type).combine_chunks()
-    is_missing = values.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
-    return Cells(np.arange(len(values)), values, family, was_category).select(~is_missing)
+    cells = Cells(np.arange(len(values)), values, family, was_category)
+    if not (values.null_count or pa.types.is_floating(value_type)):
+        return cells
+    return cells.select(~values.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
