@@ -92,7 +92,8 @@ def _parse_columns(
             shown, usual = readings.shown_conventions(), conventions.usual(is_date)
             if usual and len(shown) == 1 and shown != [usual]:
                 departures[is_date].update(shown)
-    parsed, faults = {}, {}
+    parsed = {}
+    faults: dict[int, tuple[str, str]] = {}
     for name, conventions, is_date, readings in reversed(read):
         of_table = min(departures[is_date]) if len(departures[is_date]) == 1 else None
         values, own_faults = conventions.resolve(readings, is_date, of_table, delimiter == ";")

@@ -28,7 +28,7 @@ def read_plain_cells(
     spelt = {name: _with_decimal_points(cells[name], delimiter) for name in columns}
     numeric = [name for name, column in columns.items() if column.kind in NUMERIC]
     has_commas = any(spelt[name] is not cells[name] for name in numeric)
-    faults = {}
+    faults: dict[int, tuple[str, str]] = {}
     for name in reversed(numeric):
         if has_commas:
             is_unclear = pc.match_substring_regex(cells[name], _THOUSANDS % r"\.")

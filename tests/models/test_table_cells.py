@@ -82,7 +82,7 @@ def test_written_cells_give_the_model_of_typed_ones(estimator, tmp_path):
     written = {
         "Total Paid": [f"${amount:,}" for amount in AMOUNTS],
         "Signup Date": [f"{day:%d/%m/%Y}" for day in DAYS],
-        "PLAN": [plan.title() if n % 3 else f"{plan} " for n, plan in enumerate(plans)],
+        "PLAN": [plan.title() if n % 3 else f"{plan}. " for n, plan in enumerate(plans)],
     }
     expected = estimator().fit(typed, Y).predict_proba(typed)
     for table in (typed, written):

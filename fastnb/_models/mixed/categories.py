@@ -18,13 +18,13 @@ _DIGIT = re.compile(r"\d")
 
 
 def category_key(cell: str) -> str:
-    """Return what all spellings of a category share, whatever their case, spacing or number format."""
+    """Return what a category's spellings share, whatever their case, spacing, final stop or number format."""
     if len(cell) > LONGEST_CELL:  # normalizing takes quadratic time on a run of combining marks
         return " ".join(cell.casefold().split())
-    cell = " ".join(unicodedata.normalize("NFKC", cell).split())
+    cell = " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
     if _DIGIT.search(cell) and not _KEPT_AS_WRITTEN.fullmatch(cell) and (number := _shortest_number(cell)):
         return number
-    return cell.casefold().replace("i\u0307", "i")
+    return (cell.removesuffix(".") or cell).casefold().replace("i\u0307", "i")
 
 
 def category_value(cell: str) -> str | None:

@@ -215,7 +215,8 @@ class MixedColumn(Immutable, Stored):
         self, model: Model[Any], cells: "Cells", n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows in which this column counts, and their scores under each of its own classes."""
-        cells = self.present_cells(cells)
+        if self.kind != "categorical":  # whose missing marks match no category
+            cells = self.present_cells(cells)
         if len(cells.rows) == 0:
             return cells.rows, np.empty((0, len(model.classes)))
         if self.text and self.text.temperature:  # the calibrated posterior, less the prior that is in it
@@ -233,25 +234,36 @@ class MixedColumn(Immutable, Stored):
     def _codes_of(self, categories: list[Any]) -> np.ndarray:
         """A file holds as strings what a frame may hold as numbers or booleans. Either matches the other."""
         if isinstance(categories[0], str) == isinstance(self.categories[0], str):
-            found = _look_up(self._codes, self._keys(categories))
-            if (
-                self.conventions
-                and isinstance(categories[0], str)
-                and (found < 0).any()
-                and self._value_codes
-            ):
-                unseen = np.flatnonzero(found < 0)
-                found[unseen] = _look_up(self._value_codes, [category_value(categories[at]) for at in unseen])
-            return found
+            return _look_up(self._codes_by_spelling(categories), categories)
         parse = _parse_any_spelling if self.conventions else parsed_category
         codes = {parse(category): code for code, category in enumerate(self.categories)}
-        parsed = [None if category in MISSING else parse(category) for category in categories]
+        parsed = [None if self._is_mark(category) else parse(category) for category in categories]
         if all(isinstance(own, str) for own in codes):
             self._check_comparable(categories[0])
         for category in parsed:
             if isinstance(category, str):
                 self._check_comparable(category)
         return _look_up(codes, parsed)
+
+    def _codes_by_spelling(self, cells: list[Category]) -> Mapping[Category, int]:
+        """Find the codes of cells: as they are, or else by their key, or else by their value."""
+        exact = self._exact_codes
+        if self.conventions is None or all(cell in exact for cell in cells):
+            return exact
+        codes = {}
+        for cell in cells:
+            code = exact.get(cell)
+            if code is None and isinstance(cell, str) and not self._is_mark(cell):
+                code = self._codes.get(category_key(cell))
+                if code is None and self._value_codes:
+                    code = self._value_codes.get(category_value(cell) or "")
+            codes[cell] = -1 if code is None else code
+        return codes
+
+    def _is_mark(self, cell: Category) -> bool:
+        if self.conventions is None or not isinstance(cell, str):
+            return cell in MISSING
+        return cell.strip() in self.conventions.missing_marks
 
     def _binned(self, cells: "Cells") -> "Cells":
         return cells.with_numbers(np.searchsorted(self.edges or (), cells.numbers()[:, 0]))
@@ -279,6 +291,10 @@ class MixedColumn(Immutable, Stored):
         if self.conventions is None:
             return categories
         return [category_key(own) if isinstance(own, str) else own for own in categories]
+
+    @cached
+    def _exact_codes(self) -> dict[Category, int]:
+        return {category: code for code, category in enumerate(self.categories)}
 
     @cached
     def _codes(self) -> dict[Category, int]:
