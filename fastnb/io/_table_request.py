@@ -40,9 +40,13 @@ class TableRequest(Request):
         names = ColumnIndex(names)
         is_unnamed = self.names and all(map(str.isdecimal, self.names))
         if is_unnamed and not all(named(column, names) for column in self.text):
-            if self.label is None:
-                self.warn(f"Took {listing(names[:3])} for names, and matched the columns by position.")
-            return self._by_position(len(names), {c: self._place(c, names, advice) for c in self._others})
+            others = {column: self._place(column, names, advice) for column in self._others}
+            places = self._by_position(len(names), others)
+            if any(
+                self._is_value(names[places[name]], name) for name in self.model_columns if name in places
+            ):
+                raise ValueError("its first row looks like data, not a header. Pass `header=False`.")
+            return places
         return super().places(names, advice)
 
     def positions(self, width: int) -> dict[Column, int]:
@@ -80,6 +84,13 @@ class TableRequest(Request):
     @property
     def _others(self) -> list[Column]:
         return [column for column in (*self.label_columns, *self.keep) if column not in self.text]
+
+    def _is_value(self, cell: str, name: str) -> bool:
+        """Tell whether a cell is a number or one of this column's categories, and so is hardly its name."""
+        from fastnb._models.mixed.categories import category_value
+
+        is_number = category_value(cell) is not None and any(map(str.isdigit, cell))
+        return is_number or cell.strip() in self.model_columns[name].categories
 
     def _by_position(self, width: int, others: dict[Column, int]) -> dict[Column, int]:
         label = self.label_position - 1 if self.label is None else others.get(self.label, -1)

@@ -204,7 +204,7 @@ def test_models_from_python(shell):
     pd.DataFrame(array).to_csv("bare.csv", index=False, header=False)
     assert_predicts(shell, "array.fnb numbered.csv")
     assert_predicts(shell, "array.fnb bare.csv --no-header")
-    assert "by position" in shell("predict array.fnb bare.csv").err
+    assert "--no-header" in shell("predict array.fnb bare.csv", status=1).err
     assert json.loads(shell("evaluate array.fnb rows.csv --label 2 --json").out)["documents"] == 60
 
 

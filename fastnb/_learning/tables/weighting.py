@@ -26,6 +26,7 @@ MOST_HELD_OUT = 10_000
 MAX_EVIDENCE = 1 << 24  # rows x classes x columns
 CAUTION = 1.0  # a pull of each weight towards 1, which matters only when few rows are held out
 RARE_COINCIDENCE = 0.01  # equal rows are copies if fewer than this many would arise by chance
+RARE_VALUE = 10  # a value is rare if it has at most this many rows for each copy
 NEVER = -1e4  # the log prior of a class that is ruled out
 
 
@@ -134,10 +135,11 @@ def _copy_numbers(model: MixedModel, sample: TableBatch) -> np.ndarray:
     """Number the rows so that copies share a number.
 
     In a table of a few categories, rows are equal by chance. Those are separate evidence, and not copies.
+    Nor do copies matter unless they share a rare value, by which the counts could recognize them.
     """
     n_rows = sample.frame.n_rows
     hashes, log_chance = np.zeros(n_rows, np.uint64), np.zeros(n_rows)
-    random = np.random.default_rng(0)
+    random, rarest = np.random.default_rng(0), np.full(n_rows, n_rows)
     for cells in map(sample.frame.cells, model.needed):
         codes = np.zeros(n_rows, np.int64)
         if len(cells.rows):
@@ -145,8 +147,10 @@ def _copy_numbers(model: MixedModel, sample: TableBatch) -> np.ndarray:
         counts = np.bincount(codes)
         hashes += random.integers(2**64, size=len(counts), dtype=np.uint64)[codes]
         log_chance += np.log(counts[codes] / n_rows)
-    numbers = np.unique(hashes, return_inverse=True)[1]
-    return np.where(log_chance < np.log(RARE_COINCIDENCE / n_rows), numbers, n_rows + np.arange(n_rows))
+        rarest = np.minimum(rarest, np.where(codes, counts[codes], n_rows))
+    _, numbers, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+    is_copy = (log_chance < np.log(RARE_COINCIDENCE / n_rows)) & (rarest <= RARE_VALUE * sizes[numbers])
+    return np.where(is_copy, numbers, n_rows + np.arange(n_rows))
 
 
 def _gather_copies(order: np.ndarray, copy_numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
