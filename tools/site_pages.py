@@ -24,12 +24,14 @@ def on_config(config):
         {package: [{name: f"api/{package}.{name}.md"} for name in public_names(package)]}
         for package in PACKAGES
     ]
-    config.nav = [{"Home": "index.md"}, *manual, {"Python API": api}]
+    config.nav = [{"Home": "index.md"}, *manual, {"Python API": api}, {"Changelog": "CHANGELOG.md"}]
 
 
 def on_files(files, config):
     home = README.read_text(encoding="utf-8").replace("](docs/", "](")
     files.append(File.generated(config, "index.md", content=home))
+    changelog = README.with_name("CHANGELOG.md").read_text(encoding="utf-8").replace("](docs/", "](")
+    files.append(File.generated(config, "CHANGELOG.md", content=changelog))
     for package in PACKAGES:
         for name in public_names(package):
             files.append(File.generated(config, f"api/{package}.{name}.md", content=f"::: {package}.{name}"))

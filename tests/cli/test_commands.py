@@ -75,7 +75,7 @@ def test_every_option_and_smoother_is_reachable(cli):
 
 
 def test_merge_and_update_equal_one_run(cli):
-    write_table("new.csv", [("unheard of words", "other"), ("my card", "billing")])
+    write_table("new.csv", [("my card", "billing"), ("unheard of words", "other")])
     for command in (
         "train train.csv new.csv -o all.fnb",
         "train train.csv -o a.fnb",

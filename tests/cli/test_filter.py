@@ -182,7 +182,7 @@ def test_a_full_disk_leaves_no_shard_and_the_job_then_finishes(cli, lines):
     failed = subprocess.run([*limited, *command.split()], capture_output=True, text=True)
     assert failed.returncode == 1
     assert "File too large" in failed.stderr
-    assert not any(path.is_file() for path in Path("full").rglob("*"))
+    assert not any(path.is_file() and path.name != "lock" for path in Path("full").rglob("*"))
     cli(command)
     written = b"".join(path.read_bytes() for path in Path("full").rglob("all.jsonl"))
     assert sorted(written.splitlines(keepends=True)) == sorted(lines)

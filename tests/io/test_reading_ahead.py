@@ -59,9 +59,8 @@ def test_the_first_error_is_raised_after_the_records_before_it(shards):
         pairs(shards, skip_bad_rows=True)
 
 
-def test_a_file_that_is_not_reached_gives_no_warning(shards, tmp_path, recwarn):
+def test_a_file_that_is_not_reached_gives_no_error(shards, tmp_path):
     paths = [shards[0], write(tmp_path / "guess", b"a,b\nc,d\n")]
-    next(iter(read_corpus(paths, label=None)))
-    assert not recwarn.list
-    with pytest.warns(UserWarning, match="only a guess"):
+    assert len(next(iter(read_corpus(paths, label=None))).texts)
+    with pytest.raises(ValueError, match="looks like a table"):
         pairs(paths, label=None)

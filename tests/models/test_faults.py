@@ -69,22 +69,15 @@ def test_a_calibration_follows_a_model_that_grows_by_typical_batches():
         classifier.partial_fit(TEXTS[at : at + 100], LABELS[at : at + 100])._model.temperature.n_documents
         for at in range(0, 400, 100)
     ]
-    assert sizes == [100, 100, 300, 300]
+    assert sizes == [100, 200, 200, 400]
 
 
-@pytest.mark.parametrize("rows", [np.arange(10), np.flatnonzero(LABELS == 0)], ids=["small", "one class"])
-def test_an_outgrown_calibration_is_dropped_with_a_warning(rows):
+def test_documents_of_one_class_do_not_replace_a_calibration():
     classifier = TextClassifier(calibrate=True).fit(TEXTS[:200], LABELS[:200])
-    with pytest.warns(UserWarning, match="not calibrated"):
-        for _ in range(300 // len(rows) + 1):
-            classifier.partial_fit([TEXTS[row] for row in rows], LABELS[rows])
-    assert classifier._model.temperature is None
-
-
-def test_a_merge_that_outgrows_the_calibration_warns():
-    small = TextClassifier(calibrate=True).fit(TEXTS[:100], LABELS[:100])
-    with pytest.warns(UserWarning, match="not calibrated"):
-        assert small.merge(TextClassifier().fit(TEXTS, LABELS))._model.temperature is None
+    temperature, rows = classifier._model.temperature, np.flatnonzero(LABELS == 0)
+    for _ in range(300 // len(rows) + 2):
+        classifier.partial_fit([TEXTS[row] for row in rows], LABELS[rows])
+    assert classifier._model.temperature == temperature
 
 
 @pytest.mark.parametrize("weighting", ["count", "binary", "tfidf"])

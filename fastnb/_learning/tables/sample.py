@@ -81,6 +81,5 @@ def text_sample(sample: TableBatch, name: Name) -> Sample:
     present, codes = np.unique(sample.labels.codes[cells.rows], return_inverse=True)
     labels = Labels(sample.labels.classes[present], codes.astype(np.int32))
     texts = Sample(cells.texts().to_pylist() if len(cells.rows) else [], labels, sample.weights[cells.rows])
-    return texts.take(
-        np.argsort(texts.copy_keys, kind="stable"), labels.classes
-    )  # as a reservoir orders them
+    order = np.argsort(texts.copy_keys, kind="stable")  # as a reservoir orders them
+    return texts.take(order, labels.classes)

@@ -126,7 +126,8 @@ def _refuse_nested(values: list[Json], keys: Keys) -> None:
     for value in values:
         if isinstance(value, list | dict):
             paths = list(islice(_paths_to_values(value, keys), MAX_NESTING))
-            example = ".".join(max(paths or [keys], key=len))
+            longest = max(paths or [keys], key=len)
+            example = ".".join(longest)
             advice = f". Name a field in it with a dotted path, such as {example[:80]!r}"
             raise ValueError(
                 f"its {'.'.join(keys)!r} is a list or object, not one value"
