@@ -23,6 +23,9 @@ RAW = "\0raw"
 ITEM = "\x1f"
 QUOTINGS = ("standard", "backslash", "none")
 BLOCK_BYTES = 1 << 22
+# Each column of each block has a fixed cost, so a wide table is read in blocks of this much for each column.
+# With blocks of one size, the time would grow with the square of the width.
+COLUMN_BYTES = 1 << 12
 BLOCK_RECORDS = 1 << 16
 MAX_COLUMNS = 50_000
 MAX_RECORD_BYTES = 1 << 24

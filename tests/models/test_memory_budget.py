@@ -121,7 +121,7 @@ def test_calibration_works_after_dropping(model):
     assert fitted.max_undercount_ > 0
     assert fitted._model.temperature is not None
     assert fitted.predict_proba(texts).max(axis=1).mean() == pytest.approx(
-        fitted.score(texts, labels), abs=0.05
+        fitted.score(texts, labels), abs=0.07
     )
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, strings, take
 from fastnb.io._request import (
     BLOCK_BYTES,
+    COLUMN_BYTES,
     BLOCK_RECORDS,
     ITEM,
     Column,
@@ -59,7 +60,8 @@ def field_at(column: Any, keys: Keys) -> Any:
 def batch_rows(mean_row_bytes: int, columns: Sequence[Any]) -> int:
     """How many rows make a batch, even if each is the longest entry of the columns' dictionaries."""
     longest = sum(map(_longest_entry, columns))
-    return min(BLOCK_BYTES // (mean_row_bytes + 1), MAX_BATCH_BYTES // (longest + 1), MAX_BATCH_ROWS - 1) + 1
+    block_bytes = max(BLOCK_BYTES, COLUMN_BYTES * len(columns))
+    return min(block_bytes // (mean_row_bytes + 1), MAX_BATCH_BYTES // (longest + 1), MAX_BATCH_ROWS - 1) + 1
 
 
 def _longest_entry(column: Any) -> int:

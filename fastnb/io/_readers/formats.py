@@ -125,7 +125,7 @@ def _read_file(source: Source, progress: Progress, request: Request) -> Iterator
         else:
             # Nobody waits for an answer to labelled records, so their blocks need not depend on timing.
             has_more = pipe_watcher(source, file) if request.label is None else None
-            stream = TextStream(file, request.encoding, request.encoding_errors, has_more)
+            stream = TextStream(file, request.encoding, request.encoding_errors, has_more, len(request.text))
             yield from _read_text(stream, format, request, source.name)
 
 

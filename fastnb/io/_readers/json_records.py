@@ -11,6 +11,7 @@ from fastnb.io._request import Column, Keys, Problem, Records, Request, listed, 
 
 MAX_NESTING = 200
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
+FEWEST_BLOCK_ROWS = 256  # to share the fixed cost of each column
 MAX_BLOCK_CELLS = 1 << 22
 MISSING = object()
 ANSWER = "\0answer"  # the column for an annotator's verdict on the record's label, in Prodigy's exports
@@ -39,7 +40,7 @@ def flaw(value: Any, source: str) -> str | None:
 
 def rows_per_block(fields: Fields) -> int:
     """Return how many records may be picked at once: each costs a cell for every field, even if absent."""
-    return MAX_BLOCK_CELLS // (len(fields) + 1) + 1
+    return max(MAX_BLOCK_CELLS // (len(fields) + 1) + 1, FEWEST_BLOCK_ROWS)
 
 
 def value_at(value: Any, keys: Keys, enters_lists: bool) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 from isal import igzip, isal_zlib
 
-from fastnb.io._request import BLOCK_BYTES, BLOCK_RECORDS, MAX_RECORD_BYTES, OversizeRecord
+from fastnb.io._request import BLOCK_BYTES, BLOCK_RECORDS, COLUMN_BYTES, MAX_RECORD_BYTES, OversizeRecord
 
 InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls it an instance
 HEAD_BYTES = 4096
@@ -33,7 +33,9 @@ class TextStream:
         encoding: str,
         errors: str = "strict",
         has_more: Callable[[float], bool] | None = None,
+        n_columns: int = 1,
     ) -> None:
+        self._block_bytes = max(BLOCK_BYTES, COLUMN_BYTES * n_columns)
         self._file = decompressed(file)
         self.is_packed = self._file is not file
         self._has_more = None if self.is_packed else has_more
@@ -46,14 +48,14 @@ class TextStream:
         self.data = self.data.removeprefix(codecs.BOM_UTF8)
 
     def advance(self, n_used: int) -> None:
-        parts = [self._read(BLOCK_BYTES)] if self._has_more is None else self._arrived(self._has_more)
+        parts = [self._read(self._block_bytes)] if self._has_more is None else self._arrived(self._has_more)
         self.data = b"".join([self.data[n_used:], *parts])
 
     def _arrived(self, has_more: Callable[[float], bool]) -> list[bytes]:
         parts, self._unfinished_line, self.is_paused = [self._unfinished_line], b"", False
         pause = PAUSE_SECONDS if self.head else FIRST_PAUSE_SECONDS
         size, deadline = 0, None
-        while size < BLOCK_BYTES and not self.is_last:
+        while size < self._block_bytes and not self.is_last:
             parts.append(self._read(PIPE_BYTES))
             size += len(parts[-1])
             if deadline is None and b"\n" in parts[-1]:
