@@ -13,8 +13,8 @@ MAX_LABEL_LENGTH = 256
 LONG_LABEL = f"its label is longer than the limit of {MAX_LABEL_LENGTH} characters. Check `label`"
 IF_MEANT = "If the labels are meant as they are, pass `exact_labels=True`."
 ONE_HOT = (
-    "The lists of labels hold only 0 and 1, which would be two labels. If each place in a list stands for "
-    "a label, write the labels' names, or one column for each label."
+    "The lists of labels hold only 0 and 1, or true and false, which would be two labels. If each place "
+    "in a list stands for a label, write the labels' names, or one column for each label."
 )
 LabelReader = Callable[[Records], tuple[Records, Any]]
 _BYTE_ORDER_MARK = "\ufeff"  # files joined end to end leave these inside

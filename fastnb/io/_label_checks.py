@@ -11,7 +11,7 @@ from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
 from fastnb.io._cleaning import IF_MEANT, ONE_HOT
 from fastnb.io._corpus import Corpus, framing_of, reading_of
-from fastnb.io._label_spellings import NUMBER, find_respelling, find_typo, label_value
+from fastnb.io._label_spellings import NUMBER, are_indicators, find_respelling, find_typo
 from fastnb.io._request import Framing
 
 MAX_CLASSES = 100_000
@@ -26,10 +26,15 @@ MAX_HEADER_ROWS = 3  # under the row of names
 MAX_SUSPECTS = 20  # each is compared with every class
 ROWS_BEYOND_CHANCE = 20  # among so many, the only class of one record seldom comes first
 # Hyphens, underscores and dots are absent: "chicken-stock" is not both "chicken" and "stock".
-SEPARATING_MARKS = ("|", ";", "#", "><", "\n", "\t")
+SEPARATING_MARKS = ("|", ";#", ";", "#", "><", "\n", "\t")
 AMBIGUOUS_MARKS = (",", "/", "+", "&", ":", " ")
 _JSON = re.compile(r"""\{\s*["'].*\}|\[\s*(?:["'{\[]|np\.str_).*\]|\(\s*["'].*,.*\)""", re.DOTALL)
 _NUMBER_LIST = re.compile(r"\[\s*-?[\d.]++(?:[,\s]++-?[\d.]++)++\s*\]")
+# These are arrays as PostgreSQL and R write them, and lists of truth values.
+_OTHER_LIST = re.compile(
+    r"""\{([^{},]*+,[^{}]*+)?\}|c\(("|[^,]*+,).*\)|character\(0\)|(?i:\[([,\s]*+(true|false)){2,}\s*\])""",
+    re.DOTALL,
+)
 _HALF_OPEN_INTERVAL = re.compile(r"\(.*\]|\[.*\)")
 _FIRST_ITEM = re.compile(r"([^,;]+)[,;]\S")
 
@@ -124,7 +129,7 @@ class LabelTally:
                 f"Most labels have a comma or semicolon inside, such as {listed!r:.60}. "
                 "Several labels in a cell need `multi_label=True`."
             )
-        if has_lists and self.counts.total() == 2 * self.n_rows and {*map(label_value, new)} == {0, 1}:
+        if has_lists and self.counts.total() == 2 * self.n_rows and are_indicators(new):
             yield ONE_HOT
         n_numbers = len(self.counts)
         if _are_scores(new) and _are_scores(classes) and n_numbers > min(MAX_GRADES, max(2, self.n_rows / 2)):
@@ -203,7 +208,9 @@ def _reads_as_heading(label: str, others: set[str]) -> bool:
 
 def _find_structure(labels: list[str]) -> str | None:
     """Return a label that is JSON or a Python list. Beside (10, 20], the label [0, 10] is a range."""
-    patterns = [_JSON] if any(map(_HALF_OPEN_INTERVAL.fullmatch, labels)) else [_JSON, _NUMBER_LIST]
+    patterns = [_JSON, _OTHER_LIST]
+    if not any(map(_HALF_OPEN_INTERVAL.fullmatch, labels)):
+        patterns.append(_NUMBER_LIST)
     return next((label for pattern in patterns for label in filter(pattern.fullmatch, labels)), None)
 
 

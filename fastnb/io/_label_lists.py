@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fastnb.io._arrow import as_arrow, distinct, flattened, lists, strings, take
 from fastnb.io._cleaning import IF_MEANT, LONG_LABEL, MAX_LABEL_LENGTH, ONE_HOT, tidy_label, without
-from fastnb.io._label_spellings import label_value
+from fastnb.io._label_spellings import are_indicators, label_value
 from fastnb.io._request import ITEM, Records, Request, listed
 
 MAX_CELL_BYTES = 1 << 20
@@ -23,9 +23,15 @@ _ANSWERS = {
 }
 _BRACKETED = r"""^\s*(\[[^\]]*\]|\[\s*['"{\[].*\]|[({]\s*['"].*[)}]|\(\)|set\(\))\s*$"""
 _TAGS = r"^\s*(<[^<>]+>\s*)+$"  # as Stack Exchange writes them
+_POSTGRES_ITEM = r""""(?:[^"\\]|\\.)*"|[^{},"'\s][^{},"]*"""
+_POSTGRES_ARRAY = rf"\{{(?:(?:{_POSTGRES_ITEM})(?:,\s*(?:{_POSTGRES_ITEM}))*)?\}}"
+_R_VECTOR = r"""c\((?:".*|[^()]*,[^()]*)\)|character\(0\)"""
+# SharePoint puts ;# between choices, and a number before each value that it looks up in another list.
+_SHAREPOINT = r"^(;#|[^#].*;#)"
+_SHAREPOINT_LOOKUP = r"\d+;#[^;]*[^;\d][^;]*"
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _QUOTED_ITEMS = re.compile(
-    rf"(?:[\s,]*+(?:(?:np\.str_\()?(?:{_QUOTED.pattern})\)?|None|null|nan))*+[\s,]*+", re.DOTALL
+    rf"(?:[\s,]*+(?:(?:np\.str_\()?(?:{_QUOTED.pattern})\)?|None|null|nan|NA))*+[\s,]*+", re.DOTALL
 )
 _CHOICES = re.compile(
     r"""\{\s*["']choices["']\s*:\s*(\[.*\])\s*\}""", re.DOTALL
@@ -49,7 +55,7 @@ class LabelLists:
         rows, codes = rows[lengths[codes] > 0], codes[lengths[codes] > 0]
         firsts = np.sort(np.unique(rows * len(tidy) + codes, return_index=True)[1])
         has_repeats = len(firsts) < len(rows) and not self._request.exact_labels
-        if has_repeats and {*map(label_value, filter(None, tidy))} == {0, 1}:
+        if has_repeats and are_indicators(filter(None, tidy)):
             raise ValueError(f"{self._name}: {ONE_HOT} {IF_MEANT}")
         counts = np.bincount(rows[firsts], minlength=len(records.numbers))
         labels = lists(counts, take(strings(tidy.tolist()), codes[firsts]))
@@ -87,12 +93,22 @@ class LabelLists:
     def _detect_delimiter(self, cells: Any) -> None:
         choices = self._request.label_delimiter_choices
         found = delimiters_in(cells, choices.partition(self._delimiter)[0] if self._delimiter else choices)
+        if (self._delimiter or next(iter(found), None)) == ";" and not self._request.exact_labels:
+            self._refuse_sharepoint(cells)
         if found and self._delimiter:
             raise ValueError(
                 f"{self._name}: its first records have {self._delimiter!r} between labels, and later "
                 f"ones have {found[0]!r}. Name the one that separates labels with `label_delimiter`."
             )
         self._delimiter = self._delimiter or next(iter(found), None)
+
+    def _refuse_sharepoint(self, cells: Any) -> None:
+        """Raise at a cell such as "a;#b", whose second label may be "b" or "#b"."""
+        if len(unclear := cells.filter(pc.match_substring_regex(cells, _SHAREPOINT))):
+            raise ValueError(
+                f"{self._name}: the labels {unclear[0].as_py()!r:.60} may be separated by ';#', as in "
+                "SharePoint, or by ';'. Name the one that separates labels with `label_delimiter`."
+            )
 
 
 def delimiters_in(cells: Any, choices: str) -> list[str]:
@@ -115,7 +131,13 @@ def unpack_lists(cells: Any, request: Request) -> tuple[Any, dict[int, str]]:
             pa.concat_arrays([strings([""]).cast(cells.type), cells]), np.arange(1, len(cells) + 1) * ~is_long
         )
     has_tags = not (request.exact_labels or request.label_delimiter)
-    is_list = pc.match_substring_regex(cells, f"(?s){_BRACKETED}" + f"|{_TAGS}" * has_tags)
+    patterns = [_BRACKETED, *[_TAGS] * has_tags]
+    if not request.exact_labels:
+        patterns.append(rf"^\s*({_POSTGRES_ARRAY}|{_R_VECTOR})\s*$")
+    is_list = pc.match_substring_regex(cells, "(?s)" + "|".join(patterns))
+    if request.label_delimiter == ";#":
+        is_lookup = pc.match_substring_regex(cells, f"^{_SHAREPOINT_LOOKUP}(;#{_SHAREPOINT_LOOKUP})*$")
+        cells = pc.if_else(is_lookup, pc.replace_substring_regex(cells, r"\d+;#([^;]*)", r"\1"), cells)
     if not pc.any(is_list).as_py():
         return cells, causes
     written, codes = distinct(cells.filter(is_list))
@@ -134,10 +156,15 @@ def _parse_list(cell: str) -> list[str] | None:
         return re.findall(r"<([^<>]+)>", cell)
     if choices := _CHOICES.fullmatch(cell):
         cell = choices[1]
-    inside = cell.removeprefix("set")[1:-1].strip()
+    if re.fullmatch(_POSTGRES_ARRAY, cell, re.DOTALL):
+        items = re.findall(_POSTGRES_ITEM, cell, re.DOTALL)
+        return [_unquoted(item) if item[0] == '"' else item for item in items if item != "NULL"]
+    if cell == "character(0)":
+        return []
+    inside = cell.removeprefix("set").removeprefix("c")[1:-1].strip()
     if inside.startswith(("'", '"', "np.str_(", "{", "[")):
         return list(map(_unquoted, _QUOTED.findall(inside))) if _QUOTED_ITEMS.fullmatch(inside) else None
-    if re.fullmatch(r"[-\d\s.]*", inside):
+    if re.fullmatch(r"(?:[-\d\s.]|True|False)*+", inside):
         return [number.removesuffix(".") for number in inside.split()]
     return inside.split(",")
 

@@ -23,6 +23,11 @@ def label_value(label: str) -> Decimal | str:
     return label.lower() if label.lower() in ("true", "false") else label
 
 
+def are_indicators(labels: Iterable[str]) -> bool:
+    """Return whether the labels are just 0 and 1, or just true and false."""
+    return set(map(label_value, labels)) in ({0, 1}, {"true", "false"})
+
+
 def spelling_key(label: str) -> Decimal | str:
     """Return a key that is equal for two spellings of one label.
 

@@ -1,7 +1,7 @@
 """What the caller asked to read, and what each format's reader hands back."""
 
 import warnings
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -32,6 +32,7 @@ MAX_RECORD_BYTES = 1 << 24
 TOO_LONG = f"it is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB"
 NOT_UTF8 = "it is not UTF-8. Name the file's encoding, such as `encoding='cp1252'`"
 SEVERAL_LABELS = "Several labels for one document need `multi_label=True`"
+_LABEL_KEYS = ("choices", "label", "labels")  # Label Studio keeps a class under "choices"
 ONE_OUTPUT = "One output cannot hold the records of both."
 
 
@@ -175,14 +176,11 @@ class Request:
 
     def paths(self, names: Sequence[str], tree: dict[str, Any]) -> dict[Column, tuple[int, Keys]]:
         """Each wanted column's place, and the keys that lead inside it. `tree` nests the fields' names."""
-        inner = [(name, key) for name in tree for key in tree[name]]
-        wanted = set(self.columns)
-        example = ".".join(next((path for path in inner if path[1] in wanted), inner[0] if inner else ()))
-        advice = f" A dotted path, such as {example[:80]!r}, names an inner field." if inner else ""
         index, find_keys = ColumnIndex(names), keys_finder(tree)
         request, paths = self._choose_columns(find_keys), {}
         for column in request.columns:
             keys = find_keys(column)
+            advice = "" if keys else _advise_path(column, column in request.label_columns, tree)
             paths[column] = request._place(keys[0] if len(keys) > 1 else column, index, advice), keys[1:]
         return paths
 
@@ -201,6 +199,21 @@ class Request:
                 f"there is no column {column!r} among {listing(names)}. Choose one with `{argument}`.{advice}"
             )
         return found[0] if found else position(column) - 1
+
+
+def _advise_path(column: Column, is_label: bool, tree: dict[str, Any]) -> str:
+    """Return a sentence that suggests the nested field most likely to hold a column, if any is nested."""
+    nested = [keys for keys in leaf_paths(tree) if len(keys) > 1]
+    likely_names = (column, *_LABEL_KEYS) if is_label else (column,)
+    likely = [keys for name in likely_names for keys in nested if keys[-1] == name]
+    example = ".".join(next(iter(likely or nested), ()))
+    return f" A dotted path, such as {example[:80]!r}, names an inner field." if example else ""
+
+
+def leaf_paths(tree: dict[str, Any]) -> Iterator[Keys]:
+    """Yield the keys that lead to each field that has no fields inside it."""
+    for name, inner in tree.items():
+        yield from ((name, *keys) for keys in leaf_paths(inner)) if inner else [(name,)]
 
 
 def listing(names: Sequence[str]) -> str:

@@ -1,11 +1,21 @@
 """A request for whole rows, as a table model reads them: which of a file's columns are the model's."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from fastnb.io._request import Column, ColumnIndex, Keys, Request, keys_finder, listing, named, position
+from fastnb.io._request import (
+    Column,
+    ColumnIndex,
+    Keys,
+    Request,
+    keys_finder,
+    leaf_paths,
+    listing,
+    named,
+    position,
+)
 
 if TYPE_CHECKING:  # plain lines do without the models of tables
     from fastnb._models.mixed.statistics import MixedColumn
@@ -69,7 +79,7 @@ class TableRequest(Request):
         if not any(tree.values()):
             return {column: (place, ()) for column, place in self.places(names).items()}
         if self.on_names:
-            self.on_names(list(_leaves(tree)))
+            self.on_names([".".join(keys) for keys in leaf_paths(tree)])
         return super().paths(names, tree)
 
     def left_out(self, tree: dict[str, Any]) -> list[str]:
@@ -122,8 +132,3 @@ class TableRequest(Request):
 
 def tidy_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip()
-
-
-def _leaves(tree: dict[str, Any]) -> Iterator[str]:
-    for name, inner in tree.items():
-        yield from (f"{name}.{leaf}" for leaf in _leaves(inner)) if inner else [name]

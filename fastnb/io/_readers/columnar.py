@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, strings, take
 from fastnb.io._request import (
     BLOCK_BYTES,
-    COLUMN_BYTES,
     BLOCK_RECORDS,
+    COLUMN_BYTES,
     ITEM,
     Column,
     Keys,

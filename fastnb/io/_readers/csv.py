@@ -40,7 +40,7 @@ _AMBIGUOUS_QUOTES = (
 )
 
 
-def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request, name: str) -> Iterator[Records]:
+def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request) -> Iterator[Records]:
     quoting, evidence = quoting_of(request), 0
     is_guess = request.quoting is None and layout.delimiter == "\t" and not layout.header.startswith(b'"')
     start, number, ends_in_cr = layout.start, 1, rows_end_in_cr(stream.data)

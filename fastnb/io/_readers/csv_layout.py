@@ -42,7 +42,7 @@ class CsvLayout(NamedTuple):
     label_places: tuple[int, ...] = ()  # if several columns have the label's name
 
 
-def find_layout(stream: TextStream, request: Request, delimiters: str, name: str) -> CsvLayout:
+def find_layout(stream: TextStream, request: Request, delimiters: str) -> CsvLayout:
     _read_first_line(stream)
     if (stated := SEPARATOR_LINE.match(stream.data)) and request.delimiter is None:
         delimiters = stated[1].decode()

@@ -3,6 +3,7 @@
 import re
 
 from fastnb.io._readers.csv_layout import SEPARATOR_LINE, has_header, looks_like_table, names_text
+from fastnb.io._readers.folder_names import MODEL_SIGNATURE
 from fastnb.io._readers.lines import LABEL_PREFIX
 from fastnb.io._readers.text_stream import HEAD_BYTES, TextStream
 from fastnb.io._request import ColumnIndex, Request, position
@@ -18,7 +19,7 @@ _MAIL_HEADER = re.compile(rb"^(from|subject|received|message-id|return-path):", 
 _ARFF = re.compile(rb"(\s*+%.*+)*+\s*@relation\s[\s\S]*@attribute\s", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _SIGNATURES = {
-    rb"(?s)PK\x03\x04.{22}\n\0..model\.json": "a fastnb model, not data. Check the order of the arguments",
+    MODEL_SIGNATURE: "a fastnb model, not data. Check the order of the arguments",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": (
         "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive"
     ),
@@ -31,7 +32,7 @@ _SIGNATURES = {
 }
 
 
-def by_content(stream: TextStream, request: Request, name: str) -> str | None:
+def by_content(stream: TextStream, request: Request) -> str | None:
     """None is a table with any delimiter."""
     start = stream.data[:HEAD_BYTES]
     if _JSON_OBJECT.match(start):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from fastnb.io._readers.documents import Document, Unreadable, whole_text
-from fastnb.io._readers.folder_names import find_split_folders, is_note, is_tool_folder
+from fastnb.io._readers.folder_names import find_split_folders, is_model_file, is_note, is_tool_folder
 from fastnb.io._readers.mail_files import is_mail_file, is_maildir, without_mail_indexes
 from fastnb.io._readers.text_stream import InflateError
 from fastnb.io._request import Request
@@ -120,7 +120,8 @@ def _class_files(source: Source, request: Request) -> Iterator[tuple[str, str]]:
             "Pass one split's folder, or the classes' folders one by one."
         )
     for entry in _visible_entries(source.path, may_be_mail):
-        if entry.is_file() and (request.label is None or not is_note(entry.name)):
+        is_wanted = entry.is_file() and (request.label is None or not is_note(entry.name))
+        if is_wanted and not is_model_file(entry.path):
             yield "", entry.path
     for folder in folders:
         yield from ((folder.name, path) for path in folder_files(folder.path, False, may_be_mail))
@@ -135,5 +136,6 @@ def _class_folders(folder: str, request: Request) -> list[os.DirEntry[str]]:
 def _visible_entries(folder: str, may_be_mail: bool = False) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith((".", *_SYSTEM_FILES))]
+    visible = [entry for entry in visible if not (entry.name.endswith(".fnb") and entry.is_file())]
     visible.sort(key=lambda entry: entry.name)
     return without_mail_indexes(folder, visible) if may_be_mail else visible

@@ -12,6 +12,8 @@ _TOOL_FOLDER = re.compile(
     r"|Trash.*|Spotlight-V100|fseventsd|TemporaryItems|AppleDouble)"
     r"|_(fastnb|delta_log|change_data|temporary|spark_metadata|symlink_format_manifest|logs)"
 )
+MODEL_SIGNATURE = rb"(?s)PK\x03\x04.{22}\n\0..model\.json"
+_SPLIT_SUFFIX = re.compile(r"(?<=.)(data)?(sets?|data|split)$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TRAINING_SPLITS = {"train", "training"}
 _HELD_OUT_SPLITS = {"test", "testing", "dev", "val", "valid", "validation", "eval", "holdout", "unsup"}
@@ -20,6 +22,12 @@ _HELD_OUT_SPLITS = {"test", "testing", "dev", "val", "valid", "validation", "eva
 def is_note(name: str) -> bool:
     """Return whether a file is a README or a licence. A table is data, whatever its name."""
     return _NOTE.fullmatch(name) is not None and not is_table(name)
+
+
+def is_model_file(path: str) -> bool:
+    """Return whether a file starts as a fastnb model does, whatever its name."""
+    with open(path, "rb") as file:
+        return re.match(MODEL_SIGNATURE, file.read(64)) is not None
 
 
 def is_tool_folder(name: str) -> bool:
@@ -31,7 +39,7 @@ def find_mixed_splits(names: Iterable[str]) -> tuple[str, str] | None:
     """Return the names of a training split and of a held-out split, if there are both."""
     training = held_out = None
     for name in names:
-        words = {word.lower() for word in _WORD.findall(name)}
+        words = {_split_name(word) for word in _WORD.findall(name)}
         if words & _TRAINING_SPLITS:
             training = training or name
         elif words & _HELD_OUT_SPLITS:
@@ -44,6 +52,12 @@ def find_split_folders(names: list[str]) -> tuple[str, ...]:
     if "unsup" in names:
         return ("unsup",)
     splits = _TRAINING_SPLITS | _HELD_OUT_SPLITS
-    if len(names) > 1 and splits.issuperset(map(str.lower, names)):
+    if len(names) > 1 and splits.issuperset(map(_split_name, names)):
         return tuple(names)
-    return find_mixed_splits(name for name in names if re.split(r"[-_. =]", name.lower())[-1] in splits) or ()
+    ending_in_splits = (name for name in names if _split_name(re.split(r"[-_. =]", name)[-1]) in splits)
+    return find_mixed_splits(ending_in_splits) or ()
+
+
+def _split_name(word: str) -> str:
+    """Return a word in lower case and without an ending such as "set", so that "TestSet" gives "test"."""
+    return _SPLIT_SUFFIX.sub("", word.lower())

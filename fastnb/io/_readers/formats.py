@@ -126,7 +126,7 @@ def _read_file(source: Source, progress: Progress, request: Request) -> Iterator
             # Nobody waits for an answer to labelled records, so their blocks need not depend on timing.
             has_more = pipe_watcher(source, file) if request.label is None else None
             stream = TextStream(file, request.encoding, request.encoding_errors, has_more, len(request.text))
-            yield from _read_text(stream, format, request, source.name)
+            yield from _read_text(stream, format, request)
 
 
 def _by_magic(start: bytes) -> str | None:
@@ -135,14 +135,14 @@ def _by_magic(start: bytes) -> str | None:
     return "arrow" if is_arrow(start) else None
 
 
-def _read_text(stream: TextStream, format: str | None, request: Request, name: str) -> Iterator[Records]:
+def _read_text(stream: TextStream, format: str | None, request: Request) -> Iterator[Records]:
     while stream.is_paused and format not in _TEXT_READERS and has_no_record_yet(stream, format, request):
         stream.advance(0)
     if not stream.data:
         return
     refuse_binary(stream)
     if format is None:
-        format = by_content(stream, request, name)
+        format = by_content(stream, request)
     elif request.format is None:
         format = overrides_extension(stream, format, request)
     if format in _TEXT_READERS:
@@ -151,4 +151,4 @@ def _read_text(stream: TextStream, format: str | None, request: Request, name: s
         from fastnb.io._readers.csv import read_csv_rows
 
         delimiters = request.delimiter or (TABLE_DELIMITERS if request.is_table else DELIMITERS[format])
-        yield from read_csv_rows(stream, find_layout(stream, request, delimiters, name), request, name)
+        yield from read_csv_rows(stream, find_layout(stream, request, delimiters), request)

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from fastnb.io._readers.extensions import by_extension, file_extension, is_table
 from fastnb.io._readers.folder import folder_files
-from fastnb.io._readers.folder_names import find_mixed_splits, is_note, is_tool_folder
+from fastnb.io._readers.folder_names import find_mixed_splits, is_model_file, is_note, is_tool_folder
 from fastnb.io._request import Records, Request, named
 from fastnb.io._sources import Source
 
@@ -29,8 +29,10 @@ def shards_of(folder: Source, request: Request) -> list[Source]:
     if request.format is None and not any(map(is_table, paths)):
         return []
     places = _without_bookkeeping({path: PurePath(path).relative_to(folder.path).parts for path in paths})
-    if request.format is None and not all(map(is_table, places)):
-        return []
+    if request.format is None:
+        if not all(is_table(path) or is_model_file(path) for path in places):
+            return []
+        places = {path: parts for path, parts in places.items() if is_table(path)}
     if request.format is not None:  # other tables may lie beside those that were asked for
         places = {path: at for path, at in places.items() if by_extension(path) == request.format} or places
     if request.label is not None:
