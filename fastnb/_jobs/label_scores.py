@@ -9,7 +9,8 @@ from fastnb._base.label_sets import LabelSets
 from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES
 from fastnb._models.multi_label.scoring import TaggingModel
-from fastnb._scoring.tagging import reaching, sigmoid
+from fastnb._scoring.decider import above_threshold
+from fastnb._scoring.tagging import sigmoid
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,13 @@ def label_scores(
 
 def _given(model: TaggingModel, log_odds: np.ndarray, cutoff: Cutoff) -> np.ndarray:
     if cutoff == Cutoff():
-        return model.choose_labels(log_odds)
+        return model.decider.choose_labels(log_odds)
     is_given = np.full(log_odds.shape, cutoff.top_k is None)
     if cutoff.top_k is not None:  # the earlier label wins a tie
         likeliest = np.argsort(-log_odds, axis=1, kind="stable")[:, : cutoff.top_k]
         np.put_along_axis(is_given, likeliest, True, axis=1)
     if cutoff.min_probability is not None:
-        is_given &= reaching(log_odds, cutoff.min_probability, keeps_best=False)
+        is_given &= above_threshold(log_odds, cutoff.min_probability)
     if cutoff.min_log_odds is not None:
         is_given &= log_odds >= cutoff.min_log_odds
     return is_given

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class MatrixModel(Immutable, Model[Input]):
 
     statistics: Statistics
     inputs = "a matrix"
+    is_updatable: ClassVar[bool] = True
 
     @abstractmethod
     def form(self) -> Form:
@@ -58,8 +59,5 @@ class MatrixModel(Immutable, Model[Input]):
     def top(self, rows: Input, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         return self.decider.top(self.kernel_rows(rows), k, n_jobs)
 
-    def explain(self, row: Input, label: Any = None) -> Explanation:
+    def explain(self, row: Input, label: object = None) -> Explanation:
         return self.decider.explain(self.kernel_rows(row), np.ndarray.tolist, label)
-
-    def summary(self) -> dict[str, int]:
-        return {}

@@ -1,7 +1,7 @@
 """Which features argue for a class and which against, by log-odds."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Explanation(NamedTuple):
 
 
 def explain(
-    classes: np.ndarray, bias: np.ndarray, names: list[Any], contributions: np.ndarray, label: Any
+    classes: np.ndarray, bias: np.ndarray, names: Sequence[object], contributions: np.ndarray, label: object
 ) -> Explanation:
     """`contributions` is named features x classes."""
     if len(classes) < 2:
@@ -58,7 +58,7 @@ def explain(
 
 
 def explain_presence(
-    classes: np.ndarray, bias: np.ndarray, names: list[Any], contributions: np.ndarray, label: Any
+    classes: np.ndarray, bias: np.ndarray, names: Sequence[object], contributions: np.ndarray, label: object
 ) -> Explanation:
     """As `explain`, for scores that are each label's own log-odds. No `label` means the likeliest."""
     chosen = (contributions.sum(axis=0) + bias).argmax() if label is None else _place_of(label, classes)
@@ -66,11 +66,11 @@ def explain_presence(
     return Explanation(classes.item(chosen), None, sum(odds.tolist(), prior), prior, _ranked(names, odds))
 
 
-def _place_of(label: Any, classes: np.ndarray) -> int:
+def _place_of(label: object, classes: np.ndarray) -> int:
     return places_in(classes, np.array([label], classes.dtype if classes.dtype == object else None))[0]
 
 
-def _ranked(names: list[Any], odds: np.ndarray) -> list[tuple[Any, float]]:
+def _ranked(names: Sequence[object], odds: np.ndarray) -> list[tuple[object, float]]:
     return [(names[index], float(odds[index])) for index in np.argsort(-odds, kind="stable")]
 
 

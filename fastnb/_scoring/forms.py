@@ -12,10 +12,11 @@ from fastnb._scoring.weights import LinearWeights, difference
 
 
 class Softmax(NamedTuple):
-    """The link from scores to probabilities. A row that is impossible under every class gets the prior."""
+    """The settings of the link function that turns a form's scores into probabilities."""
 
-    log_prior: np.ndarray
+    log_prior: np.ndarray  # stands in for the scores of a row that is impossible under every class
     temperature: Temperature | None = None
+    task: str = "multiclass"  # a key of `LINKS`
 
 
 class Contributions(NamedTuple):

@@ -57,6 +57,12 @@ def log(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return np.log(values, out=out)
 
 
+def log_sum_exp(logs: np.ndarray) -> np.ndarray:
+    """Return log(sum(exp(row))) of each row without overflow. It is -inf for an empty row."""
+    highest = logs.max(axis=1, initial=np.finfo(float).min)
+    return highest + log(np.exp(logs - highest[:, None]).sum(axis=1))
+
+
 def check_dense_size(counts: Counts, what: str) -> None:
     if counts.n_classes * counts.n_words > MAX_DENSE_CELLS:
         raise ValueError(

@@ -9,7 +9,6 @@ import numpy as np
 from fastnb._base.immutable import read_only
 from fastnb._base.matrix import Matrix
 from fastnb._base.threads import check_n_jobs
-from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._scoring.explanation import Explanation
 from fastnb._store.model_file import SavedModel, read_model
 from fastnb.estimators._rows import category_rows, count_rows, presence_rows
@@ -44,7 +43,7 @@ class Predictor:
         self._model: Any = saved.model
         self._names = saved.attributes.get("feature_names_in_")
         # A multi-label model that learnt from a matrix answers in that matrix's columns.
-        self._label_columns = self._model.columns if isinstance(self._model, TaggingModel) else None
+        self._label_columns = saved.model.label_columns
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Self:

@@ -77,7 +77,7 @@ def _evaluate_label_sets(
         tally.add(truth, corpus)
         ranked, _ = model.top(texts, evaluation.n_ranks, n_jobs)
         log_odds = model.predict(texts, "joint", n_jobs)
-        is_given = model.choose_labels(log_odds)
+        is_given = model.decider.choose_labels(log_odds)
         is_true, (unseen_rows, unseen) = evaluation.add(truth, is_given, ranked)
         if chosen:
             decisions.of_chosen.add(log_odds[:, chosen].max(axis=1), is_true[:, chosen].max(axis=1))

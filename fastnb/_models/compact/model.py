@@ -1,7 +1,7 @@
 """Models that hold a compact table in place of counts, and so can only predict."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from fastnb._base.labels import check_stored_classes
 from fastnb._base.stored import require
 from fastnb._models.compact.table import CompactTable
 from fastnb._models.multi_label.scoring import TaggingModel
+from fastnb._models.protocol import Operation
 from fastnb._models.text.reading import TermReading
-from fastnb._models.text.scoring import AnyTextModel, OneLabelModel
+from fastnb._models.text.scoring import AnyTextModel, Compactor, LinearCompactorFactory
 from fastnb._scoring.correction import LARGEST
 from fastnb._scoring.decider import Decider
 from fastnb._scoring.explanation import Strongest, strongest_features
@@ -40,6 +41,8 @@ class Compact(AnyTextModel):
     n_documents: int
     n_full_terms: int  # of the model that it was made from
 
+    is_compact: ClassVar[bool] = True
+
     @property
     def terms(self) -> Terms:
         return self.table.unpacked.terms
@@ -55,7 +58,13 @@ class Compact(AnyTextModel):
     def checked(self) -> Self:
         return self
 
-    def merged(self, other: Any) -> NoReturn:
+    def check_supports(self, operation: Operation) -> None:
+        raise ValueError(refusal("merge" if operation == "merge" else "update"))
+
+    def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
+        raise ValueError(refusal("compact"))
+
+    def merged(self, other: object) -> NoReturn:
         raise ValueError(refusal("merge"))
 
     def check_stored(self) -> None:
@@ -71,7 +80,7 @@ class Compact(AnyTextModel):
 
 
 @dataclass(frozen=True, eq=False)
-class CompactModel(Compact, OneLabelModel):
+class CompactModel(Compact):
     temperature: Temperature | None
 
     @cached

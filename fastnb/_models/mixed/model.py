@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from fastnb._base.checks import check_whole
 from fastnb._base.immutable import Immutable, cached
 from fastnb._base.labels import (
     Labels,
@@ -17,15 +16,17 @@ from fastnb._base.labels import (
     join_classes,
     places_in,
 )
-from fastnb._base.stored import Stored, check_array, require
-from fastnb._kernels import normalize_rows
+from fastnb._base.stored import check_array, require
 from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
 from fastnb._models.mixed.runs import Block, Run
 from fastnb._models.mixed.statistics import MixedColumn
-from fastnb._scoring.decider import Output, warn_of_guesses
+from fastnb._models.protocol import Model, Operation
+from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.explanation import Explanation, explain
+from fastnb._scoring.forms import LinearForm, Softmax
 from fastnb._scoring.priors import checked_prior, class_log_prior
 from fastnb._scoring.temperature import Temperature
+from fastnb._scoring.weights import LinearWeights
 from fastnb.smoothing import Smoother
 from fastnb.smoothing._checked import checked_smoother
 
@@ -54,7 +55,7 @@ def gather_columns(
 
 
 @dataclass(frozen=True, eq=False)
-class MixedModel(Immutable, Stored):
+class MixedModel(Immutable, Model[object]):
     classes: np.ndarray
     class_count: np.ndarray
     columns: tuple[MixedColumn, ...]
@@ -64,7 +65,7 @@ class MixedModel(Immutable, Stored):
     temperature: Temperature | None = None
 
     inputs = "a frame"
-    is_multi_label: ClassVar[bool] = False
+    is_updatable: ClassVar[bool] = True
 
     @cached
     def kinds(self) -> dict[Name, str | None]:
@@ -81,7 +82,7 @@ class MixedModel(Immutable, Stored):
             for column in self.columns
         }
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> dict[str, object]:
         """`MixedNB`'s arguments. A text column's settings are `TextClassifier`'s."""
         columns = {c.name: c.text.options() if c.text else c.declaration for c in self.columns if c.kind}
         return {name: getattr(self, name) for name in ("smoothing", "fit_prior", "class_prior")} | {
@@ -118,6 +119,11 @@ class MixedModel(Immutable, Stored):
             check_array(self.class_prior, np.float64, self.classes.shape, "class prior")
         self.checked()
 
+    def check_supports(self, operation: Operation) -> None:
+        """Raise a ValueError if the operation is "forget", which a table model cannot do."""
+        if operation == "forget":
+            raise ValueError("This is a table model, which cannot forget rows. Train a new one without them.")
+
     def merged(self, other: Self) -> Self:
         return self.plus(other).checked()
 
@@ -136,7 +142,7 @@ class MixedModel(Immutable, Stored):
                 columns.append(column + others[column.name])
         return replace(self, classes=classes, class_count=class_count, columns=tuple(columns))
 
-    def aligned(self, rows: Any) -> "Frame":
+    def aligned(self, rows: object) -> "Frame":
         """A frame with this model's names for its columns. Without names they go by position."""
         from fastnb._models.mixed.frames import Frame, read_frame
 
@@ -153,31 +159,32 @@ class MixedModel(Immutable, Stored):
             )
         return frame._replace(columns=names, is_named=False)
 
-    def predict(self, rows: Any, output: Output, n_jobs: int | None) -> np.ndarray:
+    @cached
+    def decider(self) -> Decider:
+        """The object that turns scores into answers. Its form is the prior, to which the columns add."""
+        no_weights = LinearWeights.from_dense(np.zeros((len(self.classes), 0)))
+        form = LinearForm(no_weights, self.log_prior, Softmax(self.log_prior, self.temperature))
+        return Decider(form, self.classes, self.class_count)
+
+    def predict(self, rows: object, output: Output, n_jobs: int | None) -> np.ndarray:
+        """Return each row's predicted label for "best", and otherwise an array of rows x classes."""
+        return self.decider.predict_from_scores(self._joint_scores(rows, n_jobs, output != "joint"), output)
+
+    def top(self, rows: object, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the indices and probabilities of each row's `k` likeliest classes, best first."""
+        return self.decider.top_from_scores(self._joint_scores(rows, n_jobs, relative=True), k)
+
+    def _joint_scores(self, rows: object, n_jobs: int | None, relative: bool) -> np.ndarray:
+        """Return the log prior plus every column's log-likelihood, as rows x classes."""
         frame = self.aligned(rows)
         total = self.log_prior[:, None].repeat(frame.n_rows, axis=1)
-        for _, _, scores in self.blocks(frame, n_jobs, relative=output != "joint"):
+        for _, _, scores in self.blocks(frame, n_jobs, relative):
             scores[:, 0] += total
             # Columns add in order, so a row scores the same in any batch. `sum` would pair those of one row.
             total = scores.cumsum(axis=1)[:, -1] if frame.n_rows == 1 else scores.sum(axis=1)
-        joint = total.T.copy()
-        if self.temperature is not None and output in ("proba", "log_proba"):
-            joint = self.temperature.softened(joint)
-        n_impossible = 0 if output == "joint" else normalize_rows(joint, self.log_prior, output != "proba")
-        warn_of_guesses(
-            n_impossible, self.classes[(self.class_count == 0) & (self.log_prior > -np.inf)].tolist()
-        )
-        return self.classes.take(joint.argmax(axis=1)) if output == "best" else joint
+        return total.T.copy()
 
-    def top(self, rows: Any, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-        log_proba = self.predict(rows, "log_proba", n_jobs)
-        best = np.argsort(-log_proba, kind="stable")[:, : check_whole("k", k, 1)]
-        return best, np.exp(np.take_along_axis(log_proba, best, axis=1))
-
-    def summary(self) -> dict[str, int]:
-        return {}
-
-    def explain(self, row: Any, label: Any = None) -> Explanation:
+    def explain(self, row: object, label: object = None) -> Explanation:
         frame = self.aligned(row)
         if frame.n_rows != 1:
             raise ValueError(f"explain takes one row, not {frame.n_rows}.")

@@ -1,35 +1,35 @@
-"""What a model with a probability for each label does with its weights."""
+"""The base class of multi-label models, which gives their decider a sigmoid link and a threshold."""
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
 from fastnb._base.immutable import cached
-from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import check_stored_classes
 from fastnb._base.stored import check_array, require
+from fastnb._models.protocol import Detail, Operation
 from fastnb._models.text.scoring import AnyTextModel
-from fastnb._scoring.decider import Output
-from fastnb._scoring.explanation import Explanation, Strongest, explain_presence, strongest_weights
-from fastnb._scoring.scorers import build_scorer
-from fastnb._scoring.tagging import Tagger, reaching
+from fastnb._scoring.decider import Decider, Threshold
+from fastnb._scoring.explanation import Strongest, strongest_weights
+from fastnb._scoring.forms import LinearForm, Softmax
 from fastnb._scoring.weights import LinearWeights
 
 
-def check_threshold(threshold: Any) -> None:
+def check_threshold(threshold: object) -> None:
+    """Raise an error unless the threshold is None or a probability."""
     if threshold is not None:
         check_number("threshold", threshold, 0, 1)
 
 
 class TaggingModel(AnyTextModel):
-    """Gives a document the labels that reach a threshold."""
+    """A model that gives a document every label whose probability reaches a threshold."""
 
     tuned_threshold: float
     given_threshold: float | None
-    columns: np.ndarray | None  # if it learnt from a matrix, each column's place in `classes`
+    columns: np.ndarray | None  # if it learnt from a matrix, each column's index in `classes`
     needs_terms: bool  # whether a document with no known term gets no label
 
     is_multi_label: ClassVar[bool] = True
@@ -46,26 +46,49 @@ class TaggingModel(AnyTextModel):
 
     @property
     def threshold(self) -> float:
-        """The least probability of a label that is given."""
+        """The least probability at which a label is given: the user's, or else the tuned one."""
         return self.tuned_threshold if self.given_threshold is None else self.given_threshold
 
-    def choose_labels(self, log_odds: np.ndarray) -> np.ndarray:
-        """Return which labels to give, from the log-odds of documents x labels."""
-        is_given = reaching(log_odds, self.threshold, self.keeps_best)
-        if self.needs_terms:
-            bias = self.log_odds[1]  # which is all of the log-odds of a document with no known term
-            rows = np.flatnonzero(log_odds[:, 0] == bias[0])
-            is_given[rows[(log_odds[rows] == bias).all(axis=1)]] = False
-        return is_given
+    @property
+    def label_columns(self) -> np.ndarray | None:
+        """The index in `classes` of each column of the label matrix that it was trained on, if any."""
+        return self.columns
+
+    @property
+    def decision_fields(self) -> tuple[object, ...]:
+        """The fields that a compact version needs in order to give the same sets of labels."""
+        return self.tuned_threshold, self.given_threshold, self.columns, self.keeps_best, self.needs_terms
+
+    @cached
+    def decider(self) -> Decider:
+        """The object that turns the model's scores into probabilities and sets of labels."""
+        weights, bias = self.log_odds
+        form = LinearForm(weights, bias, Softmax(bias, task="multilabel"))
+        return Decider(form, self.classes, self.class_count, self._threshold_rule())
 
     def with_threshold(self, threshold: float | None) -> Self:
-        """None is the tuned one."""
+        """Return a copy of the model with this threshold, or with the tuned one if it is None."""
         check_threshold(threshold)
         model = replace(self, given_threshold=threshold)  # type: ignore[type-var]
-        vars(model).update(vars(self) | vars(model))  # nothing that is cached depends on it
+        vars(model).update(vars(self) | vars(model))  # of the cached values, only the decider depends on it
+        if "decider" in vars(model):
+            vars(model)["decider"] = model.decider.with_threshold(model._threshold_rule())
         return model
 
+    def check_supports(self, operation: Operation) -> None:
+        """Raise a ValueError, because a multi-label model cannot be updated or merged, and cannot forget."""
+        action = "be merged" if operation == "merge" else "add or forget documents"
+        raise ValueError(
+            f"This is a multi-label model, which cannot {action}: its weights and threshold are fitted, "
+            "and do not add as counts do. Train a new one on the documents that it should know."
+        )
+
+    def details(self) -> list[Detail]:
+        """Return the threshold, for `fastnb info`."""
+        return [Detail("threshold", self.threshold, "Threshold", f"{self.threshold:.4g}")]
+
     def check_stored(self) -> None:
+        """Raise an error if the classes, thresholds or columns that were read from a file are invalid."""
         check_stored_classes(self.classes, self.class_count)
         check_number("threshold", self.tuned_threshold, 0, 1)
         check_threshold(self.given_threshold)
@@ -74,36 +97,10 @@ class TaggingModel(AnyTextModel):
             check_array(self.columns, np.int32, self.classes.shape, "columns")
             require(np.array_equal(np.sort(self.columns), np.arange(len(self.classes))), "columns")
 
-    def predict(self, texts: Any, output: Output, n_jobs: int | None) -> np.ndarray:
-        """For "best", a bool matrix. "joint" is each label's log-odds."""
-        if output == "best":
-            return self.label_sets(texts, n_jobs).to_dense()
-        results = [self._tagger.scores(rows, output, n_jobs) for rows in self.reading.rows(texts)]
-        return results[0] if len(results) == 1 else np.concatenate(results)
-
-    def label_sets(self, texts: Any, n_jobs: int | None) -> LabelSets:
-        cells, n_rows, width = [], 0, len(self.classes)
-        for rows in self.reading.rows(texts):
-            cells.append(self._tagger.chosen(rows, self.choose_labels, n_jobs) + n_rows * width)
-            n_rows += rows.n_rows
-        owners, codes = np.divmod(np.concatenate(cells), width)
-        return LabelSets(self.classes, np.searchsorted(owners, np.arange(n_rows + 1)), codes.astype(np.int32))
-
-    def top(self, texts: Any, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-        parts = [self._tagger.top(rows, k, n_jobs) for rows in self.reading.rows(texts)]
-        best, probabilities = map(np.concatenate, zip(*parts, strict=True))
-        return best, probabilities
-
-    def explain(self, text: str, label: Any = None) -> Explanation:
-        ids, values = self.reading.one_row(text).reader().entries(0)
-        weights, bias = self.log_odds
-        return explain_presence(
-            self.classes, bias, self._names(ids), values[:, None] * weights.rows(ids), label
-        )
+    def _threshold_rule(self) -> Threshold:
+        """Return the rule by which the decider gives labels."""
+        return Threshold(self.threshold, self.keeps_best, self.needs_terms)
 
     def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
+        """Yield each of these labels' `n` most indicative terms, as ids and log-odds."""
         return strongest_weights(self.log_odds[0], labels, n, against)
-
-    @cached
-    def _tagger(self) -> Tagger:
-        return Tagger(build_scorer(*self.log_odds, False, 1))

@@ -1,11 +1,12 @@
 """Reads documents as rows of a model's terms."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from fastnb._models.text.statistics import TextStatistics
+from fastnb._native.rows import RowReader
 from fastnb._native.text.documents import Documents
 from fastnb._native.text.reader import TextReader
 from fastnb._native.text.vocabulary import TermIndex
@@ -34,26 +35,26 @@ class TermReading:
     """A term's value is multiplied by its item in any `scales`."""
 
     def __init__(self, analysis: Analysis, index: TermIndex, scales: np.ndarray | None) -> None:
-        self._analysis, self._index, self._scales = analysis, index, scales
+        self.analysis, self._index, self.scales = analysis, index, scales
         self._idle_readers: list[TextReader] = []
 
     def new_reader(self) -> TextReader:
-        return self._analysis.reader(self._index, self._scales)
+        return self.analysis.reader(self._index, self.scales)
 
-    def rows(self, texts: Any) -> Iterator[TextRows]:
+    def rows(self, texts: object) -> Iterator[TextRows]:
         return self.rows_of(document_batches(texts))
 
     def rows_of(self, batches: Iterable[Documents]) -> Iterator[TextRows]:
-        for documents in self._analysis.prepared(batches):
+        for documents in self.analysis.prepared(batches):
             rows = TextRows(documents, self._idle_readers, self.new_reader)
             yield rows
             rows.give_back()
 
-    def known_share(self, texts: Any, n_jobs: int | None) -> np.ndarray:
+    def known_share(self, texts: object, n_jobs: int | None) -> np.ndarray:
         """Of each document's terms, counting repeats. It is 0 for a document with none."""
         return np.concatenate([_known_shares(rows, n_jobs) for rows in self.rows(texts)])
 
-    def one_row(self, text: str) -> TextRows:
+    def one_row(self, text: object) -> TextRows:
         if not isinstance(text, str | bytes):
             raise TypeError(f"explain takes one document as a str, not a {type(text).__name__}.")
         return next(self.rows([text]))
@@ -62,8 +63,8 @@ class TermReading:
 def _known_shares(rows: TextRows, n_jobs: int | None) -> np.ndarray:
     out = np.empty(rows.n_rows)
 
-    def fill(reader: Any, at: slice) -> int:
-        reader.known_shares(at.start, out[at])
+    def fill(reader: RowReader, at: slice) -> int:
+        cast(TextReader, reader).known_shares(at.start, out[at])
         return 0
 
     run_chunks(rows, 1, n_jobs, fill)
