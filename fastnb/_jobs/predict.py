@@ -42,6 +42,11 @@ class PredictJob:
     results: Results
     escape: Callable[[str], str] | None = None
     needs_folder = False
+    command = "predict"
+
+    def column_names(self, model: Model[Any], corpus: Corpus) -> list[str]:
+        """Return the names of the columns that the job writes."""
+        return _result_columns(model, corpus, self.results, self.escape).names
 
     def output_name(self, name: str) -> str:
         """The input's own format if results can have it, and otherwise CSV."""
@@ -69,14 +74,7 @@ def write_predictions(
     escape: Callable[[str], str] | None = None,
 ) -> int:
     """Returns the number of rows. `escape` is applied to the labels and the kept cells."""
-    labels = model.classes.tolist()
-    if escape:
-        labels = [escape(label) if isinstance(label, str) else label for label in labels]
-    names = list(dict.fromkeys(map(str, reading_of(corpus).request.keep)))
-    top_k = min(results.top_k or (len(labels) if model.is_multi_label else 1), len(labels))
-    layout = ResultColumns(
-        names, labels, top_k, bool(results.chosen), model.is_multi_label, results.known_share
-    )
+    layout, names = _result_columns(model, corpus, results, escape), _kept_names(corpus)
     answers = _label_lists if model.is_multi_label else _answers
     format = results.format or result_format(Path(file.name), None)
     n_rows = 0
@@ -94,6 +92,24 @@ def write_predictions(
             n_rows += len(batch.texts)
         writer.finish()
     return n_rows
+
+
+def _kept_names(corpus: Corpus) -> list[str]:
+    """Return the names of the input columns that are copied to the results."""
+    return list(dict.fromkeys(map(str, reading_of(corpus).request.keep)))
+
+
+def _result_columns(
+    model: Model[Any], corpus: Corpus, results: Results, escape: Callable[[str], str] | None
+) -> ResultColumns:
+    """Return the layout of the results: the kept columns, the labels, and the scores."""
+    labels = model.classes.tolist()
+    if escape:
+        labels = [escape(label) if isinstance(label, str) else label for label in labels]
+    top_k = min(results.top_k or (len(labels) if model.is_multi_label else 1), len(labels))
+    return ResultColumns(
+        _kept_names(corpus), labels, top_k, bool(results.chosen), model.is_multi_label, results.known_share
+    )
 
 
 def _answers(

@@ -177,7 +177,9 @@ class Decider:
         """Return the index of each row's highest-scoring class, which no link function changes."""
         scorer, best = self.scorer("best", n_jobs), np.empty(rows.n_rows, np.int64)
         self._run_and_warn(
-            rows, n_jobs, lambda reader, at: classify_rows(reader, scorer, at.start, best[at], self._likeliest)
+            rows,
+            n_jobs,
+            lambda reader, at: classify_rows(reader, scorer, at.start, best[at], self._likeliest),
         )
         return best
 

@@ -80,6 +80,7 @@ class FilterJob:
     annotate: bool = False
     needs_folder: bool = False  # a subfolder for each class
     path_columns: tuple[str, ...] = ()  # the inputs' `key=value` folders, if the outputs have no folders
+    command = "filter"
 
     def __post_init__(self) -> None:
         if self.selection == Selection() and not (self.annotate or self.needs_folder):
@@ -186,6 +187,7 @@ class _BucketJob:
     chosen: tuple[int, ...]
     buckets: Buckets
     outputs = ()
+    command = "filter"
     needs_folder = False
 
     def output_name(self, name: str) -> str:

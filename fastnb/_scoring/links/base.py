@@ -42,7 +42,9 @@ class Link(ABC):
 
     def convert_scores(self, scores: np.ndarray, output: Output) -> int:
         """Overwrite the scores with their probabilities, log-probabilities or log-odds."""
-        convert = self.proba if output == "proba" else self.log_odds if output == "log_odds" else self.log_proba
+        convert = (
+            self.proba if output == "proba" else self.log_odds if output == "log_odds" else self.log_proba
+        )
         for block in _row_blocks(*scores.shape):
             scores[block] = convert(scores[block])
         return 0
