@@ -28,6 +28,22 @@ def lists(counts: np.ndarray, items: Any) -> Any:
     return pa.ListArray.from_arrays(numbers(np.append(0, counts.cumsum()).astype(np.int32)), items)
 
 
+def string_lists(rows: Sequence[Sequence[str] | None]) -> pa.ListArray:
+    """Return an Arrow array of lists of strings, in which None is a null list."""
+    counts = np.array([len(row or ()) for row in rows], np.int64)
+    offsets = np.append(0, counts.cumsum()).astype(np.int32)
+    present = np.packbits(np.array([row is not None for row in rows], bool), bitorder="little")
+    items = strings([item for row in rows for item in row or ()])
+    buffers = [pa.py_buffer(present), pa.py_buffer(offsets)]
+    return pa.Array.from_buffers(pa.list_(pa.string()), len(rows), buffers, children=[items])
+
+
+def true_rows(mask: pa.BooleanArray) -> np.ndarray:
+    """Return the positions at which a boolean array is true."""
+    values, codes = distinct(mask)
+    return np.flatnonzero(np.array([bool(value) for value in values], bool)[codes])
+
+
 def flattened(column: Any) -> tuple[np.ndarray, Any]:
     """The counts and the items of a column of lists. A null is an empty list."""
     import pyarrow.compute as pc

@@ -2,12 +2,15 @@
 
 import unicodedata
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastnb.io._request import NOT_UTF8, Records, Request
+from fastnb.io._request import NOT_UTF8, Cells, Records, Request
 from fastnb.io._table_request import TableRequest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MAX_LABEL_LENGTH = 256
 LONG_LABEL = f"its label is longer than the limit of {MAX_LABEL_LENGTH} characters. Check `label`"
@@ -16,23 +19,25 @@ ONE_HOT = (
     "The lists of labels hold only 0 and 1, or true and false, which would be two labels. If each place "
     "in a list stands for a label, write the labels' names, or one column for each label."
 )
-LabelReader = Callable[[Records], tuple[Records, Any]]
+LabelReader = Callable[[Records], tuple[Records, "pa.Array"]]
 _BYTE_ORDER_MARK = "\ufeff"  # files joined end to end leave these inside
 
 
-def cleaned(
-    records: Records, request: Request, label_lists: LabelReader | None = None
-) -> tuple[Records, Any]:
-    """The good records, and their labels."""
+def clean_records(
+    records: Records, request: Request, read_label_lists: LabelReader | None = None
+) -> "tuple[Records, pa.Array | None]":
+    """Return the records that are valid, and their tidied labels if labels are read."""
     if len(records.numbers):
-        records = without(records, _undecodable(records))
+        records = records.drop_bad(_find_invalid_utf8(records))
     if isinstance(request, TableRequest) and request.names and len(records.numbers):
-        from fastnb.io._table_cells import with_rows
+        from fastnb.io._table_cells import add_table_rows
 
-        records = without(*with_rows(records, request))
+        records = add_table_rows(records, request)
     if request.label is None or not len(records.numbers):
         return records, None
-    return label_lists(records) if label_lists else _with_one_label(records, records.columns[request.label])
+    if read_label_lists:
+        return read_label_lists(records)
+    return _read_single_labels(records, records.columns[request.label])
 
 
 def tidy_label(label: str | None) -> str:
@@ -42,7 +47,8 @@ def tidy_label(label: str | None) -> str:
     return unicodedata.normalize("NFC", label[: 4 * (MAX_LABEL_LENGTH + 1)])
 
 
-def _with_one_label(records: Records, cells: Any) -> tuple[Records, Any]:
+def _read_single_labels(records: Records, cells: Cells) -> "tuple[Records, pa.Array]":
+    """Return the records whose one label is neither empty nor too long, and those labels tidied."""
     from fastnb.io._arrow import as_arrow, distinct, strings, take
 
     labels = as_arrow(cells)
@@ -53,15 +59,17 @@ def _with_one_label(records: Records, cells: Any) -> tuple[Records, Any]:
     causes = {i: LONG_LABEL if tidy[codes[i]] else "its label is empty" for i in bad_rows}
     if causes or tidy != written:
         labels = take(strings(tidy), codes[~is_bad])
-    return without(records, causes), labels
+    return records.drop_bad(causes), labels
 
 
-def joined_texts(records: Records, request: Request) -> Any:
-    """Or, for a table, its rows."""
+def model_inputs(records: Records, request: Request) -> "Cells | pa.RecordBatch":
+    """Return what a model reads of each record: its text columns joined by line breaks, or its table row."""
     if isinstance(request, TableRequest):
-        from fastnb.io._table_cells import rows_of
+        import pyarrow as pa
 
-        return rows_of(records) if request.names else records.numbers
+        if records.table_rows is None:  # only the header is wanted
+            return [""] * len(records.numbers)
+        return pa.RecordBatch.from_struct_array(records.table_rows)
     columns = [records.columns[column] for column in request.text]
     if isinstance(columns[0], list):
         return ["\n".join(cell or "" for cell in cells) for cells in zip(*columns, strict=True)]
@@ -74,40 +82,37 @@ def joined_texts(records: Records, request: Request) -> Any:
     return pc.binary_join_element_wise(*columns, strings(["\n"])[0], null_handling="replace")
 
 
-def blank_record(request: Request) -> Any:
-    """As `joined_texts` gives it."""
+def blank_record(request: Request) -> "Cells | pa.RecordBatch":
+    """Return the model's input for one empty record: an empty text, or a row of missing values."""
     if not isinstance(request, TableRequest):
         return [""]
-    from fastnb.io._table_cells import table_rows
+    from fastnb.io._table_cells import parse_table_rows
 
-    return table_rows({}, 1, request)[0]
+    return parse_table_rows({}, 1, request)[0]
 
 
-def _undecodable(records: Records) -> dict[int, str]:
+def _find_invalid_utf8(records: Records) -> dict[int, str]:
+    """Return the positions of the records that have a cell or label that is not UTF-8, with that cause."""
     causes = {}
     for column in records.columns.values():
-        if isinstance(column, list) or str(column.type) != "string":
-            continue
-        try:
-            column.validate(full=True)
-        except ValueError:
-            for row, cell in enumerate(column.cast("binary").to_pylist()):
-                try:
-                    (cell or b"").decode()
-                except UnicodeDecodeError:
-                    causes[row] = NOT_UTF8
+        if not isinstance(column, list) and str(column.type) == "string":
+            causes |= dict.fromkeys(_invalid_utf8_rows(column), NOT_UTF8)
+    if records.label_lists is not None and (items := _invalid_utf8_rows(records.label_lists.flatten())):
+        from fastnb.io._arrow import flattened
+
+        ends = flattened(records.label_lists)[0].cumsum()
+        causes |= dict.fromkeys(np.searchsorted(ends, items, side="right").tolist(), NOT_UTF8)
     return causes
 
 
-def without(records: Records, causes: dict[int, str]) -> Records:
-    if not causes:
-        return records
-    from fastnb.io._arrow import as_arrow, take
-
-    numbers = np.asarray(records.numbers)
-    good = np.delete(np.arange(len(numbers)), list(causes))
-    return records._replace(
-        numbers=numbers[good],
-        columns={name: take(as_arrow(column), good) for name, column in records.columns.items()},
-        problems=records.problems + [(int(numbers[row]), cause) for row, cause in causes.items()],
-    )
+def _invalid_utf8_rows(column: "pa.Array") -> list[int]:
+    rows = []
+    try:
+        column.validate(full=True)
+    except ValueError:
+        for row, cell in enumerate(column.cast("binary").to_pylist()):
+            try:
+                (cell or b"").decode()
+            except UnicodeDecodeError:
+                rows.append(row)
+    return rows

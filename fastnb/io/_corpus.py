@@ -2,22 +2,24 @@
 
 import codecs
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastnb._base.checks import check_choice
+from fastnb._base.option_rules import check_options
 from fastnb._base.threads import thread_count
-from fastnb.io._cleaning import cleaned, joined_texts
+from fastnb.io._cleaning import blank_record, clean_records, model_inputs
 from fastnb.io._read_ahead import chain_ahead
 from fastnb.io._readers.formats import FORMATS, expanded, read_source
 from fastnb.io._readers.text_stream import InflateError
 from fastnb.io._request import (
     BLOCK_RECORDS,
     QUOTINGS,
-    RAW,
+    Cells,
     Column,
     ColumnIndex,
     Framing,
@@ -26,8 +28,15 @@ from fastnb.io._request import (
     Records,
     Request,
 )
-from fastnb.io._sources import Source, find_sources
+from fastnb.io._sources import Progress, Source, find_sources
+from fastnb.io._table_request import TableRequest
 from fastnb.io._urls import is_remote
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+    from fastnb._models.mixed.statistics import MixedColumn
 
 MAX_PROBLEMS = 5
 MAX_OPEN_FILES = 4
@@ -35,8 +44,16 @@ SMALL_FILE_BYTES = 1 << 18  # smaller files are mostly work for Python, which th
 _BLANKS = {"space": " ", "tab": "\t", r"\t": "\t"}
 Path = str | os.PathLike[str]
 
+SourceReader = Callable[[Source, Request, Progress], Iterator[Records]]
 
-class Batch(NamedTuple):
+
+class _BatchTuple(NamedTuple):
+    texts: "pa.Array | pa.RecordBatch | list[str]"
+    labels: "pa.Array"
+    kept: "dict[str, pa.Array | list[str]]"
+
+
+class Batch(_BatchTuple):
     """Some consecutive records of a `Corpus`. A batch is never empty.
 
     Attributes
@@ -61,48 +78,25 @@ class Batch(NamedTuple):
     (['spam'], ['7'])
     """
 
-    texts: Any
-    labels: Any
-    kept: dict[str, Any]
-
-
-class RawBatch(Batch):
-    """A batch of `with_raw`, which also has its records as they are in their file."""
-
-    raw: Any
-    framing: Framing
+    # A corpus sets these attributes, which are no part of the tuple.
     source: Source
+    numbers: Sequence[int] | np.ndarray  # each record's number in the source, as messages give it
+    framing: Framing  # what the source holds around its records; it is set if `raw` is
+    raw: "pa.Array"  # each record as it is in the source, if the corpus is one of `with_raw_records`
+
+    def __getstate__(self) -> None:
+        """Pickle only the three fields, since the URL of the source may hold a password."""
 
 
-class Placed(NamedTuple):
-    """A batch, and where it was read."""
-
-    batch: Batch
-    source: Source
-    numbers: Any  # of its records in the source, as messages give them
-
-
-class _Run(NamedTuple):
-    """Cleaned records, as a reading thread hands them over."""
+class _CleanRecords(NamedTuple):
+    """Validated records, as a reading thread hands them over."""
 
     source: Source
     records: Records
-    texts: Any
-    labels: Any
+    texts: "Cells | pa.RecordBatch"
+    labels: "pa.Array | None"
     n_good: int  # in the source so far
-    bad_raw: Any  # the bad records as they are in the file, if someone waits for them
-
-
-class Reading(NamedTuple):
-    """What a corpus reads, and how. `Corpus(*reading)` reads the same again."""
-
-    sources: list[Source]
-    request: Request
-    skip_bad_rows: bool
-
-    @property
-    def is_repeatable(self) -> bool:
-        return all(source.is_folder or source.size is not None for source in self.sources)
+    bad_raw: "pa.Array | None"  # the bad records as they are in the file, if `on_bad_records` wants them
 
 
 class Corpus:
@@ -134,78 +128,133 @@ class Corpus:
     (1, 1)
     """
 
-    def __init__(self, sources: list[Source], request: Request, skip_bad_rows: bool) -> None:
-        self._sources, self._request, self._skip_bad_rows = sources, request, skip_bad_rows
+    def __init__(
+        self, sources: list[Source], request: Request, skip_bad_rows: bool, read: SourceReader = read_source
+    ) -> None:
+        self.sources, self.request, self.skip_bad_rows, self._read = sources, request, skip_bad_rows, read
         sizes = [source.size for source in sources if source.size is not None]
         self.total_bytes = sum(sizes) if len(sizes) == len(sources) else None
         self.bytes_read = self.skipped = 0
         self.problems: list[str] = []
-        self._framing: Framing | None = None
-        self._on_bad: Callable[[RawBatch], None] | None = None
+        self.framing: Framing | None = None  # that of the file read last, even if it had no records
+        # In a corpus of `with_raw_records`, this receives the records that are skipped, in batches with no
+        # texts. It is called in the iterating thread, before the good records that were read with them.
+        self.on_bad_records: Callable[[Batch], None] | None = None
+
+    @staticmethod
+    def from_frame(frame: "pd.DataFrame", source: Source, request: Request, skip_bad_rows: bool) -> "Corpus":
+        """Return a corpus that reads a DataFrame like a Parquet file, under the name of `source`."""
+        from fastnb.io._readers.columnar import read_frame
+
+        return Corpus([source], request, skip_bad_rows, partial(read_frame, frame))
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the corpus can be read more than once, which it cannot if a source is a pipe."""
+        return all(source.is_folder or source.size is not None for source in self.sources)
+
+    def with_request(self, request: Request) -> "Corpus":
+        """Return a corpus that reads the same sources under another request."""
+        return Corpus(self.sources, request, self.skip_bad_rows, self._read)
+
+    def with_sources(self, sources: list[Source]) -> "Corpus":
+        """Return a corpus that reads other sources under the same request."""
+        return Corpus(sources, self.request, self.skip_bad_rows, self._read)
+
+    def with_raw_records(self) -> "Corpus":
+        """Return a corpus whose batches also hold each record as it is in its file, in `Batch.raw`."""
+        return self.with_request(replace(self.request, raw=True))
+
+    def as_table(self, **fields: object) -> "Corpus":
+        """Return a corpus whose batches hold table rows in place of texts, given fields of `TableRequest`."""
+        return self.with_request(TableRequest.from_request(self.request, **fields))
+
+    def parse_cells_as(self, columns: "Iterable[MixedColumn]") -> None:
+        """Parse a table's cells as these columns of a model expect, from the next pass on."""
+        by_name = {str(column.name): column for column in columns}
+        self.request = TableRequest.from_request(self.request, model_columns=by_name)
+
+    def detect_label_delimiter(self) -> Request:
+        """Return the request, narrowed to one delimiter between labels that holds for all the sources."""
+        if not self.request.multi_label:
+            return self.request
+        from fastnb.io._label_delimiter import with_one_label_delimiter
+
+        return with_one_label_delimiter(self.sources, self.request)
+
+    def blank_record(self) -> "Cells | pa.RecordBatch":
+        """Return what `Batch.texts` would hold for one empty record."""
+        return blank_record(self.request)
 
     def __iter__(self) -> Iterator[Batch]:
-        return (placed.batch for placed in placed_batches(self))
+        self.bytes_read, self.skipped, self.problems = 0, 0, []
+        return self._read_batches()
 
-    def _batches(self) -> Iterator[Placed]:
-        if self._request.multi_label:
-            from fastnb.io._label_delimiter import with_one_label_delimiter
-
-            self._request = with_one_label_delimiter(self._sources, self._request)
-        request = self._request
-        for run in chain_ahead(self._runs, self._sources, self._n_open_files()):
-            if isinstance(run, str):
-                request.warn(run)
+    def _read_batches(self) -> Iterator[Batch]:
+        """Yield the batches of all sources in order, while threads read ahead."""
+        request = self.request = self.detect_label_delimiter()
+        for item in chain_ahead(self._read_clean_records, self.sources, self._n_open_files()):
+            if isinstance(item, str):
+                request.warn(item)
                 continue
-            source, records, texts, labels, n_good, bad_raw = run
-            framing = self._framing = records.framing or self._framing
-            self._report(source, records.problems, n_good)
-            if self._on_bad and framing and bad_raw is not None:
-                self._on_bad(_raw_batch(Batch([], None, {}), bad_raw, framing, source))
+            source, records, texts, labels, n_good, bad_raw = item
+            framing = self.framing = records.framing or self.framing
+            self._report_problems(source, records.problems, n_good)
+            if self.on_bad_records and framing and bad_raw is not None:
+                bad = Batch([], None, {})
+                bad.source, bad.numbers = source, sorted(number for number, _ in records.problems)
+                bad.raw, bad.framing = bad_raw, framing
+                self.on_bad_records(bad)
             for start in range(0, len(texts), BLOCK_RECORDS):
                 rows = slice(start, start + BLOCK_RECORDS)
                 kept = {str(column): records.columns[column][rows] for column in request.keep}
                 batch = Batch(texts[rows], None if labels is None else labels[rows], kept)
-                if request.raw and framing:
-                    batch = _raw_batch(batch, records.columns[RAW][rows], framing, source)
-                yield Placed(batch, source, records.numbers[rows])
+                batch.source, batch.numbers = source, records.numbers[rows]
+                if records.raw is not None and framing:
+                    batch.raw, batch.framing = records.raw[rows], framing
+                yield batch
 
     def _n_open_files(self) -> int:
-        """Pipes must be read in turn, and some remote stores have one connection for all their files."""
-        is_small = (self.total_bytes or 0) < SMALL_FILE_BYTES * len(self._sources)
-        if is_small or any(is_remote(source.path) for source in self._sources):
+        """Return how many sources to read at once.
+
+        Pipes must be read in turn, and some remote stores have one connection for all their files.
+        """
+        is_small = (self.total_bytes or 0) < SMALL_FILE_BYTES * len(self.sources)
+        if is_small or any(is_remote(source.path) for source in self.sources):
             return 1
         return min(thread_count(None), MAX_OPEN_FILES)
 
-    def _runs(self, source: Source) -> Iterator[_Run | str]:
-        """A str is a warning. It travels with the records, so that it is given in its turn."""
+    def _read_clean_records(self, source: Source) -> Iterator[_CleanRecords | str]:
+        """Yield a source's validated records, and each warning as a string in its turn among them."""
         warnings: list[str] = []
         n_good = 0
-        asked = _with_path_columns(replace(self._request, warn=warnings.append), source)
+        asked = _with_path_columns(replace(self.request, warn=warnings.append), source)
         label_lists = None
         try:
-            for read in self._records(source, asked):
+            for read in self._read_records(source, asked):
                 request = asked.for_columns(read.columns)
                 if request.multi_label and label_lists is None and len(read.numbers):
-                    from fastnb.io._label_lists import LabelLists
+                    from fastnb.io._label_lists import LabelListReader
 
-                    label_lists = LabelLists(request, source.name)
-                records, labels = cleaned(read, request, label_lists)
-                wants_bad = self._on_bad and self._skip_bad_rows and records.problems
-                bad_raw = _bad_raw(read, records.problems, source) if wants_bad else None
+                    label_lists = LabelListReader(request, source.name)
+                records, labels = clean_records(read, request, label_lists)
+                wants_bad = self.on_bad_records and self.skip_bad_rows and records.problems
+                bad_raw = _raw_bad_records(read, records.problems, source) if wants_bad else None
                 n_good += len(records.numbers)
-                texts = joined_texts(records, request) if len(records.numbers) else []
+                texts = model_inputs(records, request) if len(records.numbers) else []
                 while warnings:
                     yield warnings.pop(0)
-                yield _Run(source, records, texts, labels, n_good, bad_raw)
+                yield _CleanRecords(source, records, texts, labels, n_good, bad_raw)
         except Exception:
             yield from warnings
             raise
         yield from warnings
 
-    def _records(self, source: Source, request: Request) -> Iterator[Records]:
+    def _read_records(self, source: Source, request: Request) -> Iterator[Records]:
+        """Yield a source's records as its reader gives them, count its bytes, and put its name in errors."""
         n_counted = 0
 
-        def progress(n_bytes: int) -> None:
+        def add_bytes_read(n_bytes: int) -> None:
             nonlocal n_counted
             if source.size:  # parts of a Parquet file are read twice
                 n_bytes = min(n_bytes, source.size - n_counted)
@@ -213,7 +262,7 @@ class Corpus:
             self.bytes_read += n_bytes  # with no call in it, the GIL is held throughout
 
         try:
-            yield from read_source(source, request, progress)
+            yield from self._read(source, request, add_bytes_read)
         except OversizeRecord as error:
             raise ValueError(f"{source.name}, {error}") from None
         except (ValueError, OSError, EOFError, NotImplementedError, InflateError) as error:
@@ -222,11 +271,12 @@ class Corpus:
             kind = OSError if isinstance(error, OSError) else ValueError
             cause = str(error).partition("\n")[0]
             raise kind(f"{source.name}: {cause}") from None
-        progress(source.size or 0)
+        add_bytes_read(source.size or 0)
 
-    def _report(self, source: Source, problems: list[Problem], n_good: int) -> None:
+    def _report_problems(self, source: Source, problems: list[Problem], n_good: int) -> None:
+        """Raise at the first bad record, or count the bad records if they are to be skipped."""
         first = [f"{source.name}, record {n}: {cause}." for n, cause in sorted(problems)[:MAX_PROBLEMS]]
-        if first and not self._skip_bad_rows:
+        if first and not self.skip_bad_rows:
             # Where most are bad the file has another shape, and skipping would lose it.
             advice = "\nTo leave out such records, pass `skip_bad_rows=True`."
             raise ValueError(first[0] + (advice if n_good > len(problems) else ""))
@@ -235,20 +285,14 @@ class Corpus:
 
 
 def _with_path_columns(request: Request, source: Source) -> Request:
-    """Ask for those of the model's columns that the source's `key=value` folders give."""
+    """Return a request that asks for the model's columns that the source's `key=value` folders give."""
     keys = ColumnIndex(key for key, _ in source.constants)
     return request.with_model_columns(
         any(map(keys.find, request.model_text)), any(map(keys.find, request.model_labels))
     )
 
 
-def _raw_batch(batch: Batch, raw: Any, framing: Framing, source: Source) -> RawBatch:
-    whole = RawBatch(*batch)
-    whole.raw, whole.framing, whole.source = raw, framing, source
-    return whole
-
-
-def _bad_raw(read: Records, problems: list[Problem], source: Source) -> Any:
+def _raw_bad_records(read: Records, problems: list[Problem], source: Source) -> "pa.Array":
     """Return the bad records as written, in order: those that the reader found, and those found later."""
     from fastnb.io._arrow import pieces, take
 
@@ -260,7 +304,7 @@ def _bad_raw(read: Records, problems: list[Problem], source: Source) -> Any:
                 "lose it. Mend it, or leave out `rejected`."
             )
     if later := sorted(number for number, _ in problems[len(read.problems) :]):
-        raw = take(read.columns[RAW], np.searchsorted(read.numbers, later))
+        raw = take(read.raw, np.searchsorted(read.numbers, later))
         if not written:
             return raw
         written |= zip(later, raw.to_pylist(), strict=True)
@@ -268,33 +312,43 @@ def _bad_raw(read: Records, problems: list[Problem], source: Source) -> Any:
     return pieces(b"".join(parts), np.cumsum([0, *map(len, parts)]))
 
 
-def send_bad_records(corpus: Corpus, receive: Callable[[RawBatch], None]) -> None:
-    """Have a corpus of `with_raw` pass the records that it skips to `receive`, in batches with no texts.
+RawBatch = Batch
 
-    They come in the iterating thread, before the good records that were read with them.
-    """
-    corpus._on_bad = receive
+
+class Placed(NamedTuple):
+    batch: Batch
+    source: Source
+    numbers: Any
+
+
+class Reading(NamedTuple):
+    sources: list[Source]
+    request: Request
+    skip_bad_rows: bool
+
+    @property
+    def is_repeatable(self) -> bool:
+        return Corpus(*self).is_repeatable
+
+
+def send_bad_records(corpus: Corpus, receive: Callable[[Batch], None]) -> None:
+    corpus.on_bad_records = receive
 
 
 def reading_of(corpus: Corpus) -> Reading:
-    return Reading(corpus._sources, corpus._request, corpus._skip_bad_rows)
+    return Reading(corpus.sources, corpus.request, corpus.skip_bad_rows)
 
 
 def placed_batches(corpus: Corpus) -> Iterator[Placed]:
-    """One pass over the corpus."""
-    corpus.bytes_read, corpus.skipped, corpus.problems = 0, 0, []
-    return corpus._batches()
+    return (Placed(batch, batch.source, batch.numbers) for batch in corpus)
 
 
 def with_raw(corpus: Corpus) -> Corpus:
-    """The same corpus, whose batches are `RawBatch`."""
-    sources, request, skip_bad_rows = reading_of(corpus)
-    return Corpus(sources, replace(request, raw=True), skip_bad_rows)
+    return corpus.with_raw_records()
 
 
 def framing_of(corpus: Corpus) -> Framing | None:
-    """That of the file read last, even if it had no records."""
-    return corpus._framing
+    return corpus.framing
 
 
 def read_corpus(
@@ -388,18 +442,17 @@ def read_corpus(
     except LookupError:
         raise ValueError(f"There is no text encoding named {encoding!r}.") from None
     encoding = codecs.lookup(encoding).name.removesuffix("-sig")
-    labels = tuple(dict.fromkeys(_columns(() if label is None else label)))
+    labels = tuple(dict.fromkeys(_as_tuple(() if label is None else label)))
     first_label, more_labels = next(iter(labels), None), labels[1:]
-    if (more_labels or label_delimiter is not None) and not multi_label:
-        raise ValueError(
-            f"{'More than one `label`' if more_labels else '`label_delimiter`'} needs `multi_label=True`."
-        )
+    if more_labels and not multi_label:
+        raise ValueError("More than one `label` needs `multi_label=True`.")
+    check_options({"label_delimiter": label_delimiter, "multi_label": bool(multi_label)})
     if label_delimiter == "":
         raise ValueError("`label_delimiter` cannot be empty. Give a character such as ; or the word space.")
     request = Request(
-        _columns(text),
+        _as_tuple(text),
         first_label,
-        _columns(keep),
+        _as_tuple(keep),
         format,
         delimiter,
         header,
@@ -417,5 +470,5 @@ def read_corpus(
     return Corpus(expanded(find_sources(patterns), request), request, skip_bad_rows)
 
 
-def _columns(columns: Column | Iterable[Column]) -> tuple[Column, ...]:
+def _as_tuple(columns: Column | Iterable[Column]) -> tuple[Column, ...]:
     return (columns,) if isinstance(columns, str | int) else tuple(columns)

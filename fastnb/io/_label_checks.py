@@ -10,7 +10,7 @@ import numpy as np
 from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
 from fastnb.io._cleaning import IF_MEANT, ONE_HOT
-from fastnb.io._corpus import Corpus, framing_of, reading_of
+from fastnb.io._corpus import Corpus
 from fastnb.io._label_spellings import NUMBER, are_indicators, find_respelling, find_typo
 from fastnb.io._request import Framing
 
@@ -59,7 +59,7 @@ class LabelTally:
         else:
             self.n_rows += len(codes)
             self.n_changes += int(np.count_nonzero(codes[1:] != codes[:-1]))
-        if (framing := framing_of(corpus)) is not self._framing:
+        if (framing := corpus.framing) is not self._framing:
             self._framing = framing
             if framing and framing.format == "csv" and framing.layout.header:
                 first = [names[code] for code in codes[:MAX_HEADER_ROWS].tolist()]
@@ -86,7 +86,7 @@ class LabelTally:
             raise ValueError(NO_DOCUMENTS)
         self._refuse_ids(ID_ROWS_IN_ALL)
         new = sorted(self.counts.keys() - set(known))
-        if not new or reading_of(corpus).request.exact_labels:
+        if not new or corpus.request.exact_labels:
             return
         self.check_reading(corpus, new, known)
         _refuse_respelling(new, known)
@@ -98,7 +98,7 @@ class LabelTally:
 
     def check_reading(self, corpus: Corpus, new: list[str], known: Collection[str]) -> None:
         """Refuse `new` labels that are something else, such as a heading or several labels in one cell."""
-        for cause in self._misreadings(new, known, reading_of(corpus).request.multi_label):
+        for cause in self._misreadings(new, known, corpus.request.multi_label):
             raise ValueError(f"{cause} {IF_MEANT}")
 
     def _misreadings(self, new: list[str], known: Collection[str], is_multi_label: bool) -> Iterator[str]:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from fastnb.io._arrow import as_arrow
-from fastnb.io._label_lists import delimiters_in, unpack_lists
+from fastnb.io._label_lists import delimiters_in, label_cells, parse_spelt_lists
 from fastnb.io._readers.formats import read_source
-from fastnb.io._request import ITEM, Request
+from fastnb.io._request import Request
 from fastnb.io._sources import Source
 
 
@@ -35,6 +34,7 @@ def with_one_label_delimiter(sources: Sequence[Source], request: Request) -> Req
 
 
 def _first_delimiter(source: Source, request: Request) -> str | None:
+    """Return the first label delimiter that occurs in a source, or None if there is none."""
     quiet = replace(request, warn=lambda message: None, raw=False)
     runs = (records for records in read_source(source, quiet, lambda n_bytes: None) if len(records.numbers))
     # The job meets a damaged file again, and says where.
@@ -43,13 +43,11 @@ def _first_delimiter(source: Source, request: Request) -> str | None:
             own = request.for_columns(records.columns)
             if own.more_labels or own.label_delimiter:
                 break
-            cells, _ = unpack_lists(as_arrow(records.columns[own.label_columns[0]]).unique(), request)
+            cells, spelt_lists, _ = parse_spelt_lists(label_cells(records, own).unique(), request)
             if found := delimiters_in(cells, request.label_delimiter_choices):
                 return found[0]
-            if (
-                (cells[0].as_py() or "").startswith(ITEM)
-                and records.framing
-                and records.framing.format != "csv"
-            ):
+            has_lists = records.label_lists is not None and records.label_lists[0].is_valid
+            has_lists = has_lists or (spelt_lists is not None and not cells[0].is_valid)
+            if has_lists and records.framing and records.framing.format != "csv":
                 break  # the format has lists of its own
     return None

@@ -3,17 +3,28 @@
 import ast
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastnb.io._arrow import as_arrow, distinct, flattened, lists, strings, take
-from fastnb.io._cleaning import IF_MEANT, LONG_LABEL, MAX_LABEL_LENGTH, ONE_HOT, tidy_label, without
+from fastnb.io._arrow import (
+    as_arrow,
+    distinct,
+    flattened,
+    lists,
+    numbers,
+    string_lists,
+    strings,
+    take,
+    true_rows,
+)
+from fastnb.io._cleaning import IF_MEANT, LONG_LABEL, MAX_LABEL_LENGTH, ONE_HOT, tidy_label
 from fastnb.io._label_spellings import are_indicators, label_value
-from fastnb.io._request import ITEM, Records, Request, listed
+from fastnb.io._request import Records, Request
 
 MAX_CELL_BYTES = 1 << 20
 LONG_CELL = f"its labels are longer than the limit of {MAX_CELL_BYTES >> 20} MiB. Check `label`"
@@ -38,17 +49,26 @@ _CHOICES = re.compile(
 )  # as Label Studio writes them
 
 
-class LabelLists:
-    """One for each source, because it keeps what it has guessed about the source's cells."""
+class _LabelEntries(NamedTuple):
+    """The labels of some records as written: entry i gives record `rows[i]` the label `names[codes[i]]`."""
+
+    names: Sequence[str | None]
+    rows: np.ndarray  # in ascending order
+    codes: np.ndarray
+    causes: dict[int, str]  # what is wrong with each bad record, by its position
+
+
+class LabelListReader:
+    """Reads the lists of labels in one source, and remembers the delimiter that it detects there."""
 
     def __init__(self, request: Request, name: str) -> None:
         self._request, self._name = request, name
         self._delimiter = request.label_delimiter
 
-    def __call__(self, records: Records) -> tuple[Records, Any]:
-        """The good records, and their lists. No list has a blank or repeated label."""
-        columns = [as_arrow(records.columns[column]) for column in self._request.label_columns]
-        names, rows, codes, causes = self._ticked(columns) if columns[1:] else self._written(columns[0])
+    def __call__(self, records: Records) -> tuple[Records, pa.ListArray]:
+        """Return the valid records and their lists of labels, with no blank or repeated label in a list."""
+        read = self._read_indicator_columns if self._request.more_labels else self._read_label_column
+        names, rows, codes, causes = read(records)
         tidy, places = np.unique(np.array(list(map(tidy_label, names)), object), return_inverse=True)
         codes, lengths = places[codes], np.array(list(map(len, tidy)), np.int64)
         causes |= dict.fromkeys(rows[lengths[codes] > MAX_LABEL_LENGTH].tolist(), LONG_LABEL)
@@ -61,10 +81,12 @@ class LabelLists:
         labels = lists(counts, take(strings(tidy.tolist()), codes[firsts]))
         if causes:
             labels = take(labels, np.delete(np.arange(len(labels)), list(causes)))
-        return without(records, causes), labels
+        return records.drop_bad(causes), labels
 
-    def _ticked(self, columns: list[Any]) -> tuple[list[Any], np.ndarray, np.ndarray, dict[int, str]]:
+    def _read_indicator_columns(self, records: Records) -> _LabelEntries:
+        """Read labels from one column for each label, which holds 1 or "yes" where a record has it."""
         names, answers, causes = list(map(str, self._request.label_columns)), [], {}
+        columns = [as_arrow(records.columns[column]) for column in self._request.label_columns]
         for name, column in zip(names, columns, strict=True):
             cells, codes = distinct(column)
             meanings = [_ANSWERS.get(label_value(tidy_label(cell).lower()), -1) for cell in cells]
@@ -74,23 +96,26 @@ class LabelLists:
                     f"its {name!r} is {cells[codes[row]]!r:.40}, not 0 or 1, true or false, yes or no"
                 )
         rows, codes = np.nonzero(np.stack(answers, axis=1) > 0)
-        return names, rows, codes, causes
+        return _LabelEntries(names, rows, codes, causes)
 
-    def _written(self, cells: Any) -> tuple[list[Any], np.ndarray, np.ndarray, dict[int, str]]:
-        cells, causes = unpack_lists(cells, self._request)
-        if self._request.label_delimiter is None:
-            self._detect_delimiter(cells)
-        if self._delimiter == "#":  # the last of a run separates, so that c# stays whole
-            split = pc.replace_substring_regex(cells, "#([^#])", ITEM + r"\1")
-        else:
-            split = pc.replace_substring(cells, self._delimiter, ITEM) if self._delimiter else cells
-        counts, items = flattened(
-            pc.split_pattern(pc.if_else(pc.starts_with(cells, ITEM), cells, split), ITEM)
-        )
-        names, codes = distinct(items)
-        return names, np.repeat(np.arange(len(cells)), counts), codes, causes
+    def _read_label_column(self, records: Records) -> _LabelEntries:
+        """Read labels from one column, whose cells are lists, spell lists, or have delimiters."""
+        label_lists = [] if records.label_lists is None else [records.label_lists]
+        cells, spelt_lists, causes = parse_spelt_lists(label_cells(records, self._request), self._request)
+        if spelt_lists is not None:
+            label_lists.append(spelt_lists)
+        if cells.null_count < len(cells) or not label_lists:
+            if self._request.label_delimiter is None:
+                self._detect_delimiter(cells)
+            label_lists.append(_split_cells(cells, self._delimiter))
+        counts, items = zip(*map(flattened, label_lists), strict=True)
+        names, codes = distinct(pa.concat_arrays(items))
+        rows = np.concatenate([np.repeat(np.arange(len(cells)), own) for own in counts])
+        order = np.argsort(rows, kind="stable") if counts[1:] else slice(None)
+        return _LabelEntries(names, rows[order], codes[order], causes)
 
-    def _detect_delimiter(self, cells: Any) -> None:
+    def _detect_delimiter(self, cells: pa.Array) -> None:
+        """Choose the delimiter from these cells, and raise if it contradicts that of earlier cells."""
         choices = self._request.label_delimiter_choices
         found = delimiters_in(cells, choices.partition(self._delimiter)[0] if self._delimiter else choices)
         if (self._delimiter or next(iter(found), None)) == ";" and not self._request.exact_labels:
@@ -102,7 +127,7 @@ class LabelLists:
             )
         self._delimiter = self._delimiter or next(iter(found), None)
 
-    def _refuse_sharepoint(self, cells: Any) -> None:
+    def _refuse_sharepoint(self, cells: pa.Array) -> None:
         """Raise at a cell such as "a;#b", whose second label may be "b" or "#b"."""
         if len(unclear := cells.filter(pc.match_substring_regex(cells, _SHAREPOINT))):
             raise ValueError(
@@ -111,25 +136,45 @@ class LabelLists:
             )
 
 
-def delimiters_in(cells: Any, choices: str) -> list[str]:
-    """Return those of the choices that occur in a cell that is not a list already."""
-    plain = cells.filter(pc.invert(pc.starts_with(cells, ITEM))).unique()
-    return [mark for mark in choices if pc.any(pc.match_substring(plain, mark)).as_py()]
+def label_cells(records: Records, request: Request) -> pa.Array:
+    """Return the label column as strings, with a null for each record whose labels are a list already."""
+    nothing = pa.nulls(len(records.numbers), pa.string())
+    if records.label_lists is not None and not records.label_lists.null_count:
+        return nothing
+    cells = as_arrow(records.columns[request.label_columns[0]])
+    return cells if records.label_lists is None else pc.if_else(records.label_lists.is_null(), cells, nothing)
 
 
-def unpack_lists(cells: Any, request: Request) -> tuple[Any, dict[int, str]]:
-    """Turn cells that spell a list, such as ['a', 'b'] or <a><b>, into `listed` ones.
+def _split_cells(cells: pa.Array, delimiter: str | None) -> pa.ListArray:
+    """Split each cell into a list at the delimiter. With no delimiter, each list has the whole cell."""
+    if delimiter is None:
+        return lists(np.ones(len(cells), np.int64), cells)
+    if delimiter == "#":  # only the last of a run separates, so that c# stays whole; RE2 cannot look ahead
+        cells, delimiter = pc.replace_substring_regex(cells, "#([^#])", "\x1f" + r"\1"), "\x1f"
+    return pc.split_pattern(cells, delimiter)
 
-    Returns the cells, and what is wrong with the bad ones, by row.
+
+def delimiters_in(cells: pa.Array, choices: str) -> list[str]:
+    """Return those of the characters in `choices` that occur in some cell."""
+    unique = cells.unique()
+    return [mark for mark in choices if pc.any(pc.match_substring(unique, mark)).as_py()]
+
+
+def parse_spelt_lists(
+    cells: pa.Array, request: Request
+) -> tuple[pa.Array, pa.ListArray | None, dict[int, str]]:
+    """Parse the cells that spell a list, such as ['a', 'b'] or <a><b>.
+
+    Returns the cells with nulls in place of those, a list for each cell (None if no cell spells one), and
+    what is wrong with each bad cell, by its position.
     """
-    cells, causes = pc.coalesce(cells, strings([""])[0]), {}
-    if (pc.max(pc.binary_length(cells)).as_py() or 0) > MAX_CELL_BYTES:
-        lengths, codes = distinct(pc.binary_length(cells))
-        is_long = np.array(lengths)[codes] > MAX_CELL_BYTES
-        causes = dict.fromkeys(np.flatnonzero(is_long).tolist(), LONG_CELL)
-        cells = take(
-            pa.concat_arrays([strings([""]).cast(cells.type), cells]), np.arange(1, len(cells) + 1) * ~is_long
-        )
+    nothing, causes = pa.nulls(len(cells), cells.type), {}
+    if cells.null_count == len(cells):
+        return cells, None, causes
+    if pc.max(pc.binary_length(cells)).as_py() > MAX_CELL_BYTES:
+        is_long = pc.greater(pc.binary_length(cells), numbers(np.array([MAX_CELL_BYTES]))[0])
+        causes = dict.fromkeys(true_rows(is_long).tolist(), LONG_CELL)
+        cells = pc.if_else(is_long, nothing, cells)
     has_tags = not (request.exact_labels or request.label_delimiter)
     patterns = [_BRACKETED, *[_TAGS] * has_tags]
     if not request.exact_labels:
@@ -139,15 +184,17 @@ def unpack_lists(cells: Any, request: Request) -> tuple[Any, dict[int, str]]:
         is_lookup = pc.match_substring_regex(cells, f"^{_SHAREPOINT_LOOKUP}(;#{_SHAREPOINT_LOOKUP})*$")
         cells = pc.if_else(is_lookup, pc.replace_substring_regex(cells, r"\d+;#([^;]*)", r"\1"), cells)
     if not pc.any(is_list).as_py():
-        return cells, causes
+        return cells, None, causes
     written, codes = distinct(cells.filter(is_list))
     items = [_parse_list(cell.strip()) for cell in written]
+    rows = true_rows(is_list)
     if None in items:
-        for row, code in zip(pc.indices_nonzero(is_list).to_pylist(), codes.tolist(), strict=True):
+        for row, code in zip(rows.tolist(), codes.tolist(), strict=True):
             if items[code] is None:
                 causes[row] = f"its labels, {written[code][:40]!r}, are not a well-formed list of names"
-    unpacked = take(strings([listed(own or ()) for own in items]), codes)
-    return pc.replace_with_mask(cells, is_list, unpacked), causes
+    places = np.full(len(cells), len(items))  # the other cells get the empty list at the end
+    places[rows] = codes
+    return pc.if_else(is_list, nothing, cells), take(string_lists([*items, []]), places), causes
 
 
 def _parse_list(cell: str) -> list[str] | None:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from fastnb._base.column_names import keys_to as keys_to
 from fastnb._base.column_names import named as named
 from fastnb._base.column_names import position as position
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Cells: TypeAlias = "pa.Array | list[str] | list[str | None]"  # plain lines are read without pyarrow
+KeyTree = dict[str, "KeyTree"]  # the names of a record's fields, each with those of the fields inside it
 Problem = tuple[int, str]  # a record's number, and what is wrong with it
 
-# Under `Request.raw`, this column holds each record whole: its UTF-8 with its line end, or its row's struct.
-RAW = "\0raw"
-# Under `Request.multi_label`, a reader hands over a list as one string, with this before each item.
-ITEM = "\x1f"
 QUOTINGS = ("standard", "backslash", "none")
 BLOCK_BYTES = 1 << 22
 # Each column of each block has a fixed cost, so a wide table is read in blocks of this much for each column.
@@ -48,13 +49,38 @@ class Framing(NamedTuple):
 
 
 class Records(NamedTuple):
-    """A run of records from one source, and the bad ones that were left out of it."""
+    """Consecutive records as a reader returns them, with the problems of the bad ones that it left out."""
 
-    numbers: Sequence[int] | np.ndarray
-    columns: dict[Column, Any]  # Arrow arrays or lists of str, by the caller's name for them
+    numbers: Sequence[int] | np.ndarray  # each record's number in its source, from 1
+    columns: dict[Column, Cells]  # by the caller's name for them
     problems: list[Problem]
-    framing: Framing | None = None  # needed only under `Request.raw`
+    framing: Framing | None = None
+    # Under `Request.raw`, this holds each record whole: its UTF-8 with its line end, or its row's struct.
+    raw: "pa.Array | None" = None
     bad_raw: Mapping[int, bytes] | None = None  # under `Request.raw`, the bad records as written, by number
+    # Under `Request.multi_label`, these are the lists of labels that the format itself has. Where a record's
+    # list is null, its labels are written in its cell of the label column.
+    label_lists: "pa.ListArray | None" = None
+    table_rows: "pa.StructArray | None" = None  # under a `TableRequest`, the parsed rows
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return only the records at these positions."""
+        from fastnb.io._arrow import as_arrow, take
+
+        return self._replace(
+            numbers=np.asarray(self.numbers)[rows],
+            columns={name: take(as_arrow(cells), rows) for name, cells in self.columns.items()},
+            raw=None if self.raw is None else take(self.raw, rows),
+            label_lists=None if self.label_lists is None else take(self.label_lists, rows),
+            table_rows=None if self.table_rows is None else take(self.table_rows, rows),
+        )
+
+    def drop_bad(self, causes: Mapping[int, str]) -> Self:
+        """Return the records without those at the positions in `causes`, which are added to the problems."""
+        if not causes:
+            return self
+        problems = self.problems + [(int(self.numbers[row]), cause) for row, cause in causes.items()]
+        return self.take(np.delete(np.arange(len(self.numbers)), list(causes)))._replace(problems=problems)
 
 
 class OversizeRecord(ValueError):
@@ -77,7 +103,7 @@ class Request:
     encoding_errors: str = "strict"
     # A cluster's task collects the messages, to send them back.
     warn: Callable[[str], None] = field(default=warnings.warn, repr=False)
-    raw: bool = False  # whether readers add the RAW column
+    raw: bool = False  # whether readers fill in `Records.raw`
     multi_label: bool = False
     label_delimiter: str | None = None  # None is detected
     more_labels: tuple[Column, ...] = ()  # with `label`, a column of 0 and 1 for each label
@@ -114,7 +140,7 @@ class Request:
         """The columns that a header is known by."""
         return self.columns
 
-    def left_out(self, tree: dict[str, Any]) -> list[str]:
+    def left_out(self, tree: KeyTree) -> list[str]:
         """The wanted columns that JSON records with these keys lack, and may."""
         return []
 
@@ -174,7 +200,7 @@ class Request:
         request = self.for_columns(index)
         return {column: request._place(column, index, advice) for column in request.columns}
 
-    def paths(self, names: Sequence[str], tree: dict[str, Any]) -> dict[Column, tuple[int, Keys]]:
+    def paths(self, names: Sequence[str], tree: KeyTree) -> dict[Column, tuple[int, Keys]]:
         """Each wanted column's place, and the keys that lead inside it. `tree` nests the fields' names."""
         index, find_keys = ColumnIndex(names), keys_finder(tree)
         request, paths = self._choose_columns(find_keys), {}
@@ -201,7 +227,7 @@ class Request:
         return found[0] if found else position(column) - 1
 
 
-def _advise_path(column: Column, is_label: bool, tree: dict[str, Any]) -> str:
+def _advise_path(column: Column, is_label: bool, tree: KeyTree) -> str:
     """Return a sentence that suggests the nested field most likely to hold a column, if any is nested."""
     nested = [keys for keys in leaf_paths(tree) if len(keys) > 1]
     likely_names = (column, *_LABEL_KEYS) if is_label else (column,)
@@ -210,7 +236,7 @@ def _advise_path(column: Column, is_label: bool, tree: dict[str, Any]) -> str:
     return f" A dotted path, such as {example[:80]!r}, names an inner field." if example else ""
 
 
-def leaf_paths(tree: dict[str, Any]) -> Iterator[Keys]:
+def leaf_paths(tree: KeyTree) -> Iterator[Keys]:
     """Yield the keys that lead to each field that has no fields inside it."""
     for name, inner in tree.items():
         yield from ((name, *keys) for keys in leaf_paths(inner)) if inner else [(name,)]
@@ -233,7 +259,3 @@ def refuse_taken(added: Iterable[str], names: Container[str]) -> None:
 
 def several_labels(count: int) -> str:
     return f"it has a list of {count} labels, not one. {SEVERAL_LABELS}"
-
-
-def listed(labels: Iterable[str]) -> str:
-    return ITEM + ITEM.join(labels)

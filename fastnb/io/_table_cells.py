@@ -1,7 +1,6 @@
 """Makes a table model's rows of any reader's cells: numbers, dates, trimmed strings and nulls."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,43 +11,41 @@ from fastnb._models.mixed.dates import MICROSECONDS_A_DAY
 from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.statistics import NUMERIC, MixedColumn
 from fastnb.io._arrow import as_arrow, as_text, distinct, strings
-from fastnb.io._request import Column, Records
+from fastnb.io._request import Cells, Column, Records, Request
 from fastnb.io._table_plain_cells import read_plain_cells
 from fastnb.io._table_request import TableRequest
 
-ROWS = "\0rows"  # a column of structs
 _ADVICE = ". If that stands for a missing value, name it with `missing`"
 
 
-def with_rows(records: Records, request: TableRequest) -> tuple[Records, dict[int, str]]:
-    """The records with the `ROWS` column, and what is wrong with the bad ones."""
+def add_table_rows(records: Records, request: TableRequest) -> Records:
+    """Return the records with their cells parsed into `table_rows`, without those that do not parse."""
     framing = records.framing
     delimiter = framing.layout.delimiter if framing and framing.format == "csv" else ","
-    rows, causes = table_rows(records.columns, len(records.numbers), request, delimiter)
+    rows, causes = parse_table_rows(records.columns, len(records.numbers), request, delimiter)
     if request.label is not None and request.missing:
         labels, codes = distinct(as_arrow(records.columns[request.label]))
         is_missing = np.array([(label or "").strip() in request.missing for label in labels])[codes]
         causes |= dict.fromkeys(np.flatnonzero(is_missing).tolist(), "its label is missing")
-    return records._replace(columns=records.columns | {ROWS: rows.to_struct_array()}), causes
+    return records._replace(table_rows=rows.to_struct_array()).drop_bad(causes)
 
 
-def rows_of(records: Records) -> Any:
-    return pa.RecordBatch.from_struct_array(records.columns[ROWS])
-
-
-def one_row(cells: Mapping[str, str | None], **fields: Any) -> Any:
-    """`fields` are those that `TableRequest` adds."""
-    request = TableRequest(fields["names"], None, (), None, None, True, "utf-8", **fields)
-    row, causes = table_rows({name: [cell] for name, cell in cells.items()}, 1, request)
+def one_row(cells: Mapping[str, str | None], **fields: object) -> pa.RecordBatch:
+    """Parse one row's cells for a table model, given the `fields` that `TableRequest` adds to a request."""
+    request = TableRequest.from_request(Request((), None, (), None, None, True, "utf-8"), **fields)
+    row, causes = parse_table_rows({name: [cell] for name, cell in cells.items()}, 1, request)
     if causes:
         raise ValueError(f"The row cannot be read: {causes[0].removesuffix(_ADVICE)}.")
     return row
 
 
-def table_rows(
-    cells: Mapping[Column, Any], n_rows: int, request: TableRequest, delimiter: str = ","
-) -> tuple[Any, dict[int, str]]:
-    """A record batch with all of `request.names`. A column that has no cells is missing throughout."""
+def parse_table_rows(
+    cells: Mapping[Column, Cells], n_rows: int, request: TableRequest, delimiter: str = ","
+) -> tuple[pa.RecordBatch, dict[int, str]]:
+    """Parse cells into a record batch with the model's columns, and return it with each bad row's problem.
+
+    A column that has no cells is missing throughout.
+    """
     # A column of floats writes -999 as -999.0.
     floats = [f"{mark}.0" for mark in request.missing if mark.removeprefix("-").isdecimal()]
     blanks = [*request.missing, *floats, *(mark for mark in MISSING if mark != "NA")]

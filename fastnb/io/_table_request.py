@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from fastnb.io._request import (
     Column,
     ColumnIndex,
     Keys,
+    KeyTree,
     Request,
     keys_finder,
     leaf_paths,
@@ -35,6 +36,13 @@ class TableRequest(Request):
     on_names: Callable[[Sequence[str]], None] | None = field(default=None, repr=False)  # is told a file's
 
     is_table = True
+
+    @classmethod
+    def from_request(cls, request: Request, **fields: object) -> "TableRequest":
+        """Return a request for table rows that is like `request`, except in the given fields."""
+        table = cls(**(vars(request) | fields))
+        label = table.label and _as_position(table.label)
+        return replace(table, label=label, keep=tuple(map(_as_position, table.keep)))
 
     @property
     def required(self) -> set[Column]:
@@ -75,14 +83,14 @@ class TableRequest(Request):
                 )
         return self._by_position(width, places) if self.names else places
 
-    def paths(self, names: Sequence[str], tree: dict[str, Any]) -> dict[Column, tuple[int, Keys]]:
+    def paths(self, names: Sequence[str], tree: KeyTree) -> dict[Column, tuple[int, Keys]]:
         if not any(tree.values()):
             return {column: (place, ()) for column, place in self.places(names).items()}
         if self.on_names:
             self.on_names([".".join(keys) for keys in leaf_paths(tree)])
         return super().paths(names, tree)
 
-    def left_out(self, tree: dict[str, Any]) -> list[str]:
+    def left_out(self, tree: KeyTree) -> list[str]:
         find_keys = keys_finder(tree)
         absent = [str(column) for column in self.text if not find_keys(column)]
         if len(absent) == len(self.text):
@@ -128,6 +136,14 @@ class TableRequest(Request):
                 f"columns {found[0] + 1} and {found[1] + 1} are both named {column!r}. Rename one."
             )
         raise ValueError(f"the model needs a column {column!r}, which is not among {listing(names)}.{advice}")
+
+
+def _as_position(column: Column) -> Column:
+    """Return a column that is written in digits as an int, and any other unchanged.
+
+    A model's column may be named "2" and yet stand elsewhere than the column that the user calls 2.
+    """
+    return int(column) if str(column).isdecimal() and str(int(column)) == column else column
 
 
 def tidy_name(name: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fastnb.io._request import BLOCK_BYTES, RAW, Framing, Records, Request
+from fastnb.io._request import BLOCK_BYTES, Framing, Records, Request
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _STREAM_MAGIC = b"\xff\xff\xff\xff"
@@ -33,16 +33,14 @@ def read_arrow(file: io.BufferedReader, request: Request) -> Iterator[Records]:
             if not len(batch):
                 continue
             columns = {column: field_at(batch[place], keys) for column, (place, keys) in paths.items()}
-            if request.raw:
-                columns[RAW] = batch.to_struct_array()
-            n_bytes = sum(column.get_total_buffer_size() for column in columns.values())
-            step = batch_rows(n_bytes // len(batch), list(columns.values()))
+            raw = batch.to_struct_array() if request.raw else None
+            held = [*columns.values()] if raw is None else [*columns.values(), raw]
+            step = batch_rows(sum(column.get_total_buffer_size() for column in held) // len(batch), held)
             numbers = range(first_number, first_number + len(batch))
             for start in range(0, len(batch), step):
                 rows = slice(start, start + step)
-                yield as_records(
-                    numbers[rows], {name: cells[rows] for name, cells in columns.items()}, request
-                )
+                own = {name: cells[rows] for name, cells in columns.items()}
+                yield as_records(numbers[rows], own, request, None if raw is None else raw[rows])
             first_number += len(batch)
 
 

@@ -1,24 +1,28 @@
 """Makes records of typed Arrow columns, whether from Parquet, Arrow, JSON or a DataFrame."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, strings, take
+from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, one_array, strings, take
 from fastnb.io._request import (
     BLOCK_BYTES,
     BLOCK_RECORDS,
     COLUMN_BYTES,
-    ITEM,
     Column,
     Keys,
+    KeyTree,
     Records,
     Request,
     several_labels,
 )
+from fastnb.io._sources import Progress, Source
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_BATCH_ROWS = BLOCK_RECORDS // 4
 MAX_BATCH_BYTES = 8 * BLOCK_BYTES
@@ -26,11 +30,30 @@ _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _STRINGS = ("string", "large_string", "string_view")
 
 
+def read_frame(
+    frame: "pd.DataFrame", source: Source, request: Request, progress: Progress
+) -> Iterator[Records]:
+    """Yield the records of a DataFrame, which takes the place of the source's contents."""
+    try:
+        places = request.places(list(map(str, frame.columns)))
+        for start in range(0, len(frame), MAX_BATCH_ROWS):
+            rows = frame.iloc[start : start + MAX_BATCH_ROWS]
+            columns = {column: _series_to_arrow(rows.iloc[:, place]) for column, place in places.items()}
+            yield as_records(range(start + 1, start + len(rows) + 1), columns, request)
+    except pa.ArrowException as error:
+        raise ValueError(str(error)) from None
+
+
+def _series_to_arrow(series: "pd.Series") -> pa.Array:
+    column = pa.array(series, from_pandas=True)
+    return one_array(column) if isinstance(column, pa.ChunkedArray) else column
+
+
 def find_paths(schema: Any, request: Request) -> dict[Column, tuple[int, Keys]]:
     return request.paths(schema.names, _field_tree(schema, not request.is_table))
 
 
-def _field_tree(fields: Iterable[pa.Field], enters_lists: bool) -> dict[str, Any]:
+def _field_tree(fields: Iterable[pa.Field], enters_lists: bool) -> KeyTree:
     tree = {}
     for field in fields:
         kind = field.type
@@ -74,32 +97,42 @@ def _longest_entry(column: Any) -> int:
     return 0
 
 
-def as_records(numbers: Sequence[int] | np.ndarray, columns: dict[Column, Any], request: Request) -> Records:
-    """Texts and labels become strings. Other columns keep their types."""
+def as_records(
+    numbers: Sequence[int] | np.ndarray,
+    columns: dict[Column, pa.Array],
+    request: Request,
+    raw: pa.StructArray | None = None,
+) -> Records:
+    """Make records of Arrow columns, casting texts and labels to strings and no other column."""
     request = request.for_columns(columns)
-    problems = []
-    has_lists = request.label is not None and isinstance(columns[request.label].type, _LISTS)
-    if request.label is not None and has_lists and request.multi_label:
-        columns = columns | {request.label: _listed(columns[request.label], str(request.label))}
-    elif request.label is not None and has_lists:
-        counts, items = flattened(columns[request.label])
-        items, starts = _as_strings(items, str(request.label)), counts.cumsum() - counts
-        for row in np.flatnonzero(counts > 1).tolist():  # annotators who agree give one label
-            counts[row] = len(items.slice(starts[row], counts[row]).unique())
-        numbers, good = np.asarray(numbers), np.flatnonzero(counts == 1)
-        for row in np.flatnonzero(counts != 1).tolist():
-            cause = several_labels(counts[row]) if counts[row] else "its label is empty"
-            problems.append((int(numbers[row]), cause))
-        if problems:
-            numbers, columns = numbers[good], {name: take(column, good) for name, column in columns.items()}
-        columns = columns | {request.label: take(items, starts[good])}
-    texts = {
-        column: _as_strings(
-            _join_lines(columns[column]) if column in request.text else columns[column], str(column)
-        )
-        for column in request.required
+    records, required = Records(numbers, columns, [], raw=raw), request.required
+    label = request.label
+    if label is not None and not request.more_labels and isinstance(columns[label].type, _LISTS):
+        counts, items = flattened(columns[label])
+        items = _as_strings(items, str(label))
+        if request.multi_label:
+            records = records._replace(label_lists=lists(counts, items))
+            required -= {label} - set(request.text)
+        else:
+            records = _unwrap_single_labels(records, label, counts, items)
+    texts = {}
+    for column in required:
+        cells = records.columns[column]
+        texts[column] = _as_strings(_join_lines(cells) if column in request.text else cells, str(column))
+    return records._replace(columns=records.columns | texts)
+
+
+def _unwrap_single_labels(records: Records, label: Column, counts: np.ndarray, items: pa.Array) -> Records:
+    """Replace each list of labels by its one label, and drop the records that have none or several."""
+    starts = counts.cumsum() - counts
+    for row in np.flatnonzero(counts > 1).tolist():  # annotators who agree give one label
+        counts[row] = len(items.slice(starts[row], counts[row]).unique())
+    causes = {
+        row: several_labels(counts[row]) if counts[row] else "its label is empty"
+        for row in np.flatnonzero(counts != 1).tolist()
     }
-    return Records(numbers, columns | texts, problems)
+    records = records.drop_bad(causes)
+    return records._replace(columns=records.columns | {label: take(items, starts[counts == 1])})
 
 
 def _join_lines(column: pa.Array) -> pa.Array:
@@ -109,13 +142,6 @@ def _join_lines(column: pa.Array) -> pa.Array:
     counts, items = flattened(column)
     nothing, line_end = strings(["", "\n"])
     return pc.binary_join(lists(counts, pc.coalesce(items.cast(pa.string()), nothing)), line_end)
-
-
-def _listed(column: Any, name: str) -> Any:
-    counts, items = flattened(column)
-    nothing, mark = strings(["", ITEM])
-    marked = pc.binary_join_element_wise(nothing, _as_strings(items, name), mark, null_handling="replace")
-    return pc.binary_join(lists(counts, marked), nothing)
 
 
 def _as_strings(column: Any, name: str) -> Any:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from fastnb._native.text.csv_rows import BROKEN, QUOTED, scan_rows
-from fastnb.io._arrow import one_array, pieces, strings
+from fastnb.io._arrow import lists, one_array, pieces, take
 from fastnb.io._readers.csv_layout import (
     CsvLayout,
     quoting_of,
@@ -21,9 +21,7 @@ from fastnb.io._readers.csv_layout import (
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     BLOCK_RECORDS,
-    ITEM,
     MAX_RECORD_BYTES,
-    RAW,
     TOO_LONG,
     Framing,
     OversizeRecord,
@@ -76,7 +74,8 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request) -> It
             for run in _runs(records, layout):
                 parsed = _parsed(stream.data, run, number, layout, quoting, ends_in_cr)
                 if request.raw and len(parsed.numbers):
-                    parsed.columns[RAW] = _as_written(stream.data, run[np.asarray(parsed.numbers) - number])
+                    good = run[np.asarray(parsed.numbers) - number]
+                    parsed = parsed._replace(raw=_as_written(stream.data, good))
                 if request.raw and parsed.problems:
                     spans = {n: run[n - number] for n, _ in parsed.problems}
                     bad_raw = {n: stream.data[row["start"] : row["end"]] for n, row in spans.items()}
@@ -190,18 +189,15 @@ def _parsed(
         ),
     )
     columns = {column: one_array(table[names[place]]) for column, place in layout.places.items()}
-    if layout.label_places:
-        label = next(column for column, place in layout.places.items() if place == layout.label_places[0])
-        columns[label] = _join_labels([one_array(table[names[place]]) for place in layout.label_places])
-    return Records(numbers, columns, problems)
-
-
-def _join_labels(columns: list[pa.Array]) -> pa.Array:
-    """Make one list of labels for each record, in the form that `listed` gives."""
-    import pyarrow.compute as pc
-
-    nothing, mark = strings(["", ITEM])
-    return pc.binary_join_element_wise(nothing, *columns, mark)
+    if not layout.label_places:
+        return Records(numbers, columns, problems)
+    # Several columns have the label's name, and each holds one of a record's labels.
+    n_columns = len(layout.label_places)
+    cells = pa.concat_arrays([one_array(table[names[place]]) for place in layout.label_places])
+    by_record = np.arange(len(cells)).reshape(n_columns, -1).T.ravel()
+    label_lists = lists(np.full(len(numbers), n_columns), take(cells, by_record))
+    label = next(column for column, place in layout.places.items() if place == layout.label_places[0])
+    return Records(numbers, columns | {label: label_lists}, problems, label_lists=label_lists)
 
 
 def _well_formed(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | memoryview:

@@ -30,7 +30,6 @@ from fastnb.io._request import (
     BLOCK_RECORDS,
     MAX_RECORD_BYTES,
     NOT_UTF8,
-    RAW,
     Framing,
     OversizeRecord,
     Problem,
@@ -42,6 +41,7 @@ MAX_PARSERS = 4  # the one thread that reads a file feeds no more
 # A first line in brackets, such as a log's, is only a bad record if objects follow it.
 _ARRAY = re.compile(rb"\s*\[(?![^\n]*\][^\n,\]]*\n\s*\{)")
 _OPEN_OBJECT = re.compile(rb"\s*\{(?:[^\n]*:\s*[\[{])?[ \t\r]*\n(?:[ \t]|\{[^\n]*,\r?\n)")
+_ITEM_MARK = "\x1f"  # `pick_values` writes this before each item of a list of labels
 _LF, _CR = b"\n\r"
 
 
@@ -94,7 +94,7 @@ def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
         records = parse_by_kernel(block, fields, request) or parse_by_python(block, fields, request)
         if request.raw:
             rows = np.asarray(records.numbers, np.int64) - block.first_number
-            records.columns[RAW] = pieces(block.data, block.bounds, rows)
+            records = records._replace(raw=pieces(block.data, block.bounds, rows))
             bad = {
                 number: block.part(number - block.first_number, 1).bounds for number, _ in records.problems
             }
@@ -197,6 +197,9 @@ def parse_by_kernel(block: Block, fields: Fields, request: Request) -> Records |
     names = sorted(fields, key=lambda column: column not in required)
     paths = [tuple(key.encode(errors="surrogatepass") for key in fields[column]) for column in names]
     label = names.index(request.label) if request.label in fields and not request.more_labels else -1
+    has_lists = request.multi_label and label >= 0
+    if has_lists and request.label in (*request.keep, *request.text):
+        return None  # the kernel does not keep the spelling of a list
     found = pick_values(
         block.data, block.bounds, paths, label, len(required), MAX_NESTING, request.multi_label
     )
@@ -207,4 +210,13 @@ def parse_by_kernel(block: Block, fields: Fields, request: Request) -> Records |
         column: pa.Array.from_buffers(pa.string(), len(rows), list(map(pa.py_buffer, buffers)))
         for column, buffers in zip(names, values, strict=True)
     }
-    return Records(rows + block.first_number, columns, [])
+    label_lists = _decode_kernel_lists(columns[names[label]]) if has_lists else None
+    return Records(rows + block.first_number, columns, [], label_lists=label_lists)
+
+
+def _decode_kernel_lists(cells: pa.Array) -> pa.ListArray:
+    """Return the lists among the kernel's label cells as Arrow lists, with a null for each plain string."""
+    import pyarrow.compute as pc
+
+    lists_only = pc.if_else(pc.starts_with(cells, _ITEM_MARK), cells, pa.nulls(len(cells), cells.type))
+    return pc.split_pattern(lists_only, _ITEM_MARK)  # each starts with a blank item, which is no label

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastnb.io._arrow import as_arrow, distinct, take
+from fastnb.io._arrow import as_arrow, distinct
 from fastnb.io._readers.json_records import ANSWER, DECLINED
 from fastnb.io._request import Records, Request, named
 
@@ -19,8 +19,7 @@ def drop_declined(runs: Iterator[Records], request: Request) -> Iterator[Records
             answers, codes = distinct(as_arrow(records.columns.pop(ANSWER)))
             good = np.flatnonzero(np.array([answer not in declined for answer in answers], bool)[codes])
             n_dropped += len(codes) - len(good)
-            columns = {name: take(as_arrow(column), good) for name, column in records.columns.items()}
-            records = records._replace(numbers=np.asarray(records.numbers)[good], columns=columns)
+            records = records.take(good)
         yield records
     if n_dropped:
         advice = " To learn accept against reject, pass `label='answer'`." * (declined == DECLINED)

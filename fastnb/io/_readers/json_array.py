@@ -15,7 +15,6 @@ from fastnb.io._request import (
     BLOCK_RECORDS,
     MAX_RECORD_BYTES,
     NOT_UTF8,
-    RAW,
     Framing,
     OversizeRecord,
     Problem,
@@ -42,11 +41,11 @@ def read_json_array(stream: TextStream, request: Request) -> Iterator[Records]:
                 objects[start : start + step], [] if start else problems, finder.fields, request
             )
             if request.raw:
-                records.columns[RAW] = strings([sources[number] for number in records.numbers]).cast("binary")
+                raw = strings([sources[number] for number in records.numbers]).cast("binary")
                 bad = {
                     number: sources[number].encode(errors="surrogateescape") for number, _ in records.problems
                 }
-                records = records._replace(bad_raw=bad)
+                records = records._replace(raw=raw, bad_raw=bad)
             yield records._replace(framing=Framing("json", stream.head))
     finder.finish()
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from fastnb.io._request import Column, Keys, Problem, Records, Request, listed, several_labels
+from fastnb.io._arrow import string_lists
+from fastnb.io._request import Column, Keys, Problem, Records, Request, several_labels
 
 MAX_NESTING = 200
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
@@ -75,6 +76,8 @@ def pick_fields(
         by_first_key[fields[column][0]].append(column)
     numbers: list[int] = []
     columns: dict[Column, list[str | None]] = {column: [] for column in fields}
+    label = request.label if request.multi_label and not request.more_labels else None
+    label_lists: list[list[str] | None] = []
     for number, record in objects:
         present = [column for key in record for column in by_first_key.get(key, ())] if by_first_key else []
         try:
@@ -82,6 +85,8 @@ def pick_fields(
                 column: _cell(value_at(record, fields[column], enters_lists), column, fields[column], request)
                 for column in always + present
             }
+            if label is not None and label in fields:
+                label_lists.append(_label_list(value_at(record, fields[label], enters_lists), fields[label]))
         except ValueError as error:
             if ANSWER not in fields or record.get("answer") not in DECLINED:
                 problems.append((number, str(error)))
@@ -96,24 +101,22 @@ def pick_fields(
         numbers.append(number)
     for values in columns.values():
         values += [None] * (len(numbers) - len(values))
-    return Records(numbers, columns, problems)
+    return Records(numbers, columns, problems, label_lists=string_lists(label_lists) if label_lists else None)
 
 
 def _cell(value: Any, column: Column, keys: Keys, request: Request) -> str | None:
     if isinstance(value, str):
         return value
     is_label = column == request.label and not request.more_labels
-    if is_label and isinstance(value, dict) and list(value) == ["choices"]:  # Label Studio's short export
-        value = value["choices"]
     is_text = not request.is_table and column in request.text
-    if is_label and isinstance(value, list):
-        _refuse_nested(value, keys)
-        labels = [_spell_value(item, is_label) or "" for item in value]
-        if request.multi_label:
-            return listed(labels)
+    if is_label and (labels := _label_list(value, keys)) is not None:
+        if request.multi_label:  # `Records.label_lists` has the labels, so the cell serves only `keep`
+            return _spell_value(value, False) if column in (*request.keep, *request.text) else None
         if len(set(labels)) > 1:  # annotators who agree give one label
             raise ValueError(several_labels(len(set(labels))))
         return labels[0] if labels else None
+    if is_label:
+        value = _unwrap_choices(value)
     if is_text and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(value)
     if is_label or is_text:
@@ -123,7 +126,20 @@ def _cell(value: Any, column: Column, keys: Keys, request: Request) -> str | Non
     return _spell_value(value, is_label)
 
 
-def _refuse_nested(values: list[Json], keys: Keys) -> None:
+def _unwrap_choices(value: object) -> object:
+    """Return the value inside {"choices": ...}, as Label Studio's short export has it, or else the value."""
+    return value["choices"] if isinstance(value, dict) and list(value) == ["choices"] else value
+
+
+def _label_list(value: object, keys: Keys) -> list[str] | None:
+    """Return the labels in a JSON list as strings, or None if the value is not a list."""
+    if not isinstance(items := _unwrap_choices(value), list):
+        return None
+    _refuse_nested(items, keys)
+    return [_spell_value(item, is_label=True) or "" for item in items]
+
+
+def _refuse_nested(values: Iterable[object], keys: Keys) -> None:
     for value in values:
         if isinstance(value, list | dict):
             paths = list(islice(_paths_to_values(value, keys), MAX_NESTING))
@@ -136,7 +152,7 @@ def _refuse_nested(values: list[Json], keys: Keys) -> None:
             )
 
 
-def _paths_to_values(value: Json, keys: Keys) -> Iterator[Keys]:
+def _paths_to_values(value: object, keys: Keys) -> Iterator[Keys]:
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _paths_to_values(inner, (*keys, key))

@@ -8,14 +8,12 @@ import numpy as np
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     NOT_UTF8,
-    RAW,
     SEVERAL_LABELS,
     Column,
     Framing,
     Problem,
     Records,
     Request,
-    listed,
 )
 
 LABEL_PREFIX = "__label__"
@@ -38,10 +36,9 @@ def read_lines(stream: TextStream, request: Request) -> Iterator[Records]:
 def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
     places = request.places(["text", "label"])
     is_checked = request.label is not None and request.format != "fasttext" and not request.exact_labels
-    spelt = listed if request.multi_label else " ".join
     for first_number, lines, bounds in stream.lines(request.raw):
         line_numbers, texts, problems = decoded(first_number, lines)
-        numbers, rows = [], []
+        numbers, rows, label_lists = [], [], []
         for number, line in zip(line_numbers, texts, strict=True):
             parts = _LABEL.split(_unwrapped(line))
             labels = parts[1::2]
@@ -52,11 +49,16 @@ def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
                     labels[index] = _trim_label(label, number, is_checked)
             if request.label is None or len(labels) == 1 or request.multi_label:
                 numbers.append(number)
-                rows.append(("".join(parts[::2]), spelt(labels)))
+                rows.append(("".join(parts[::2]), " ".join(labels)))
+                label_lists.append(labels)
             else:
                 cause = f"it has {len(labels)} words that start with {LABEL_PREFIX}, not 1"
                 problems.append((number, f"{cause}. {SEVERAL_LABELS}" if labels else cause))
         records = Records(numbers, columns_of(rows, places), problems, Framing("fasttext", stream.head))
+        if request.multi_label and request.label is not None and places[request.label] == 1:
+            from fastnb.io._arrow import string_lists
+
+            records = records._replace(label_lists=string_lists(label_lists))
         yield _with_raw(records, stream.data, bounds, first_number) if request.raw else records
 
 
@@ -76,7 +78,7 @@ def _with_raw(records: Records, data: bytes, bounds: np.ndarray, first_number: i
 
     rows = np.asarray(records.numbers, np.int64) - first_number
     bad_raw = {n: data[bounds[n - first_number] : bounds[n - first_number + 1]] for n, _ in records.problems}
-    return records._replace(columns=records.columns | {RAW: pieces(data, bounds, rows)}, bad_raw=bad_raw)
+    return records._replace(raw=pieces(data, bounds, rows), bad_raw=bad_raw)
 
 
 def _unwrapped(line: str) -> str:

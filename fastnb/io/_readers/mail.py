@@ -14,7 +14,7 @@ from fastnb.io._readers.extensions import file_extension
 from fastnb.io._readers.mail_files import MAILDIR_FOLDERS
 from fastnb.io._readers.mail_text import message_text
 from fastnb.io._readers.text_stream import decompressed
-from fastnb.io._request import BLOCK_BYTES, MAX_RECORD_BYTES, RAW, TOO_LONG, Framing, Records, Request
+from fastnb.io._request import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Framing, Records, Request
 from fastnb.io._sources import Source
 from fastnb.io._urls import without_secrets
 
@@ -73,8 +73,8 @@ def read_raw_mbox(file: io.BufferedReader, source: Source, request: Request) -> 
         raw = b"".join(messages), np.cumsum([0, *map(len, messages)])
         documents = ((_text(_without_separator(message), request), "", path) for message in messages)
         for records in as_records(documents, request, first_number):
-            records.columns[RAW] = pieces(*raw, np.array(records.numbers, np.int64) - first_number)
-            yield records._replace(framing=Framing("mail"))
+            rows = np.array(records.numbers, np.int64) - first_number
+            yield records._replace(framing=Framing("mail"), raw=pieces(*raw, rows))
         first_number += len(messages)
 
 

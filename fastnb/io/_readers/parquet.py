@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from fastnb.io._arrow import child_arrays
 from fastnb.io._readers.columnar import as_records, batch_rows, field_at, find_paths
-from fastnb.io._request import RAW, Framing, Keys, Records, Request
+from fastnb.io._request import Framing, Keys, Records, Request
 
 FIRST_BATCH_ROWS = 64
 # With the defaults, pyarrow holds whole row groups and ignores checksums.
@@ -52,9 +52,8 @@ def read_parquet(
                 column: field_at(batch[batch.schema.get_all_field_indices(names[place])[ranks[place]]], keys)
                 for column, (place, keys) in paths.items()
             }
-            if request.raw:
-                columns[RAW] = batch.to_struct_array()
-            yield as_records(range(number, number + len(batch)), columns, request)
+            raw = batch.to_struct_array() if request.raw else None
+            yield as_records(range(number, number + len(batch)), columns, request, raw)
             number += len(batch)
         if number != first_number:
             raise ValueError(
