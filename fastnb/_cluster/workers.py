@@ -13,7 +13,7 @@ from fastnb._base.temporary import temporary_folder
 from fastnb._cluster.shards import Shard
 from fastnb._cluster.versions import Versions
 from fastnb._store.model_file import AnyTextModel, read_text_model
-from fastnb.io._outputs.folders import Folder, folder_at
+from fastnb.io._outputs import Folder, folder_at
 
 Work = Callable[[AnyTextModel, int, Shard], Any]  # of the model, the number of threads and a shard
 

@@ -30,7 +30,7 @@ def unsealed(header: Any, arrays: dict[str, np.ndarray]) -> memoryview:
 
 
 def write_archive(header: Any, arrays: dict[str, np.ndarray], path: str | os.PathLike[str]) -> None:
-    from fastnb.io._outputs.atomic import atomic_output  # here, so that reading loads no file readers
+    from fastnb.io._outputs import atomic_output  # here, so that reading loads no file readers
 
     body = unsealed(header, arrays)[:-DIGEST_SIZE]
     with atomic_output(path) as file:

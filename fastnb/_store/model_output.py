@@ -7,8 +7,7 @@ from pathlib import Path
 from fastnb._models.compact.model import Compact
 from fastnb._store.archive import is_model_file, write_archive
 from fastnb._store.model_file import SavedModel, encode_model, read_model
-from fastnb.io._outputs.locks import hold_lock
-from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
+from fastnb.io._outputs import Location, check_output_path, hold_lock, replacement_error
 from fastnb.io._urls import require_local
 
 

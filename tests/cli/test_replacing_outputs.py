@@ -138,6 +138,53 @@ def test_predictions_without_a_receipt_need_no_flag(capsys):
     assert pd.read_csv("out.csv").label.tolist() == ["part"]
 
 
+@pytest.mark.parametrize(
+    ("header", "command"),
+    [
+        ("id,text,label,probability,reviewer", "predict m.fnb may/new.csv"),
+        ("text,label,probability,reviewer", "predict m.fnb may/new.csv --keep text"),
+        ("text,label,probability", "predict m.fnb may/new.csv"),
+        ("id,text,label,probability,reviewer", "filter m.fnb may/new.csv --class fruit"),
+        ("label,probability", "filter m.fnb may/new.csv --class fruit"),
+        ("label,probability", "evaluate m.fnb train.csv"),
+    ],
+)
+def test_a_table_without_a_receipt_is_not_taken_for_predictions(header, command, needs_overwrite):
+    write("gold.csv", f"{header}\n{'1,' * header.count(',')}1\n")
+    needs_overwrite(f"{command} {'--errors' if 'evaluate' in command else '-o'} gold.csv", "other data")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.jsonl", "out.parquet"])
+@pytest.mark.parametrize("flags", ["", "--keep text --top-k 2 --class fruit"])
+def test_predict_replaces_a_table_of_exactly_its_columns(name, flags):
+    succeed(f"predict m.fnb may/new.csv {flags} -o {name}")
+    next(Path().glob(".fastnb-*")).unlink()
+    before = Path(name).read_bytes()
+    succeed(f"predict m.fnb june/new.csv {flags} -o {name}")
+    assert Path(name).read_bytes() != before
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out/"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_command_does_not_replace_the_results_of_another(step, output, needs_overwrite):
+    first, second = ["filter m.fnb may/new.csv --class fruit", "predict m.fnb may/new.csv"][::step]
+    succeed(f"{first} -o {output}")
+    needs_overwrite(f"{second} -o {output}", f"a result of 'fastnb {first.split()[0]}'")
+
+
+def test_filtered_records_stay_when_predictions_would_have_another_name(needs_overwrite):
+    write("lines.txt", "ripe plum\n")
+    succeed("filter m.fnb lines.txt --class fruit -o out/")
+    needs_overwrite("predict m.fnb lines.txt -o out/", "a result of 'fastnb filter'")
+
+
+@pytest.mark.parametrize("command", ["predict m.fnb {} -o out.csv", "filter m.fnb {} --annotate -o out.csv"])
+def test_a_command_writes_a_named_file_again_from_another_input(command):
+    succeed(command.format("may/new.csv"))
+    succeed(command.format("june/new.csv"))
+    assert "part" in Path("out.csv").read_text()
+
+
 def test_overwrite_never_replaces_an_input(capsys):
     assert run(["predict", "m.fnb", "may/new.csv", "-o", "may/new.csv", "--overwrite"]) == 1
     assert "also an input" in capsys.readouterr().err
@@ -154,7 +201,7 @@ def test_a_mailbox_is_replaced_only_while_it_is_an_unedited_result(needs_overwri
 
 
 def test_an_edit_during_the_job_is_kept():
-    with pytest.raises(ValueError, match="other data"), result_files(["out.txt"]):
+    with pytest.raises(ValueError, match="other data"), result_files(["out.txt"], command="predict"):
         write("out.txt", "mine")
     assert Path("out.txt").read_text() == "mine"
 

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fastnb.io import _parquet_writer, read_corpus
+from fastnb.io import read_corpus
 from fastnb.io._corpus import with_raw
 from fastnb.io._record_writers import RecordWriter
 from fastnb.io._record_writers.tables import SharedStorage
+from fastnb.io._writers import parquet
 
 
 def copy_rows(paths, step=1):
@@ -135,10 +136,10 @@ def test_int96_with_a_negative_time_of_day_is_read(tmp_path):
 
 
 def test_parquet_writers_share_one_budget(monkeypatch):
-    monkeypatch.setattr(_parquet_writer, "BUDGET_BYTES", 30_000)
-    batch, budget = pa.record_batch({"n": range(1000)}), _parquet_writer.MemoryBudget()
+    monkeypatch.setattr(parquet, "BUDGET_BYTES", 30_000)
+    batch, budget = pa.record_batch({"n": range(1000)}), parquet.MemoryBudget()
     files = [io.BytesIO() for _ in range(5)]
-    writers = [_parquet_writer.ParquetWriter(file, batch.schema, budget=budget) for file in files]
+    writers = [parquet.ParquetWriter(file, batch.schema, budget=budget) for file in files]
     for writer in writers * 4:
         writer.write(batch)
         assert sum(held.nbytes for each in writers for held in each._held) <= 30_000

@@ -35,6 +35,7 @@ class Deal:
 
     outputs: tuple
     n_subfolders: int = 0
+    command = "deal"
 
     @property
     def needs_folder(self):

@@ -11,23 +11,33 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._cluster.notes import Notes
 from fastnb._cluster.shards import Shard, file_shards, local_shards
-from fastnb._jobs.mapping.outputs import ShardFiles
 from fastnb._jobs.mapping.shard_names import check_apart, check_distinct, input_ids, relative_names
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._version import __version__
 from fastnb.io._cleaning import blank_record
 from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._outputs.folders import folder_at
-from fastnb.io._outputs.ledger import SUCCESS, Ledger, PartLedger
-from fastnb.io._outputs.receipts import Entry, Receipt, hidden
-from fastnb.io._outputs.results import STDOUT, OpenOutput, check_result_paths, input_paths, result_files
-from fastnb.io._packing import split_compression
+from fastnb.io._outputs import (
+    STDOUT,
+    SUCCESS,
+    Entry,
+    Ledger,
+    OpenOutput,
+    PartLedger,
+    Receipt,
+    ShardFiles,
+    check_result_paths,
+    folder_at,
+    hidden_path,
+    input_paths,
+    result_files,
+    split_compression,
+)
 from fastnb.io._remote import filesystem
 from fastnb.io._urls import is_remote, local_path, without_secrets
 
@@ -38,6 +48,10 @@ ModelPath = str | os.PathLike[str]
 
 class Job(Protocol):
     """Must pickle, and to the same bytes for the same settings: that is how a rerun knows its own shards."""
+
+    @property
+    def command(self) -> str:
+        """The name of the job's command, which replaces no other command's results."""
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -52,6 +66,14 @@ class Job(Protocol):
 
     def run(self, model: Any, corpus: Corpus, open_output: OpenOutput, n_jobs: int | None, /) -> Counter[str]:
         """Do the whole corpus or one shard. Several threads may call this at once."""
+
+
+@runtime_checkable
+class FixedColumnsJob(Protocol):
+    """A job that may replace a table with no receipt, if that table has exactly the job's own columns."""
+
+    def column_names(self, model: Model[Any], corpus: Corpus, /) -> list[str]:
+        """Return the names of the columns that the job writes."""
 
 
 class Outcome(NamedTuple):
@@ -73,7 +95,10 @@ def run_job(
 ) -> Counter[str]:
     """The sum of the job's counts. The corpus is left as if it had been read. See `writes_folders`."""
     if not check_outputs(job, model_path, corpus, client, bare_is_folder):
-        with result_files(job.outputs, overwrite=overwrite) as open_output:
+        columns = job.column_names(model, corpus) if isinstance(job, FixedColumnsJob) else []
+        with result_files(
+            job.outputs, overwrite=overwrite, command=job.command, columns=columns
+        ) as open_output:
             return job.run(model, corpus, open_output, n_jobs)
     shards = local_shards(corpus) if client is None else file_shards(corpus)
     # A glob may catch the mark that an earlier job left.
@@ -85,7 +110,8 @@ def run_job(
     input_names = relative_names(sources)
     names = list(map(job.output_name, input_names))
     check_distinct(names, sources)
-    entries = list(map(Entry, run.keys(names), input_names, names, input_ids(shards, job.outputs[0])))
+    facts = zip(run.keys(names), input_names, names, input_ids(shards, job.outputs[0]), strict=True)
+    entries = [Entry(*own, job.command) for own in facts]
     return run.into(run.ledgers(Ledger, entries, overwrite), entries).counts
 
 
@@ -122,7 +148,9 @@ def run_in_parts(
     run = _Run(job, model, model_path, corpus, shards, n_jobs, client)
     width = max(5, len(str(len(shards))))
     entries = [
-        Entry(key, "", job.output_name(f"part-{number:0{width}}-{key}{compression}"), ids[number])
+        Entry(
+            key, "", job.output_name(f"part-{number:0{width}}-{key}{compression}"), ids[number], job.command
+        )
         for number, key in enumerate(run.keys([""] * len(shards)))
     ]
     return run.into(run.ledgers(PartLedger, entries, overwrite), entries)
@@ -273,7 +301,7 @@ class _Run:
             self.client,
             self._needed,
             os.fspath(self.model_path),
-            (ledgers[0].folder, hidden(self._model_digest + ".fnb")) if ledgers else None,
+            (ledgers[0].folder, hidden_path(self._model_digest + ".fnb")) if ledgers else None,
             [(tasks[number], self.shards[number]) for number in numbers],
             self.n_jobs or 1,
             lambda place, result: done(numbers[place], result),

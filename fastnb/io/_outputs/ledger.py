@@ -17,7 +17,16 @@ from functools import cache
 from fastnb._base.immutable import cached
 from fastnb.io._outputs.folders import Folder
 from fastnb.io._outputs.paths import replacement_error
-from fastnb.io._outputs.receipts import HIDDEN, PIECE, Entry, Place, Receipt, hidden, read_receipts, staged
+from fastnb.io._outputs.receipts import (
+    HIDDEN,
+    PIECE,
+    Entry,
+    Place,
+    Receipt,
+    hidden_path,
+    read_receipts,
+    staged_path,
+)
 from fastnb.io._packing import file_checksum
 
 SUCCESS = "_SUCCESS"
@@ -31,6 +40,7 @@ class Ledger:
     def __init__(self, folder: Folder, entries: list[Entry], has_subfolders: bool, overwrite: bool) -> None:
         self.folder, self._has_subfolders, self._overwrite = folder, has_subfolders, overwrite
         self._entries = {entry.key: entry for entry in entries}
+        self._commands = {entry.command for entry in entries}
         self._by_name = {entry.name: entry for entry in entries}
         self._by_input = {entry.input_name: entry for entry in entries}
         # By key. A task that ran twice may have two receipts, as compression does not always repeat.
@@ -49,7 +59,7 @@ class Ledger:
     def locked(self) -> Iterator[None]:
         """Keep other jobs out of the folder, and read what earlier ones left."""
         self.folder.make(HIDDEN)
-        with self.folder.locked(hidden(LOCK)):
+        with self.folder.locked(hidden_path(LOCK)):
             for receipt, names in read_receipts(self.folder.names(HIDDEN)):
                 self._earlier[receipt.entry.key].append(receipt)
                 self._receipt_names[receipt.entry.key] += names
@@ -72,6 +82,7 @@ class Ledger:
             if key in reused_keys or not (key in self._entries or self._is_stale(receipts[0])):
                 continue
             for number, place in self._places_in_view(receipts[0]):
+                self._check_same_command(receipts[0], place.shown)
                 if key not in self._entries and not self._has_same_input(receipts[0].entry):
                     raise self._error(f"holds {place.shown!r}, the result of another input")
                 found = (self.folder.size(place.shown), self._checksum(place.shown))
@@ -98,11 +109,16 @@ class Ledger:
             if receipt.entry.key in self._kept_keys:
                 litter.difference_update(names)
         for name in sorted(litter, key=lambda name: not PIECE.fullmatch(name)):  # receipts first
-            self.folder.remove(hidden(name))
+            self.folder.remove(hidden_path(name))
         self.folder.touch(SUCCESS)
 
     def _error(self, problem: str) -> ValueError:
         return replacement_error(f"The output {self.folder.name} {problem}", "Name a new folder")
+
+    def _check_same_command(self, earlier: Receipt, name: str) -> None:
+        """Refuse to replace the file `name` if its receipt shows that another command wrote it."""
+        if earlier.entry.command not in self._commands:
+            raise self._error(f"holds {name!r}, a result of 'fastnb {earlier.entry.command}'")
 
     def _checksum(self, name: str) -> int:
         with self.folder.reading(name) as file:
@@ -148,7 +164,7 @@ class Ledger:
 
     def _hide_stale(self) -> None:
         for number, name in enumerate(list(self._foreign_files()) if self._overwrite else ()):
-            self._predecessors[name] = staged("replaced", number)
+            self._predecessors[name] = staged_path("replaced", number)
             self.folder.move(name, self._predecessors[name])
         others = []
         for key, (receipt, *_) in self._earlier.items():
@@ -183,7 +199,7 @@ class Ledger:
             self._predecessors[shown] = waiting
         if not is_whole:  # or it would claim the next file of that name
             for name in self._receipt_names[receipt.entry.key]:
-                self.folder.remove(hidden(name))
+                self.folder.remove(hidden_path(name))
 
 
 class PartLedger(Ledger):
@@ -210,6 +226,7 @@ class PartLedger(Ledger):
                 continue
             if not (receipts := self._earlier.get(part["key"])):
                 raise self._error(f"holds other files, such as {name!r}")
+            self._check_same_command(receipts[0], name)
             if input_ids.isdisjoint(receipts[0].entry.input_ids):
                 raise self._error(f"holds {name!r}, the result of another input")
             if (self.folder.size(name), self._checksum(name)) not in [each.files[0][1:] for each in receipts]:
@@ -222,5 +239,5 @@ class PartLedger(Ledger):
         successors = {name.split("-")[1]: name for name in self._by_name}  # by number
         for name in self.folder.names() - self._by_name.keys():
             if part := PART.fullmatch(name):
-                self.folder.move(name, staged(part["key"], 0))
-                self._predecessors[successors.get(name.split("-")[1], name)] = staged(part["key"], 0)
+                self.folder.move(name, staged_path(part["key"], 0))
+                self._predecessors[successors.get(name.split("-")[1], name)] = staged_path(part["key"], 0)

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     input_name: str
     name: str  # of its file in the output folder, or in each subfolder
     input_ids: tuple[str, ...] = ()  # two entries that share one read the same input, changed or not
+    command: str = ""  # the command that writes the file, such as "predict"
 
 
 class WrittenFile(NamedTuple):
@@ -55,7 +56,9 @@ class Receipt(NamedTuple):
         """The place of each file, under its entry's name unless another is given."""
         return [
             Place(
-                staged(self.entry.key, number), posixpath.join(file.subfolder, name or self.entry.name), file
+                staged_path(self.entry.key, number),
+                posixpath.join(file.subfolder, name or self.entry.name),
+                file,
             )
             for number, file in enumerate(self.files)
         ]
@@ -65,16 +68,16 @@ class Receipt(NamedTuple):
         digest, text = hashlib.sha256(packed).hexdigest()[:12], base64.urlsafe_b64encode(packed).decode()
         for number, start in enumerate(range(0, len(text), PIECE_LENGTH)):
             folder.touch(
-                hidden(f"{digest}.{number}.{text[start : start + PIECE_LENGTH].rstrip('=')}.receipt")
+                hidden_path(f"{digest}.{number}.{text[start : start + PIECE_LENGTH].rstrip('=')}.receipt")
             )
 
 
-def hidden(name: str) -> str:
+def hidden_path(name: str) -> str:
     return posixpath.join(HIDDEN, name)
 
 
-def staged(key: str, number: int) -> str:
-    return hidden(f"{key}.{number}")
+def staged_path(key: str, number: int) -> str:
+    return hidden_path(f"{key}.{number}")
 
 
 def read_receipts(names: Iterable[str]) -> list[tuple[Receipt, list[str]]]:

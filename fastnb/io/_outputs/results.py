@@ -1,6 +1,7 @@
-"""Writes results to whole files, and replaces only results that nobody has edited.
+"""Writes results to whole files, and replaces only unedited results of the same command.
 
-Each file gets a receipt: an empty hidden file beside it, whose name holds its size and checksum.
+Each file gets a receipt: an empty hidden file beside it, whose name holds the file's size and checksum and the
+command that wrote it.
 """
 
 import glob
@@ -20,7 +21,6 @@ from fastnb.io._packing import PackedFile, file_checksum
 from fastnb.io._urls import is_remote
 
 STDOUT = "-"
-PREDICTED_COLUMNS = ({"label", "probability"}, {"labels", "probabilities"})
 
 
 class OpenOutput(Protocol):
@@ -47,11 +47,24 @@ def check_result_paths(outputs: Sequence[str], inputs: Iterable[Location]) -> No
 
 @contextmanager
 def result_files(
-    outputs: Sequence[str], inputs: Iterable[Location] = (), overwrite: bool = False
+    outputs: Sequence[str],
+    inputs: Iterable[Location] = (),
+    overwrite: bool = False,
+    *,
+    command: str = "report",
+    columns: Sequence[str] = (),
 ) -> Iterator[OpenOutput]:
-    """Check the outputs and open them. No file is replaced until all of them are written."""
+    """Check the outputs and open them. No file is replaced until all of them are written.
+
+    Without `overwrite`, a file is replaced only if its receipt shows an unedited result of the same
+    `command`, or if it has no receipt and is a table of exactly these `columns`.
+    """
     check_result_paths(outputs, inputs)
-    targets = [_Target(output, overwrite) for output in outputs if output != STDOUT and not is_device(output)]
+    targets = [
+        _Target(output, overwrite, command, columns)
+        for output in outputs
+        if output != STDOUT and not is_device(output)
+    ]
     stored = {target.path for target in targets}
     with ExitStack() as stack:
         files = {}
@@ -72,8 +85,8 @@ def result_files(
 class _Target:
     """The path of one result file, with what is there before the job."""
 
-    def __init__(self, path: str, overwrite: bool) -> None:
-        self.path, self._overwrite = path, overwrite
+    def __init__(self, path: str, overwrite: bool, command: str, columns: Sequence[str]) -> None:
+        self.path, self._overwrite, self._command, self._columns = path, overwrite, command, list(columns)
         folder, name = os.path.split(os.path.realpath(path))
         self._prefix = os.path.join(folder, f".fastnb-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}-")
         self._checked_version: tuple[int, int, int] | None = None
@@ -89,16 +102,14 @@ class _Target:
         if not status.st_size or version == self._checked_version:
             return
         if self._old_receipts:
-            with open(self.path, "rb") as file:
-                if not os.path.exists(self._receipt(status.st_size, file_checksum(file))):
-                    raise replacement_error(f"The output {self.path} has changed since fastnb wrote it")
-        elif not _holds_predictions(self.path):
+            self._check_receipt(status.st_size)
+        elif not self._columns or _read_column_names(self.path) != self._columns:
             raise replacement_error(f"The output {self.path} exists, and may hold other data")
         self._checked_version = version
 
     def write_receipt(self, file: PackedFile) -> None:
         """Write the receipt before the file appears, so that a kill leaves no result without one."""
-        receipt = self._receipt(file.stored_bytes, file.checksum)
+        receipt = self._receipt_stem(file.stored_bytes, file.checksum) + self._command
         if receipt not in self._old_receipts:
             Path(receipt).touch()
         self._old_receipts.discard(receipt)
@@ -108,19 +119,29 @@ class _Target:
             with suppress(OSError):
                 os.unlink(receipt)
 
-    def _receipt(self, size: int, checksum: int) -> str:
-        return f"{self._prefix}{size}-{checksum:08x}"
+    def _check_receipt(self, size: int) -> None:
+        """Refuse to replace the file if it was edited, or if another command wrote it."""
+        with open(self.path, "rb") as file:
+            stem = self._receipt_stem(size, file_checksum(file))
+        commands = {receipt.removeprefix(stem) for receipt in self._old_receipts if receipt.startswith(stem)}
+        if not commands:
+            raise replacement_error(f"The output {self.path} has changed since fastnb wrote it")
+        if self._command not in commands:
+            raise replacement_error(f"The output {self.path} is a result of 'fastnb {min(commands)}'")
+
+    def _receipt_stem(self, size: int, checksum: int) -> str:
+        """Return the path of the receipt for these contents, up to the command's name."""
+        return f"{self._prefix}{size}-{checksum:08x}-"
 
 
-def _holds_predictions(path: str) -> bool:
-    """Recognise a table of predictions that has no receipt, such as one that was redirected from stdout."""
+def _read_column_names(path: str) -> list[str]:
+    """Return the names of a table's columns, or an empty list if the file is not a readable table."""
     from fastnb.io._table_corpus import column_names
 
     try:
-        names = set(column_names(read_corpus(path, label=None)))
+        return column_names(read_corpus(path, label=None))
     except (ValueError, OSError):
-        return False
-    return any(columns <= names for columns in PREDICTED_COLUMNS)
+        return []
 
 
 def _write_block(file: IO[bytes], name: str, block: bytes) -> None:

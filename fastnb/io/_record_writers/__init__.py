@@ -21,6 +21,15 @@ from fastnb.io._record_writers.text import (
 )
 from fastnb.io._request import Framing, named
 
+__all__ = [
+    "RecordWriter",
+    "SharedStorage",
+    "check_one_file",
+    "check_passable",
+    "find_path_columns",
+    "raw_size",
+]
+
 
 class _FormatWriter(Protocol):
     def admit(self, framing: Framing, raw: Any) -> None:

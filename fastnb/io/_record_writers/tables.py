@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from fastnb._base.temporary import temporary_file
 from fastnb.io._arrow import byte_size, take
-from fastnb.io._dictionaries import UsedCategories, has_dictionary
-from fastnb.io._parquet_writer import MemoryBudget, ParquetWriter
 from fastnb.io._request import ONE_OUTPUT, Framing, refuse_taken
+from fastnb.io._writers.dictionaries import UsedCategories, has_dictionary
+from fastnb.io._writers.parquet import MemoryBudget, ParquetWriter
 
 
 class SharedStorage:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from fastnb._native.text.csv_rows import scan_rows
 from fastnb.io._arrow import distinct, pieces, strings, take
 from fastnb.io._request import ONE_OUTPUT, Framing, refuse_taken
-from fastnb.io._writers import NEEDS_QUOTES, list_cell, no_formula
+from fastnb.io._writers.cells import NEEDS_QUOTES, list_cell, no_formula
 
 _JSON_SPACE = b" \t\r\n\v\f"
 _USUAL_PADDING = 3  # bytes at a record's end, such as CR CR LF

@@ -14,17 +14,12 @@ import numpy as np
 
 from fastnb._base.checks import check_choice
 from fastnb.io._packing import split_compression
+from fastnb.io._writers.cells import csv_cell, list_cell, no_formula
 
 FORMATS = ("csv", "jsonl", "parquet")
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
 MISLEADING_SUFFIXES = (".gz", ".zst", ".bz2", ".xz", ".zip", ".tsv", ".xls", ".xlsx")
 
-FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
-# A signed number is no formula, and nor are signs with nothing to act on.
-HARMLESS = re.compile(r" *(?:[-+](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]+) *")
-# A semicolon or a tab ends a cell in some spreadsheets, and a formula could follow it.
-NEEDS_QUOTES = re.compile('[",;\t\r\n]')
-NOT_PLAIN_LIST = re.compile(r"[,;]|^[\[({]")
 NEEDS_CARE = re.compile(r'[",;\t\r\n]|\0\s*[-+=@]')  # in cells that each follow a NUL
 
 
@@ -109,22 +104,6 @@ def open_writer(file: IO[bytes], format: str, layout: ResultColumns, raw: bool =
     if format == "parquet":
         return _ParquetResults(file, layout)
     return _CsvWriter(file, layout, raw) if format == "csv" else _JsonWriter(file, layout)
-
-
-def no_formula(text: str) -> str:
-    """A cell that a spreadsheet will not run."""
-    return "'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text
-
-
-def csv_cell(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
-
-
-def list_cell(items: list[str]) -> str:
-    """A list as one cell of a table, which `multi_label` reads back. JSON keeps awkward labels whole."""
-    cell = "|".join(items)
-    is_awkward = cell.count("|") >= len(items) > 0 or NOT_PLAIN_LIST.search(cell) or no_formula(cell) != cell
-    return json.dumps(items, ensure_ascii=False) if is_awkward else cell
 
 
 def as_list(column: Any) -> list[str | None]:
@@ -246,7 +225,7 @@ class _ParquetResults(Writer):
         import pyarrow as pa
 
         from fastnb.io._arrow import numbers
-        from fastnb.io._parquet_writer import ParquetWriter
+        from fastnb.io._writers.parquet import ParquetWriter
 
         labels = np.array(layout.labels)
         is_number = labels.dtype.kind in "iuf"

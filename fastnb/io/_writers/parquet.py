@@ -6,7 +6,7 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastnb.io._dictionaries import UsedCategories
+from fastnb.io._writers.dictionaries import UsedCategories
 
 ROW_GROUP_BYTES = 1 << 24
 BUDGET_BYTES = 1 << 26

@@ -5,7 +5,7 @@ from typing import IO, cast
 
 from fastnb._base.temporary import temporary_file
 from fastnb.io._outputs.folders import Folder, RemoteFolder
-from fastnb.io._outputs.receipts import HIDDEN, Entry, WrittenFile, staged
+from fastnb.io._outputs.receipts import HIDDEN, Entry, WrittenFile, staged_path
 from fastnb.io._packing import BLOCK_BYTES, PackedFile
 
 HELD_BYTES = 1 << 25  # by all of a shard's subfolders together
@@ -39,7 +39,7 @@ class ShardFiles:
             file.end_block()
         for number, subfolder in enumerate(self._files):
             if subfolder and self._spool:
-                with self._folder.writing(staged(self._entry.key, number)) as target:
+                with self._folder.writing(staged_path(self._entry.key, number)) as target:
                     for start, size in self._blocks[subfolder]:
                         self._spool.seek(start)
                         target.write(self._spool.read(size))
@@ -49,7 +49,7 @@ class ShardFiles:
         ]
 
     def _direct(self) -> PackedFile:
-        file = self._stack.enter_context(self._folder.writing(staged(self._entry.key, len(self._files))))
+        file = self._stack.enter_context(self._folder.writing(staged_path(self._entry.key, len(self._files))))
         return PackedFile(self._entry.name, file.write)
 
     def _spooled(self, subfolder: str) -> PackedFile:
