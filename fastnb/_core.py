@@ -1,4 +1,4 @@
-"""The names under which pickles of release 0.1.0 know fastnb's classes. Nothing else imports this."""
+"""Migrates the pickles of release 0.1.0, which name modules in `fastnb._core`, to today's modules."""
 
 import sys
 from importlib import import_module

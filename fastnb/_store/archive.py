@@ -1,4 +1,4 @@
-"""The container of a model file: an uncompressed .npz with a JSON entry, sealed with a SHA-256."""
+"""Reads and writes the container of a model file: an uncompressed .npz with a JSON entry and a SHA-256."""
 
 import hashlib
 import io
@@ -16,9 +16,15 @@ FIRST_NAME_OFFSET = 30
 DIGEST_SIZE = 64
 BLOCK_SIZE = 1 << 20
 
+Json = None | bool | int | float | str | list["Json"] | dict[str, "Json"]
+Header = dict[str, Any]  # the JSON entry, whose shape is unknown until it has been decoded
 
-def unsealed(header: Any, arrays: dict[str, np.ndarray]) -> memoryview:
-    """The file, with room for its digest. That covers bytes which zipfile goes back to fill in."""
+
+def build_archive(header: Header, arrays: dict[str, np.ndarray]) -> memoryview:
+    """Return the bytes of a model file, with zeros in the place of the digest at its end.
+
+    The file is built in memory, because the digest covers bytes that zipfile goes back to fill in.
+    """
     memory = io.BytesIO()
     with zipfile.ZipFile(memory, "w") as archive:
         archive.comment = SEAL + bytes(DIGEST_SIZE)
@@ -29,10 +35,11 @@ def unsealed(header: Any, arrays: dict[str, np.ndarray]) -> memoryview:
     return memory.getbuffer()
 
 
-def write_archive(header: Any, arrays: dict[str, np.ndarray], path: str | os.PathLike[str]) -> None:
+def write_archive(header: Header, arrays: dict[str, np.ndarray], path: str | os.PathLike[str]) -> None:
+    """Write the header and the arrays atomically as a model file that ends in its SHA-256 digest."""
     from fastnb.io._outputs import atomic_output  # here, so that reading loads no file readers
 
-    body = unsealed(header, arrays)[:-DIGEST_SIZE]
+    body = build_archive(header, arrays)[:-DIGEST_SIZE]
     with atomic_output(path) as file:
         file.write(body)
         file.write(hashlib.sha256(body).hexdigest().encode())
@@ -45,8 +52,11 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     return start.startswith(ZIP_MAGIC) and start[FIRST_NAME_OFFSET:] == HEADER.encode()
 
 
-def check_seal(file: io.BufferedReader, name: str) -> None:
-    """Reads the file in blocks, so that nothing large is allocated for a damaged one."""
+def verify_checksum(file: io.BufferedReader, name: str) -> None:
+    """Raise ValueError unless the file is a model file whose SHA-256 digest matches its contents.
+
+    The file is read in blocks, so that nothing large is allocated for a damaged one.
+    """
     if file.read(4) != ZIP_MAGIC:
         raise ValueError(f"{name} is not a fastnb model file.")
     remaining = file.seek(0, os.SEEK_END) - DIGEST_SIZE
@@ -63,13 +73,16 @@ def check_seal(file: io.BufferedReader, name: str) -> None:
 
 
 class Archive:
-    """Allocates no more than the file holds: entries are never compressed, and each is read once."""
+    """A reader of a model file's entries, which allocates no more memory than the file's size.
+
+    That holds because entries are never compressed, and each is read once.
+    """
 
     def __init__(self, file: io.BufferedReader) -> None:
         self._unread = file.seek(0, os.SEEK_END)
         self._zip = zipfile.ZipFile(file)
 
-    def header(self) -> Any:
+    def header(self) -> Header:
         return json.loads(self._read(HEADER))
 
     def array(self, name: str) -> np.ndarray:
@@ -80,6 +93,7 @@ class Archive:
         return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape)
 
     def _read(self, name: str) -> bytes:
+        """Return the bytes of a zip entry, and refuse one that is compressed or larger than the file."""
         entry = self._zip.getinfo(name)
         self._unread -= max(entry.file_size, entry.compress_size)
         if entry.compress_type != zipfile.ZIP_STORED or self._unread < 0:

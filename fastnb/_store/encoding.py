@@ -1,46 +1,32 @@
 """Turns a model into JSON and arrays, and back. Only the schema's types can ever be built from a file."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastnb._store.migrations import MIGRATIONS
+from fastnb._store.archive import Json
 from fastnb._store.schema import BY_KIND, BY_NAME, StoredType
 
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
-class _Field(NamedTuple):
-    name: str  # in the file
-    since: int  # 0 for a note
-    argument: str  # of the class
-    default: Any
-
-
-def _fields(stored: StoredType) -> Iterator[_Field]:
-    names = stored.fields.split() + [f"{note}@0" for note in stored.notes.split()]
-    for versioned, argument in zip(names, _arguments(stored.kind), strict=True):
-        name, _, since = versioned.partition("@")
-        yield _Field(name, int(since or stored.since), argument.name, argument.default)
-
-
 @cache
-def _arguments(kind: Callable[..., Any]) -> list[inspect.Parameter]:
-    return list(inspect.signature(kind).parameters.values())
+def _argument_names(stored: StoredType) -> dict[str, str]:
+    """Return the name of the constructor's argument for each of a stored type's field names."""
+    return dict(zip(stored.fields.split(), inspect.signature(stored.kind).parameters, strict=True))
 
 
 class Encoder:
-    """Gathers the `arrays` of the values that it encodes, and the format `version` that they need."""
+    """Encodes values as JSON, and collects the NumPy arrays within them in `arrays`."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
-        self.version = max(MIGRATIONS, default=1)
 
-    def encode(self, value: Any, name: str) -> Any:
-        """The JSON form of a value. The names of its arrays start with `name`."""
+    def encode(self, value: object, name: str) -> Json:
+        """Return the JSON form of a value, and store its arrays under names that start with `name`."""
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or isinstance(value, bool | int | float | str):
@@ -48,10 +34,10 @@ class Encoder:
         if isinstance(value, bytes):
             return {"type": "bytes", "hex": value.hex()}
         if type(value) in BY_KIND:
-            return self._fields_of(BY_KIND[type(value)], value, name)
+            return self._encode_object(BY_KIND[type(value)], value, name)
         if isinstance(value, Mapping):
-            pairs = [
-                [self.encode(key, name), self.encode(item, f"{name}.{key if _is_name(key) else n}")]
+            pairs: list[Json] = [
+                [self.encode(key, name), self.encode(item, f"{name}.{key if _is_identifier(key) else n}")]
                 for n, (key, item) in enumerate(value.items())
             ]
             return {"type": "dict", "items": pairs}
@@ -59,7 +45,7 @@ class Encoder:
             array = np.asarray(value)
             if array.dtype.kind in "OT":
                 return {"type": "objects", "items": self.encode(array.tolist(), name)}
-            self.arrays[name] = _narrowest(array)
+            self.arrays[name] = _downcast_losslessly(array)
             return {"type": "array", "entry": name, "dtype": array.dtype.str}
         if isinstance(value, Collection):
             members = sorted(value) if isinstance(value, set | frozenset) else value
@@ -71,23 +57,25 @@ class Encoder:
             "or other code. Use a built-in option in its place, or store this model with pickle or joblib."
         )
 
-    def _fields_of(self, stored: StoredType, value: Any, name: str) -> dict[str, Any]:
-        encoded: dict[str, Any] = {"type": stored.name, "fields": {}}
-        for field in _fields(stored):
-            item = getattr(value, field.argument)
-            if field.since == stored.since or not np.array_equal(item, field.default):
-                group = encoded.setdefault("fields" if field.since else "notes", {})
-                group[field.name] = self.encode(item, f"{name}.{field.name}")
-                self.version = max(self.version, field.since)
-        return encoded
+    def _encode_object(self, stored: StoredType, value: object, name: str) -> Json:
+        """Return the JSON form of an instance of a stored type, with all of its fields."""
+        fields = {
+            field: self.encode(getattr(value, argument), f"{name}.{field}")
+            for field, argument in _argument_names(stored).items()
+        }
+        return {"type": stored.name, "fields": fields}
 
 
-def _is_name(key: Any) -> bool:
+def _is_identifier(key: object) -> bool:
+    """Tell whether a dictionary key is a short ASCII identifier, which can be part of an entry's name."""
     return isinstance(key, str) and key.isascii() and key.isidentifier() and len(key) < 100
 
 
-def _narrowest(array: np.ndarray) -> np.ndarray:
-    """Counts are mostly small whole numbers, which need far fewer than eight bytes."""
+def _downcast_losslessly(array: np.ndarray) -> np.ndarray:
+    """Return the array in the smallest unsigned integer type that holds it exactly, or else as it is.
+
+    Counts are mostly small whole numbers, which need far fewer than eight bytes.
+    """
     if array.dtype.kind in "iuf" and array.size and array.min() >= 0 and float(array.max()) < 2**32:
         narrow = array.astype(np.min_scalar_type(int(array.max())))
         if np.array_equal(narrow, array):
@@ -96,6 +84,7 @@ def _narrowest(array: np.ndarray) -> np.ndarray:
 
 
 def decode(value: Any, read_array: Callable[[str], np.ndarray]) -> Any:
+    """Rebuild a value from its JSON form, with `read_array` to fetch the arrays that it names."""
     if isinstance(value, list):
         return [decode(item, read_array) for item in value]
     if not isinstance(value, dict):
@@ -112,15 +101,17 @@ def decode(value: Any, read_array: Callable[[str], np.ndarray]) -> Any:
         return np.fromiter(decode(value["items"], read_array), object)
     if kind == "dict" or kind in COLLECTIONS:
         return COLLECTIONS.get(kind, dict)(decode(value["items"], read_array))
-    return _built(BY_NAME[kind], value, read_array)
+    return _decode_object(BY_NAME[kind], value["fields"], read_array)
 
 
-def _built(stored: StoredType, value: dict[str, Any], read_array: Callable[[str], np.ndarray]) -> Any:
-    arguments = {field.name: field.argument for field in _fields(stored)}
-    notes = {name: item for name, item in value.get("notes", {}).items() if name in arguments}
-    built = stored.kind(
-        **{arguments[name]: decode(item, read_array) for name, item in (value["fields"] | notes).items()}
-    )
+def _decode_object(
+    stored: StoredType, fields: Mapping[str, Json], read_array: Callable[[str], np.ndarray]
+) -> object:
+    """Build and validate an instance of a stored type from the JSON form of its fields."""
+    arguments = _argument_names(stored)
+    if wrong := fields.keys() ^ arguments.keys():
+        raise ValueError(f"the field {min(wrong)!r} of {stored.name} is missing or unknown")
+    built = stored.kind(**{arguments[name]: decode(item, read_array) for name, item in fields.items()})
     if hasattr(built, "check_stored"):
         built.check_stored()
     return built

@@ -14,14 +14,14 @@ from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.scoring import AnyTextModel
-from fastnb._store.archive import Archive, check_seal, unsealed, write_archive
+from fastnb._store.archive import Archive, Header, build_archive, verify_checksum, write_archive
 from fastnb._store.encoding import Encoder, decode
-from fastnb._store.migrations import migrated
+from fastnb._store.migrations import migrate_header
 from fastnb._store.schema import BY_KIND, FORMAT_VERSION
 from fastnb._store.training_input import TrainingInput
 from fastnb._text.stemming import StemmerMismatchError
 
-MALFORMED = (
+DECODING_ERRORS = (
     ValueError,
     TypeError,
     LookupError,
@@ -33,14 +33,14 @@ MALFORMED = (
     zipfile.BadZipFile,
 )
 
-FILTERED_HEADERS_VERSION = 3  # earlier releases would give such a model headers that it was not trained on
-
 ENCODED_KEYS = ("estimator", "arguments", "attributes", "model")
 
 Path = str | os.PathLike[str]
 
 
 class SavedModel(NamedTuple):
+    """The contents of a model file: a model, and what is needed to rebuild its estimator."""
+
     estimator: str  # the public class
     arguments: dict[str, Any]  # of its constructor
     attributes: dict[str, Any]  # what scikit-learn notes about the columns
@@ -54,46 +54,46 @@ def write_model(saved: SavedModel, path: Path) -> None:
 
 
 def compact_saved(saved: SavedModel, max_size: int | str | None) -> Compact:
-    """Make the model for prediction only, whose file takes at most `max_size`."""
+    """Return a compact, prediction-only version of the model, whose file takes at most `max_size`."""
     limit = None if max_size is None else check_size("`max_size`", max_size)
 
     def file_size(model: Compact) -> int:
-        return len(unsealed(*encode_model(saved._replace(model=model))))
+        """Return the size in bytes of the file that this compact model would be saved as."""
+        return len(build_archive(*encode_model(saved._replace(model=model))))
 
     return compacted(saved.model, limit, file_size)
 
 
-def encode_model(saved: SavedModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
+    """Return the JSON header and the named arrays that make up a model's file."""
     if isinstance(saved.model, TextModel):
         saved = saved._replace(model=saved.model.summed())
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
-    if remembered := saved.training_input.to_json():
-        header["training_input"] = remembered  # a release ignores the keys that it does not know
-    if saved.training_input.format == "mail" and saved.training_input.mail_headers == "filtered":
-        encoder.version = max(encoder.version, FILTERED_HEADERS_VERSION)
-    return {"format": "fastnb", "version": encoder.version, **header}, encoder.arrays
+    header["training_input"] = saved.training_input._asdict()
+    return {"format": "fastnb", "version": FORMAT_VERSION, **header}, encoder.arrays
 
 
 def read_model(path: Path) -> SavedModel:
+    """Read a model file of any released format, and raise ValueError if it is damaged or too new."""
     name = os.fspath(path)
     if ":" in str(name):  # only then, so that reading a model loads no file readers
         from fastnb.io._urls import require_local
 
         require_local(name)
     with open(name, "rb") as file:
-        check_seal(file, name)
+        verify_checksum(file, name)
         try:
             archive = Archive(file)
             header = archive.header()
             if header["version"] <= FORMAT_VERSION:
-                header = migrated(header)
+                header = migrate_header(header)
                 decoded = {key: decode(header[key], archive.array) for key in ENCODED_KEYS}
-                remembered = TrainingInput.from_json(header.get("training_input", {}))
-                return _checked(SavedModel(**decoded, training_input=remembered))
+                remembered = TrainingInput.from_fields(header["training_input"])
+                return _validate_saved(SavedModel(**decoded, training_input=remembered))
         except StemmerMismatchError as error:
             raise ValueError(f"{name}: {error}") from None
-        except MALFORMED as error:
+        except DECODING_ERRORS as error:
             raise ValueError(
                 f"{name} is damaged, or holds something that needs a newer fastnb: {error!r:.200}"
             ) from None
@@ -103,7 +103,8 @@ def read_model(path: Path) -> SavedModel:
     )
 
 
-def _checked(saved: SavedModel) -> SavedModel:
+def _validate_saved(saved: SavedModel) -> SavedModel:
+    """Return the decoded contents of a file, after checking that the model suits its estimator."""
     if saved.estimator not in BY_KIND[type(saved.model)].estimators.split():
         raise ValueError(f"the model is not that of a {saved.estimator}")
     if not isinstance(saved.arguments, dict) or saved.attributes.keys() - {
@@ -119,12 +120,13 @@ def _checked(saved: SavedModel) -> SavedModel:
 
 
 def read_text_model(path: Path, drop_refinement: bool = False) -> tuple[AnyTextModel, SavedModel]:
-    """The model, and all that its file holds."""
+    """Read a file that must hold a text model, and return that model and all the file's contents."""
     saved = unrefined(read_model(path)) if drop_refinement else read_model(path)
     return require_text(saved, path), saved
 
 
 def require_text(saved: SavedModel, path: Path) -> AnyTextModel:
+    """Return the saved model, or raise ValueError if it is not a model of text."""
     model = saved.model
     if not isinstance(model, AnyTextModel):
         raise ValueError(
@@ -135,7 +137,7 @@ def require_text(saved: SavedModel, path: Path) -> AnyTextModel:
 
 
 def unrefined(saved: SavedModel) -> SavedModel:
-    """Without a refinement, if it has one."""
+    """Return the saved model as plain Naive Bayes, without the discriminative refinement that it may have."""
     model, off = saved.model, {"refine": False}
     if not isinstance(model, TextModel) or model.refinement is None:
         return saved
@@ -143,7 +145,7 @@ def unrefined(saved: SavedModel) -> SavedModel:
 
 
 def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
-    """The sum of the statistics, with the left model's settings."""
+    """Return the model whose statistics are the sum of both models', with the left one's settings."""
     if isinstance(left.model, Compact) or isinstance(right.model, Compact):
         raise ValueError(refusal("merge"))
     if left.estimator != right.estimator:

@@ -1,4 +1,4 @@
-"""The path that a model is written to: what it may replace there, and the lock that its writers share."""
+"""Decides what a new model file may replace, and makes the writers of one path take turns."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,13 +22,17 @@ class ModelTarget:
         return str(self.path)
 
     def write(self, saved: SavedModel) -> None:
+        """Write the model to the path under its lock, unless that would replace something that must stay."""
         encoded = encode_model(saved)
         if self.lock_old_model() and not (self._overwrite or self._is_update):  # it may have just appeared
             self._check_successor(saved)
         write_archive(*encoded, self.path)
 
     def lock_old_model(self) -> bool:
-        """Take the lock if a model is at the path, and tell whether one is. Other contents are refused."""
+        """Take the lock if a model is at the path, and tell whether one is.
+
+        Other contents are refused, unless `overwrite` was given.
+        """
         if not (self.path.is_file() and self.path.stat().st_size):
             return False
         if not is_model_file(self.path):
@@ -78,6 +82,6 @@ def claim_model_file(
 
 
 def save_model(saved: SavedModel, path: Location, overwrite: bool = False) -> None:
-    """Write a model that is already made, under the same rules and lock."""
+    """Write a trained model to a local path, under the same rules and lock as `claim_model_file`."""
     with ExitStack() as locks:
         ModelTarget(Path(require_local(path)), overwrite, False, locks).write(saved)

@@ -1,13 +1,10 @@
-"""What a model file may hold. These names are the format; the classes behind them may move or be renamed.
+"""Lists what a model file may hold. These names are the format, whatever their classes are called.
 
-A type's `fields` and then its `notes` are the arguments of its class, in order. Never rename or remove one.
-A new one needs a default, and is written only where it differs from that default:
-
-- a field is written `name@2`, for the first format version that has it, and raises a file to that version;
-- a note is a field that earlier releases may ignore, and needs no new version.
+A type's `fields` are the arguments of its class, in order, and a file holds all of them. Never rename or
+remove one. A new field needs a new `FORMAT_VERSION` once the present one is released, and a value for older
+files in `migrations.py`.
 """
 
-import re
 from typing import Any, NamedTuple
 
 from fastnb import smoothing
@@ -35,65 +32,66 @@ from fastnb._models.text.statistics import TextStatistics
 from fastnb._scoring.correction import Correction
 from fastnb._scoring.tagging import Sigmoid
 from fastnb._scoring.temperature import RecentScores, Temperature
-from fastnb._store.migrations import MIGRATIONS
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 from fastnb.bayes import NormalInverseGamma
 
+FORMAT_VERSION = 3
+
 
 class StoredType(NamedTuple):
+    """A class that a model file may hold, with the names that it and its fields have in the file."""
+
     name: str
     kind: type  # a `Stored`, or settings that check themselves when they are built or used
     fields: str
-    notes: str = ""
-    since: int = 1  # the first format version that has the type
     estimators: str = ""  # of a model: the public classes that hold one
 
 
-def _model(name: str, kind: type[Model[Any]], fields: str, estimators: str, since: int = 1) -> StoredType:
-    """Here mypy checks the model against the protocol."""
-    return StoredType(name, kind, fields, "", since, estimators)
+def _model_type(name: str, kind: type[Model[Any]], fields: str, estimators: str) -> StoredType:
+    """Return the `StoredType` of a model, whose class mypy thereby checks against the `Model` protocol."""
+    return StoredType(name, kind, fields, estimators)
 
 
-COMPACT = "analysis classes class_count table bias n_documents n_full_terms"
+COMPACT_FIELDS = "analysis classes class_count table bias n_documents n_full_terms"
 STORED_TYPES = (
-    _model(
+    _model_type(
         "TextModel",
         TextModel,
-        "analysis pruning estimation parts temperature refinement@2 recent_scores@3",
+        "analysis pruning estimation parts temperature refinement recent_scores",
         "TextClassifier",
     ),
     StoredType(
         "Analysis",
         Analysis,
-        "weighting analyzer ngram_range lowercase min_length stop_words stemmer tokenizer symbols@2 "
-        "folds_dotted_i@3 sample_stems@3",
+        "weighting analyzer ngram_range lowercase min_length stop_words stemmer tokenizer symbols "
+        "folds_dotted_i sample_stems",
     ),
     StoredType("Pruning", Pruning, "min_count min_df drop_top max_features"),
     StoredType(
         "Estimation",
         Estimation,
-        "model smoothing fit_prior class_prior rule random_state entropy_power calibrate refine@2",
+        "model smoothing fit_prior class_prior rule random_state entropy_power calibrate refine",
     ),
-    StoredType("Refinement", Refinement, "correction blend strength temperature", since=2),
-    StoredType("Correction", Correction, "indptr classes values bias", since=2),
-    StoredType("Temperature", Temperature, "scale power usual_lead damping n_documents@0 is_stale@3"),
-    StoredType("RecentScores", RecentScores, "rivals labels lengths weights", since=3),
+    StoredType("Refinement", Refinement, "correction blend strength temperature"),
+    StoredType("Correction", Correction, "indptr classes values bias"),
+    StoredType("Temperature", Temperature, "scale power usual_lead damping n_documents is_stale"),
+    StoredType("RecentScores", RecentScores, "rivals labels lengths weights"),
     StoredType(
         "TextStatistics",
         TextStatistics,
         "terms occurrences document_counts n_documents by_class max_undercount charges",
     ),
     StoredType("Terms", Terms, "text offsets"),
-    _model(
+    _model_type(
         "CountModel",
         CountModel,
         "statistics smoothing fit_prior class_prior kind norm binarize beta rule seed temperature",
         "MultinomialNB BernoulliNB ComplementNB PoissonNB",
     ),
-    StoredType("CountStatistics", CountStatistics, "classes class_count counts", notes="rounding"),
+    StoredType("CountStatistics", CountStatistics, "classes class_count counts rounding"),
     StoredType("Counts", Counts, "indptr classes values n_classes"),
-    _model(
+    _model_type(
         "GaussianModel",
         GaussianModel,
         "statistics var_smoothing priors shared_variance prior rule seed",
@@ -101,46 +99,42 @@ STORED_TYPES = (
     ),
     StoredType("GaussianStatistics", GaussianStatistics, "classes class_count means variances"),
     StoredType("NormalInverseGamma", NormalInverseGamma, "loc strength shape scale"),
-    _model(
+    _model_type(
         "CategoricalModel",
         CategoricalModel,
         "statistics smoothing fit_prior class_prior min_categories rule seed",
         "CategoricalNB",
     ),
     StoredType("CategoricalStatistics", CategoricalStatistics, "classes class_count counts n_categories"),
-    _model(
+    _model_type(
         "MixedModel",
         MixedModel,
-        "classes class_count columns smoothing fit_prior class_prior temperature@2",
+        "classes class_count columns smoothing fit_prior class_prior temperature",
         "MixedNB",
     ),
     StoredType(
         "MixedColumn",
         MixedColumn,
-        "name kind statistics categories text@2 edges@2 weight@2 conventions@3 span@3",
+        "name kind statistics categories text edges weight conventions span",
     ),
-    StoredType(
-        "Conventions", Conventions, "decimal_mark groups_with_commas date_order na_is_category", since=3
-    ),
-    StoredType("TextSettings", TextSettings, "analysis pruning estimation temperature", since=2),
-    _model(
+    StoredType("Conventions", Conventions, "decimal_mark groups_with_commas date_order na_is_category"),
+    StoredType("TextSettings", TextSettings, "analysis pruning estimation temperature"),
+    _model_type(
         "MultiLabelModel",
         MultiLabelModel,
-        "classes counted alpha correction sigmoid tuned_threshold given_threshold columns needs_terms@3",
+        "classes counted alpha correction sigmoid tuned_threshold given_threshold columns needs_terms",
         "MultiLabelTextClassifier",
-        since=2,
     ),
-    StoredType("Sigmoid", Sigmoid, "slope shift", since=2),
-    _model("CompactModel", CompactModel, f"{COMPACT} temperature", "TextClassifier", since=2),
-    _model(
+    StoredType("Sigmoid", Sigmoid, "slope shift"),
+    _model_type("CompactModel", CompactModel, f"{COMPACT_FIELDS} temperature", "TextClassifier"),
+    _model_type(
         "CompactMultiLabelModel",
         CompactMultiLabelModel,
-        f"{COMPACT} tuned_threshold given_threshold columns always_labels needs_terms@3",
+        f"{COMPACT_FIELDS} tuned_threshold given_threshold columns always_labels needs_terms",
         "MultiLabelTextClassifier",
-        since=2,
     ),
-    StoredType("CompactTable", CompactTable, "packed class_term step largest_scale", since=2),
-    StoredType("Packed", Packed, "content sizes widths", since=2),
+    StoredType("CompactTable", CompactTable, "packed class_term step largest_scale"),
+    StoredType("Packed", Packed, "content sizes widths"),
     StoredType("Laplace", smoothing.Laplace, "alpha"),
     StoredType("MEstimate", smoothing.MEstimate, "m background"),
     StoredType("JelinekMercer", smoothing.JelinekMercer, "weight background"),
@@ -158,9 +152,3 @@ BY_KIND = {stored.kind: stored for stored in STORED_TYPES}
 MODEL_OF = {
     estimator: stored.kind for stored in reversed(STORED_TYPES) for estimator in stored.estimators.split()
 }
-
-
-FORMAT_VERSION = max(
-    [*MIGRATIONS, *(stored.since for stored in STORED_TYPES)]
-    + [int(since) for stored in STORED_TYPES for since in re.findall(r"@(\d+)", stored.fields)]
-)

@@ -1,12 +1,13 @@
-"""What a model file remembers of the files that it was trained on."""
+"""Records how a model's training files were read, so that later commands read their input alike."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 from fastnb._base.stored import require
 
 
 class TrainingInput(NamedTuple):
-    """Each field is None, or for `header` True, where training used the default."""
+    """The columns and reading options of a model's training files, where they were not the defaults."""
 
     text: list[str] | None = None
     label: str | list[str] | None = None  # a list has a column of 0 and 1 for each label
@@ -15,30 +16,42 @@ class TrainingInput(NamedTuple):
     label_delimiter: str | None = None
     missing: list[str] | None = None  # a table's marks, beside the usual ones
     label_position: int = 0  # among a table model's columns, from 1
-    mail_headers: str = "filtered"  # as in `Request`; a file that lacks the key means "unfiltered"
+    mail_headers: str = "filtered"  # as in `Request`
 
     @property
     def label_columns(self) -> list[str] | None:
         return [self.label] if isinstance(self.label, str) else self.label
 
     @classmethod
-    def from_json(cls, stored: Any) -> Self:
-        """Keys of later releases are ignored."""
-        read = cls(**_WHEN_ABSENT | {name: value for name, value in stored.items() if name in cls._fields})
+    def from_json(cls, stored: Mapping[str, object]) -> Self:
+        return cls.from_fields({**_WHEN_ABSENT, **stored})
+
+    @classmethod
+    def from_fields(cls, stored: Mapping[str, object]) -> Self:
+        """Build and validate an instance from the stored value of every field."""
+        require(stored.keys() == set(cls._fields), "keys of the training input")
+        read = cls._make(stored[name] for name in cls._fields)
         require(read.mail_headers in ("filtered", "unfiltered"), "choice of mail headers")
-        require(_are_names(read.text), "text columns")
-        require(_are_names(read.label_columns), "label column")
+        require(_is_name_list_or_none(read.text), "text columns")
+        require(_is_name_list_or_none(read.label_columns), "label column")
         require(isinstance(read.label_delimiter, str | None), "label delimiter")
         require(isinstance(read.header, bool) and isinstance(read.format, str | None), "input format")
-        require(_are_names(read.missing), "marks of missing values")
+        require(_is_name_list_or_none(read.missing), "marks of missing values")
         require(type(read.label_position) is int and read.label_position >= 0, "label's position")
         return read
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
+        return self.non_default_fields()
+
+    def non_default_fields(self) -> dict[str, object]:
+        """Return the fields that training set, and any filtering of mail headers."""
         return {name: value for name, value in self._asdict().items() if value != _WHEN_ABSENT[name]}
 
     def filled_from(self, other: Self) -> Self:
-        """The columns stay together, because a position means nothing in another table."""
+        """Return a copy whose unset fields are taken from `other`, for the merge of two models.
+
+        The columns are taken together, because a position means nothing in another table.
+        """
         columns = self if self.text or self.label or self.label_position else other
         return columns._replace(
             format=self.format or other.format,
@@ -51,5 +64,5 @@ class TrainingInput(NamedTuple):
 _WHEN_ABSENT = TrainingInput(mail_headers="unfiltered")._asdict()
 
 
-def _are_names(columns: Any) -> bool:
+def _is_name_list_or_none(columns: object) -> bool:
     return columns is None or (isinstance(columns, list) and {*map(type, columns)} == {str})

@@ -15,7 +15,7 @@ from fastnb._store.schema import BY_NAME, MODEL_OF
 from fastnb.smoothing._base import Smoother
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-LAST_RELEASED_FORMAT = 2
+UNRELEASED_TYPES = {"Conventions", "RecentScores"}
 RECORDED = json.loads((FIXTURES / "predictions.json").read_text(encoding="utf-8"))
 
 
@@ -36,7 +36,7 @@ def test_every_estimator_and_record_has_a_file():
     assert [
         kind
         for kind in BY_NAME
-        if BY_NAME[kind].since <= LAST_RELEASED_FORMAT
+        if kind not in UNRELEASED_TYPES
         and not issubclass(BY_NAME[kind].kind, Smoother)
         and f'"{kind}"'.encode() not in headers
     ] == []

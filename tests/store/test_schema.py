@@ -14,7 +14,7 @@ from fastnb.smoothing._checked import BUILT_IN
 
 @pytest.mark.parametrize("stored", schema.STORED_TYPES, ids=lambda stored: stored.name)
 def test_each_type_lists_all_its_arguments_and_checks_itself(stored):
-    assert len(f"{stored.fields} {stored.notes}".split()) == len(inspect.signature(stored.kind).parameters)
+    assert len(stored.fields.split()) == len(inspect.signature(stored.kind).parameters)
     assert Stored in stored.kind.__mro__ or hasattr(stored.kind, "__post_init__") or stored.kind in BUILT_IN
 
 
@@ -26,26 +26,15 @@ def test_every_built_in_smoother_can_be_saved():
 class Renamed:
     first: int
     later: int = 0
-    remark: str = ""
 
 
-@pytest.mark.parametrize(
-    ("value", "written", "version"),
-    [
-        (Renamed(1), {"fields": {"one": 1}}, 1),
-        (Renamed(1, 2), {"fields": {"one": 1, "two": 2}}, 7),
-        (Renamed(1, 0, "x"), {"fields": {"one": 1}, "notes": {"note": "x"}}, 1),
-    ],
-)
-def test_a_file_has_the_lowest_version_that_holds_it(value, written, version, monkeypatch):
-    stored = schema.StoredType("Old", Renamed, "one two@7", notes="note")
+def test_fields_are_stored_under_the_schemas_names_even_at_their_defaults(monkeypatch):
+    stored = schema.StoredType("Old", Renamed, "one two")
     monkeypatch.setitem(schema.BY_NAME, "Old", stored)
     monkeypatch.setitem(schema.BY_KIND, Renamed, stored)
-    encoder = Encoder()
-    encoded = encoder.encode(value, "")
-    assert (encoded, encoder.version) == ({"type": "Old", **written}, version)
-    encoded.setdefault("notes", {})["of_a_later_release"] = 1
-    assert decode(encoded, None) == value
+    encoded = Encoder().encode(Renamed(1), "")
+    assert encoded == {"type": "Old", "fields": {"one": 1, "two": 0}}
+    assert decode(encoded, None) == Renamed(1)
 
 
 def test_a_migration_runs_on_older_files_only(tmp_path, monkeypatch):

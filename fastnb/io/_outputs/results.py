@@ -1,7 +1,7 @@
 """Writes results to whole files, and replaces only unedited results of the same command.
 
-Each file gets a receipt: an empty hidden file beside it, whose name holds the file's size and checksum and the
-command that wrote it.
+Each file gets a receipt: an empty hidden file beside it, whose name holds the file's size and checksum and
+the command that wrote it.
 """
 
 import glob
