@@ -12,9 +12,16 @@ from fastnb._store.training_input import TrainingInput
 
 # For each stored type, the fields that a file of format 1 or 2 may lack, and the value that this means.
 ABSENT_FIELDS: dict[str, dict[str, object]] = {
-    "TextModel": {"refinement": None, "recent_scores": None},
+    "TextModel": {"temperature": None, "refinement": None, "recent_scores": None},
     "Analysis": {"symbols": False, "folds_dotted_i": False, "sample_stems": ()},
-    "Estimation": {"refine": False},
+    "Estimation": {
+        "rule": "mean",
+        "random_state": None,
+        "entropy_power": 0.0,
+        "calibrate": False,
+        "refine": False,
+    },
+    "TextStatistics": {"max_undercount": 0, "charges": None},
     "Temperature": {"n_documents": 0, "is_stale": False},
     "CountStatistics": {"rounding": None},
     "MixedModel": {"temperature": None},
@@ -26,7 +33,15 @@ ABSENT_FIELDS: dict[str, dict[str, object]] = {
 # For each estimator, the arguments that an old file or pickle may lack, and the value that this means.
 # `n_jobs` is not here, because it belongs to the machine that runs a model.
 ABSENT_ARGUMENTS: dict[str, dict[str, object]] = {
-    "TextClassifier": {"symbols": False, "refine": False, "max_memory": None},
+    "TextClassifier": {
+        "rule": "mean",
+        "random_state": None,
+        "entropy_power": 0.0,
+        "calibrate": False,
+        "symbols": False,
+        "refine": False,
+        "max_memory": None,
+    },
     "TextClassifierCV": {"refine": False},
     "MultiLabelTextClassifier": {"max_memory": None},
 }

@@ -97,7 +97,7 @@ def run_job(
     if not check_outputs(job, model_path, corpus, client, bare_is_folder):
         columns = job.column_names(model, corpus) if isinstance(job, FixedColumnsJob) else []
         with result_files(
-            job.outputs, overwrite=overwrite, command=job.command, columns=columns
+            job.outputs, overwrite=overwrite, command=_command_of(job), columns=columns
         ) as open_output:
             return job.run(model, corpus, open_output, n_jobs)
     shards = local_shards(corpus) if client is None else file_shards(corpus)
@@ -111,7 +111,7 @@ def run_job(
     names = list(map(job.output_name, input_names))
     check_distinct(names, sources)
     facts = zip(run.keys(names), input_names, names, input_ids(shards, job.outputs[0]), strict=True)
-    entries = [Entry(*own, job.command) for own in facts]
+    entries = [Entry(*own, _command_of(job)) for own in facts]
     return run.into(run.ledgers(Ledger, entries, overwrite), entries).counts
 
 
@@ -149,7 +149,11 @@ def run_in_parts(
     width = max(5, len(str(len(shards))))
     entries = [
         Entry(
-            key, "", job.output_name(f"part-{number:0{width}}-{key}{compression}"), ids[number], job.command
+            key,
+            "",
+            job.output_name(f"part-{number:0{width}}-{key}{compression}"),
+            ids[number],
+            _command_of(job),
         )
         for number, key in enumerate(run.keys([""] * len(shards)))
     ]
@@ -358,3 +362,7 @@ def _settings_digest(job: Job) -> str:
     pickler.fast = True  # equal values give equal bytes, whether or not they are one object
     pickler.dump(job)
     return hashlib.sha256(stream.getvalue()).hexdigest()
+
+
+def _command_of(job: Job) -> str:
+    return getattr(job, "command", type(job).__name__.removesuffix("Job").lower())
