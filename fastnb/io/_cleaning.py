@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAX_LABEL_LENGTH = 256
 LONG_LABEL = f"its label is longer than the limit of {MAX_LABEL_LENGTH} characters. Check `label`"
-IF_MEANT = "If the labels are meant as they are, pass `exact_labels=True`."
+EXACT_LABELS_ADVICE = "If the labels are meant as they are, pass `exact_labels=True`."
 ONE_HOT = (
     "The lists of labels hold only 0 and 1, or true and false, which would be two labels. If each place "
     "in a list stands for a label, write the labels' names, or one column for each label."
@@ -116,3 +116,6 @@ def _invalid_utf8_rows(column: "pa.Array") -> list[int]:
             except UnicodeDecodeError:
                 rows.append(row)
     return rows
+
+
+IF_MEANT = EXACT_LABELS_ADVICE  # former name

@@ -14,7 +14,7 @@ from fastnb._base.option_rules import check_options
 from fastnb._base.threads import thread_count
 from fastnb.io._cleaning import blank_record, clean_records, model_inputs
 from fastnb.io._read_ahead import chain_ahead
-from fastnb.io._readers.formats import FORMATS, expanded, read_source
+from fastnb.io._readers.formats import FORMATS, expand_folders, read_source
 from fastnb.io._readers.text_stream import InflateError
 from fastnb.io._request import (
     BLOCK_RECORDS,
@@ -467,7 +467,7 @@ def read_corpus(
     if not request.text:
         raise ValueError("Name at least one text column.")
     patterns = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return Corpus(expanded(find_sources(patterns), request), request, skip_bad_rows)
+    return Corpus(expand_folders(find_sources(patterns), request), request, skip_bad_rows)
 
 
 def _as_tuple(columns: Column | Iterable[Column]) -> tuple[Column, ...]:

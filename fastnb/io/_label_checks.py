@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
-from fastnb.io._cleaning import IF_MEANT, ONE_HOT
+from fastnb.io._cleaning import EXACT_LABELS_ADVICE, ONE_HOT
 from fastnb.io._corpus import Corpus
 from fastnb.io._label_spellings import NUMBER, are_indicators, find_respelling, find_typo
 from fastnb.io._request import Framing
@@ -93,13 +93,13 @@ class LabelTally:
         if known and (typo := find_typo(new, known)):
             raise ValueError(
                 f"The new label {typo[0]!r:.60} looks like a mistyped {typo[1]!r:.60}, which the model has. "
-                f"Correct it. {IF_MEANT}"
+                f"Correct it. {EXACT_LABELS_ADVICE}"
             )
 
     def check_reading(self, corpus: Corpus, new: list[str], known: Collection[str]) -> None:
         """Refuse `new` labels that are something else, such as a heading or several labels in one cell."""
         for cause in self._misreadings(new, known, corpus.request.multi_label):
-            raise ValueError(f"{cause} {IF_MEANT}")
+            raise ValueError(f"{cause} {EXACT_LABELS_ADVICE}")
 
     def _misreadings(self, new: list[str], known: Collection[str], is_multi_label: bool) -> Iterator[str]:
         classes = {*self.counts, *known}
@@ -188,7 +188,7 @@ def _refuse_respelling(new: list[str], known: Collection[str], among_new: bool =
     if pair := find_respelling(new, sorted(known), among_new):
         raise ValueError(
             f"The labels {pair[1]!r:.60} and {pair[0]!r:.60} look like one class written in two ways. "
-            f"Write it in one way. {IF_MEANT}"
+            f"Write it in one way. {EXACT_LABELS_ADVICE}"
         )
 
 
@@ -253,3 +253,6 @@ def _find_comma_list(new: list[str], classes: set[str]) -> str | None:
     if len(lists) > len(classes) / 2 and len({found[1] for found in lists}) < len(lists):
         return lists[0].string
     return None
+
+
+IF_MEANT = EXACT_LABELS_ADVICE  # former name

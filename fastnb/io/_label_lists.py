@@ -22,7 +22,7 @@ from fastnb.io._arrow import (
     take,
     true_rows,
 )
-from fastnb.io._cleaning import IF_MEANT, LONG_LABEL, MAX_LABEL_LENGTH, ONE_HOT, tidy_label
+from fastnb.io._cleaning import EXACT_LABELS_ADVICE, LONG_LABEL, MAX_LABEL_LENGTH, ONE_HOT, tidy_label
 from fastnb.io._label_spellings import are_indicators, label_value
 from fastnb.io._request import Records, Request
 
@@ -76,7 +76,7 @@ class LabelListReader:
         firsts = np.sort(np.unique(rows * len(tidy) + codes, return_index=True)[1])
         has_repeats = len(firsts) < len(rows) and not self._request.exact_labels
         if has_repeats and are_indicators(filter(None, tidy)):
-            raise ValueError(f"{self._name}: {ONE_HOT} {IF_MEANT}")
+            raise ValueError(f"{self._name}: {ONE_HOT} {EXACT_LABELS_ADVICE}")
         counts = np.bincount(rows[firsts], minlength=len(records.numbers))
         labels = lists(counts, take(strings(tidy.tolist()), codes[firsts]))
         if causes:

@@ -6,14 +6,14 @@ Importing this module does not load pyarrow.
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from fastnb.io._cleaning import IF_MEANT, MAX_LABEL_LENGTH, tidy_label
+from fastnb.io._cleaning import EXACT_LABELS_ADVICE, MAX_LABEL_LENGTH, tidy_label
 from fastnb.io._corpus import MAX_PROBLEMS
 from fastnb.io._label_spellings import spelling_key
-from fastnb.io._readers.extensions import by_extension
+from fastnb.io._readers.extensions import format_from_extension
 from fastnb.io._readers.folder import folder_files
-from fastnb.io._readers.formats import FORMATS, expanded, holds_mail
+from fastnb.io._readers.formats import FORMATS, expand_folders, holds_mail
 from fastnb.io._readers.lines import PARQUET_MAGIC
-from fastnb.io._request import Request, listing
+from fastnb.io._request import Request, quote_names
 from fastnb.io._sources import STDIN, Source, open_source, peek_source
 from fastnb.io._table_header import TableHeader, read_header, spool_pipes
 
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 __all__ = [
+    "EXACT_LABELS_ADVICE",
     "FORMATS",
-    "IF_MEANT",
     "MAX_LABEL_LENGTH",
     "MAX_PROBLEMS",
     "PARQUET_MAGIC",
@@ -30,14 +30,14 @@ __all__ = [
     "Request",
     "Source",
     "TableHeader",
-    "by_extension",
-    "expanded",
+    "expand_folders",
     "folder_files",
+    "format_from_extension",
     "holds_mail",
-    "listing",
     "open_source",
     "parse_table_row",
     "peek_source",
+    "quote_names",
     "read_header",
     "spelling_key",
     "spool_pipes",

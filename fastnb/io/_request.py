@@ -217,12 +217,12 @@ class Request:
             remedy = "Pass one's position"
             if column == self.label and not self.multi_label:
                 remedy += ", or `multi_label=True` if together they hold a document's labels"
-            spellings = listing(list(dict.fromkeys(names[place] for place in found)))
+            spellings = quote_names(list(dict.fromkeys(names[place] for place in found)))
             raise ValueError(f"columns {positions} are both named {spellings}. {remedy}.")
         if not found and not 0 < position(column) <= len(names):
             argument = "text" if column in self.text else "label" if column in self.label_columns else "keep"
             raise ValueError(
-                f"there is no column {column!r} among {listing(names)}. Choose one with `{argument}`.{advice}"
+                f"there is no column {column!r} among {quote_names(names)}. Choose one with `{argument}`.{advice}"
             )
         return found[0] if found else position(column) - 1
 
@@ -242,7 +242,7 @@ def leaf_paths(tree: KeyTree) -> Iterator[Keys]:
         yield from ((name, *keys) for keys in leaf_paths(inner)) if inner else [(name,)]
 
 
-def listing(names: Sequence[str]) -> str:
+def quote_names(names: Sequence[str]) -> str:
     return ", ".join(f"{name[:40]!r}" for name in names[:20]) + " ..." * (len(names) > 20)
 
 
@@ -259,3 +259,6 @@ def refuse_taken(added: Iterable[str], names: Container[str]) -> None:
 
 def several_labels(count: int) -> str:
     return f"it has a list of {count} labels, not one. {SEVERAL_LABELS}"
+
+
+listing = quote_names  # former name

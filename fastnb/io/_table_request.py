@@ -13,9 +13,9 @@ from fastnb.io._request import (
     Request,
     keys_finder,
     leaf_paths,
-    listing,
     named,
     position,
+    quote_names,
 )
 
 if TYPE_CHECKING:  # plain lines do without the models of tables
@@ -96,7 +96,7 @@ class TableRequest(Request):
         if len(absent) == len(self.text):
             return []
         if absent:
-            self.warn(f"No JSON record has {listing(absent)}, so those values are missing.")
+            self.warn(f"No JSON record has {quote_names(absent)}, so those values are missing.")
         return absent
 
     @property
@@ -135,7 +135,9 @@ class TableRequest(Request):
             raise ValueError(
                 f"columns {found[0] + 1} and {found[1] + 1} are both named {column!r}. Rename one."
             )
-        raise ValueError(f"the model needs a column {column!r}, which is not among {listing(names)}.{advice}")
+        raise ValueError(
+            f"the model needs a column {column!r}, which is not among {quote_names(names)}.{advice}"
+        )
 
 
 def _as_position(column: Column) -> Column:

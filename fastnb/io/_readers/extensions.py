@@ -18,7 +18,7 @@ _FORMATS = _TABLES | {".eml": "mail", ".emlx": "mail", ".mbox": "mail"}
 _COMPRESSED = (".gz", ".zst", ".zstd")
 
 
-def by_extension(path: str) -> str | None:
+def format_from_extension(path: str) -> str | None:
     return _FORMATS.get(file_extension(path))
 
 
@@ -30,3 +30,6 @@ def file_extension(path: str) -> str:
     """Return the extension in lower case, looking past that of a compression."""
     stem, extension = os.path.splitext(path.lower())
     return os.path.splitext(stem)[1] if extension in _COMPRESSED else extension
+
+
+by_extension = format_from_extension  # former name

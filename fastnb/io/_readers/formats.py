@@ -14,7 +14,7 @@ from fastnb.io._readers.detection import (
     refuse_binary,
 )
 from fastnb.io._readers.documents import as_records
-from fastnb.io._readers.extensions import by_extension
+from fastnb.io._readers.extensions import format_from_extension
 from fastnb.io._readers.folder import (
     file_texts,
     folder_documents,
@@ -77,7 +77,7 @@ _DOCUMENT_FORMATS = (*_FOLDER_FORMATS, "fasttext", "lines")
 
 def format_of(source: Source, request: Request) -> str | None:
     """None leaves it to the content."""
-    return request.format or (None if source.is_folder else by_extension(source.file_name))
+    return request.format or (None if source.is_folder else format_from_extension(source.file_name))
 
 
 def holds_mail(source: Source, request: Request) -> bool:
@@ -87,7 +87,7 @@ def holds_mail(source: Source, request: Request) -> bool:
     return format_of(source, request) == "mail"
 
 
-def expanded(sources: list[Source], request: Request) -> list[Source]:
+def expand_folders(sources: list[Source], request: Request) -> list[Source]:
     """Folders of tables become their shards, and folders that are classes get their labels."""
     found = []
     for source in sources:
@@ -152,3 +152,6 @@ def _read_text(stream: TextStream, format: str | None, request: Request) -> Iter
 
         delimiters = request.delimiter or (TABLE_DELIMITERS if request.is_table else DELIMITERS[format])
         yield from read_csv_rows(stream, find_layout(stream, request, delimiters), request)
+
+
+expanded = expand_folders  # former name

@@ -3,7 +3,7 @@
 import os
 import re
 
-from fastnb.io._readers.extensions import by_extension
+from fastnb.io._readers.extensions import format_from_extension
 
 MAILDIR_FOLDERS = ("cur", "new")
 # Either an mbox's separator and a header, or a header that only mail delivery puts first.
@@ -19,7 +19,7 @@ def starts_as_mail(start: bytes) -> bool:
 
 def is_mail_file(path: str, start: bytes) -> bool:
     """Return whether a file's name, its first bytes or its place in a Maildir show that it is mail."""
-    return by_extension(path) == "mail" or starts_as_mail(start) or is_in_maildir(path)
+    return format_from_extension(path) == "mail" or starts_as_mail(start) or is_in_maildir(path)
 
 
 def is_maildir(folder: str) -> bool:

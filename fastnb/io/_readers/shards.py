@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from urllib.parse import unquote
 
-from fastnb.io._readers.extensions import by_extension, file_extension, is_table
+from fastnb.io._readers.extensions import file_extension, format_from_extension, is_table
 from fastnb.io._readers.folder import folder_files
 from fastnb.io._readers.folder_names import find_mixed_splits, is_model_file, is_note, is_tool_folder
 from fastnb.io._request import Records, Request, named
@@ -34,7 +34,9 @@ def shards_of(folder: Source, request: Request) -> list[Source]:
             return []
         places = {path: parts for path, parts in places.items() if is_table(path)}
     if request.format is not None:  # other tables may lie beside those that were asked for
-        places = {path: at for path, at in places.items() if by_extension(path) == request.format} or places
+        places = {
+            path: at for path, at in places.items() if format_from_extension(path) == request.format
+        } or places
     if request.label is not None:
         _refuse_mixed_splits(folder, places.values())
     origin = folder.origin or folder.path
