@@ -1,7 +1,7 @@
 """Fast, exact Naive Bayes for text and sparse matrices."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fastnb import estimators
 from fastnb._version import __version__ as __version__
@@ -31,15 +31,16 @@ if TYPE_CHECKING:
 
 
 _PACKAGES = ("bayes", "smoothing")
-__all__ = [*estimators.HOMES, *_PACKAGES]
+__all__ = [*estimators.MODULE_BY_NAME, *_PACKAGES]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
+    """Import a public name on first use, so that importing fastnb stays quick."""
     if name in _PACKAGES:
         return import_module(f"fastnb.{name}")
-    if name not in estimators.HOMES:
+    if name not in estimators.MODULE_BY_NAME:
         raise AttributeError(f"module 'fastnb' has no attribute {name!r}")
-    value = globals()[name] = estimators.public(name)
+    value = globals()[name] = estimators.import_public_name(name)
     return value
 
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    """Run the command line as a whole process."""
+    """Run the `fastnb` command on this process's arguments, and exit with its status."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would only slow the start
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     if hasattr(signal, "SIGPIPE"):

@@ -1,4 +1,4 @@
-"""Gathers the commands, and turns whatever goes wrong into a line and an exit status."""
+"""Registers the commands, and turns any error into a message and an exit status."""
 
 import io
 import os
@@ -34,7 +34,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _root(
+def _declare_global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
@@ -42,18 +42,19 @@ def _root(
     """Train, evaluate and apply Naive Bayes text classifiers on files of any size."""
 
 
-def _app(arguments: Sequence[str]) -> typer.Typer:
-    """For a quick start, this loads only the command that the arguments name, if they name one."""
+def _build_app(arguments: Sequence[str]) -> typer.Typer:
+    """Build the Typer application, importing only the command that the arguments name, if they name one."""
     app = typer.Typer(
         cls=PlainGroup, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
     )
-    app.callback()(_root)
+    app.callback()(_declare_global_options)
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
         app.command(cls=PlainCommand)(getattr(import_module(f"fastnb.cli._{name}"), name))
     return app
 
 
 def _prepare_streams() -> None:
+    """Reopen closed standard streams, and make stdout escape the characters that it cannot encode."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whatever started the job
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -68,7 +69,7 @@ def run(arguments: Sequence[str]) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {with_flags(message)}")
         try:
-            command = typer.main.get_command(_app(arguments))
+            command = typer.main.get_command(_build_app(arguments))
             status = command.main(list(arguments) or ["--help"], "fastnb", standalone_mode=False)
             sys.stdout.flush()
         except typer.TyperException as error:
@@ -76,13 +77,14 @@ def run(arguments: Sequence[str]) -> int:
             tell(f"Try '{getattr(getattr(error, 'ctx', None), 'command_path', 'fastnb')} --help'.")
             return 2
         except (ValueError, TypeError, OverflowError, OSError, ImportError, MemoryError) as error:
-            for line in f"Error: {_describe(error)}".split("\n"):
+            for line in f"Error: {_describe_error(error)}".split("\n"):
                 tell(line)
             return 1
     return status or 0
 
 
-def _describe(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
+    """Return the message to print for an error, with Python arguments spelt as flags."""
     if isinstance(error, MemoryError):
         return "Out of memory."
     if isinstance(error, OSError) and error.strerror:

@@ -1,4 +1,4 @@
-"""fastnb audit"""
+"""The `fastnb audit` command, which ranks documents by how doubtful their labels are."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
@@ -22,8 +22,8 @@ from fastnb.io._outputs.results import STDOUT, result_files
 from fastnb.io._writers import result_format
 
 OUTPUT_HELP = "Write every record, ranked, to a .csv, .jsonl or .parquet file, perhaps .gz or .zst."
-EXCERPT_LENGTH = 140
-MOST_COPIES_SHOWN = 6
+PREVIEW_LENGTH = 140
+MAX_COPIES_SHOWN = 6
 
 
 @shared.with_input_flags(multi_label=False, label_delimiter=None, missing=None)
@@ -53,7 +53,7 @@ def audit(
     corpus = inputs.corpus(data, keep)
     if all(source.is_folder for source in reading_of(corpus).sources):  # a number would not find the document
         corpus = inputs.corpus(data, [*(keep or []), "path"])
-    plan = Plan(n_jobs, scoring=SCORING, observer=_Progress(corpus))
+    plan = Plan(n_jobs, scoring=SCORING, observer=_AuditProgress(corpus))
     with ExitStack() as cleanup:
         with result_files(outputs, data, overwrite) as open_output:
             result = CorpusAudit(TextModel.untrained({}), corpus, plan, cleanup)
@@ -69,7 +69,9 @@ def audit(
             _print_conflicts(result, top)
 
 
-class _Progress(Observer):
+class _AuditProgress(Observer):
+    """Shows a progress bar for each stage of an audit."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
 
@@ -84,6 +86,7 @@ class _Progress(Observer):
 
 
 def _print_summary(result: CorpusAudit) -> None:
+    """Print the number of documents, the held-out accuracy and the numbers of doubtful labels."""
     found, codes = result.verdicts, result.corpus.labels.codes
     fields = [
         ("Documents", f"{len(codes):,}"),
@@ -97,10 +100,12 @@ def _print_summary(result: CorpusAudit) -> None:
 
 
 def _print_suspects(result: CorpusAudit, rows: np.ndarray) -> None:
-    """A paragraph each, as a table of so many columns would not fit a terminal."""
+    """Print the text, label and suggested label of each of these rows, as a paragraph."""
     found, (classes, codes) = result.verdicts, result.corpus.labels
-    for row, place, against in zip(rows.tolist(), _places(result, rows), result.against(rows), strict=True):
-        fields = [("  Text", _excerpt(result, row))]
+    for row, place, against in zip(
+        rows.tolist(), _describe_locations(result, rows), result.against(rows), strict=True
+    ):
+        fields = [("  Text", _preview_document(result, row))]
         fields.append(("  Label", f"{classes[codes[row]]} (probability {found.probability[row]:.2g})"))
         if found.suggested[row] != codes[row]:
             probability = f"(probability {found.suggested_probability[row]:.2g})"
@@ -110,30 +115,40 @@ def _print_suspects(result: CorpusAudit, rows: np.ndarray) -> None:
 
 
 def _print_conflicts(result: CorpusAudit, top: int) -> None:
+    """Print the first `top` groups of identical texts that have different labels."""
     conflicts, (classes, codes) = result.verdicts.conflicts, result.corpus.labels
     for rows in conflicting_rows(np.where(conflicts <= top, conflicts, 0)):
         # One of each label comes first, so that the difference shows however many copies there are.
         firsts = rows[np.sort(np.unique(codes[rows], return_index=True)[1])]
-        shown = np.sort(np.append(firsts, np.setdiff1d(rows, firsts))[:MOST_COPIES_SHOWN])
-        print(f"\nIdentical text: {visible(_excerpt(result, rows[0]))}")
+        shown = np.sort(np.append(firsts, np.setdiff1d(rows, firsts))[:MAX_COPIES_SHOWN])
+        print(f"\nIdentical text: {visible(_preview_document(result, rows[0]))}")
         print_fields(
-            zip((f"  {label}" for label in classes[codes[shown]]), _places(result, shown), strict=True)
+            zip(
+                (f"  {label}" for label in classes[codes[shown]]),
+                _describe_locations(result, shown),
+                strict=True,
+            )
         )
         if len(rows) > len(shown):
             print(f"  and {len(rows) - len(shown):,} more")
 
 
-def _places(result: CorpusAudit, rows: np.ndarray) -> Iterator[str]:
+def _describe_locations(result: CorpusAudit, rows: np.ndarray) -> Iterator[str]:
+    """Yield each row's file, record number and kept columns, as one line of text."""
     files, records, kept = result.places(rows)
     for file, record, *cells in zip(files, records.tolist(), *kept, strict=True):
-        named = (f"{name} {_shortened(cell)}" for name, cell in zip(result.kept_names, cells, strict=True))
+        named = (
+            f"{name} {_truncate_text(cell)}" for name, cell in zip(result.kept_names, cells, strict=True)
+        )
         yield ", ".join([file, f"record {record}", *named])
 
 
-def _excerpt(result: CorpusAudit, row: int) -> str:
-    return _shortened(result.corpus.texts.read(np.array([row]))[0]) or "(empty)"
+def _preview_document(result: CorpusAudit, row: int) -> str:
+    """Return the start of a row's document, for display."""
+    return _truncate_text(result.corpus.texts.read(np.array([row]))[0]) or "(empty)"
 
 
-def _shortened(text: str) -> str:
-    text = " ".join(text.split(maxsplit=EXCERPT_LENGTH)[:EXCERPT_LENGTH])
-    return text if len(text) <= EXCERPT_LENGTH else text[: EXCERPT_LENGTH - 3] + "..."
+def _truncate_text(text: str) -> str:
+    """Collapse the text's whitespace, and cut it to `PREVIEW_LENGTH` characters."""
+    text = " ".join(text.split(maxsplit=PREVIEW_LENGTH)[:PREVIEW_LENGTH])
+    return text if len(text) <= PREVIEW_LENGTH else text[: PREVIEW_LENGTH - 3] + "..."

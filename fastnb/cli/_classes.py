@@ -1,4 +1,4 @@
-"""What the commands that change a model check and say about its classes."""
+"""Checks and reports for the commands that change a model: train and forget."""
 
 from pathlib import Path
 
@@ -16,12 +16,13 @@ NEW_CLASSES_NAMED = 100
 
 
 def read_to_change(path: Path, drop_refinement: bool = False) -> tuple[TextModel, SavedModel]:
-    """A model that files may add documents to, or take them from."""
+    """Read a model file, and return its text model if documents can be added to it or forgotten."""
     saved = read_model(path)
     return to_change(unrefined(saved) if drop_refinement else saved, path)
 
 
 def to_change(saved: SavedModel, path: Path) -> tuple[TextModel, SavedModel]:
+    """Return the saved text model if documents can be added to it or forgotten, or else raise."""
     if isinstance(saved.model, MixedModel):
         raise ValueError(f"{path} is a table model, which cannot forget rows. Train a new one without them.")
     model = require_text(saved, path)
@@ -48,6 +49,7 @@ def report_new_classes(model: TextModel | MixedModel, old: TextModel | MixedMode
 def report_written(
     action: str, model: AnyTextModel | MixedModel, target: ModelTarget, has_guesses: bool = False
 ) -> None:
+    """Tell the user what was done, where the model was written, and its size and largest classes."""
     size = (
         counted(len(model.needed), "column")
         if isinstance(model, MixedModel)

@@ -1,10 +1,10 @@
-"""--scheduler"""
+"""The --scheduler flag, and the connection to the Dask cluster that it names."""
 
 import logging
 import signal
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,24 +12,29 @@ from fastnb._cluster.shards import file_shards
 from fastnb._learning.sources import TrainingSource
 from fastnb.io import Corpus
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786.")
 ]
 
 
 def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: list[str]) -> TrainingSource:
+    """Return a training source whose documents the workers of a Dask cluster read and count."""
     from fastnb._jobs.cluster_training import ClusterSource
 
-    return ClusterSource(lambda: _client(address), file_shards(corpus), corpus, as_label, known)
+    return ClusterSource(lambda: _connect_to_scheduler(address), file_shards(corpus), corpus, as_label, known)
 
 
-def client_of(address: str | None) -> AbstractContextManager[Any]:
-    """The `client` for `run_job`, which is None on one machine."""
-    return nullcontext() if address is None else _client(address)
+def client_of(address: str | None) -> AbstractContextManager["Client | None"]:
+    """Return a context manager that gives a Dask client for the address, or None without an address."""
+    return nullcontext() if address is None else _connect_to_scheduler(address)
 
 
 @contextmanager
-def _client(address: str) -> Iterator[Any]:
+def _connect_to_scheduler(address: str) -> Iterator["Client"]:
+    """Connect to the Dask scheduler at the address, and yield the client."""
     from fastnb._cluster.connection import connected
 
     if hasattr(signal, "SIGPIPE"):

@@ -1,4 +1,4 @@
-"""fastnb compact"""
+"""The `fastnb compact` command, which writes a small copy of a text model."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""fastnb evaluate"""
+"""The `fastnb evaluate` command, which measures a model on labelled documents."""
 
 import math
 import shlex
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.evaluate import Decisions, evaluate_corpus, keeping_classes_whole
@@ -29,7 +30,7 @@ ERRORS_HELP = "Write the mistakes, surest first: .csv, .jsonl or .parquet."
 KEEP_HELP = "Copy this column into the mistakes. May repeat."
 PLOT_HELP = "Draw the confusions, calibration and thresholds: .png, .svg or .pdf."
 CLASSES_SHOWN = 200
-# A report has those that suit its model.
+# A report holds only the measures that apply to its kind of model.
 MEASURES = (
     *("Accuracy", "Micro F1", "Macro F1", "Log loss", "Calibration error"),
     *("Micro precision", "Micro recall", "Exact match", *(f"Precision at {k}" for k in RANKS)),
@@ -59,10 +60,7 @@ def evaluate(
     check_n_jobs(n_jobs)
     if precision is not None and not 0 < precision <= 1:
         raise ValueError(f"--precision must be above 0 and at most 1, such as 0.95, not {precision}.")
-    if precision is not None and not classes:
-        raise ValueError("--precision needs --class, to name the class that should have it.")
-    if keep and errors is None:
-        raise ValueError("--keep needs --errors, to name the file that should have the column.")
+    check_options({"precision": precision, "class": classes, "keep": keep, "errors": errors})
     outputs = [str(path) for path in (errors, plot) if path is not None]
     if STDOUT in outputs:
         raise ValueError("This output cannot go to stdout. Name a file.")
@@ -72,8 +70,7 @@ def evaluate(
     classifier, saved = read_for_files(model)
     chosen = class_numbers(classifier, classes)
     names = [str(label) for label in classifier.classes[list(chosen)].tolist()]
-    if plot is not None and classifier.is_multi_label and not chosen:
-        raise ValueError("--plot needs --class for a multi-label model, which has no confusions to draw.")
+    check_options({"multi_label_plot": classifier.is_multi_label and plot, "class": classes})
     inputs = inputs.for_model(classifier.is_multi_label)
     corpus = corpus_for(classifier, saved.training_input, inputs, data, keep)
     if classifier.is_multi_label:
@@ -108,13 +105,14 @@ def evaluate(
         _print_report(report)
 
 
-def _ranking_report(ranking: Ranking, names: list[str], precision: float | None) -> dict[str, Any]:
+def _ranking_report(ranking: Ranking, names: list[str], precision: float | None) -> dict[str, object]:
+    """Return the ROC AUC and average precision of the named classes, and a threshold for `precision`."""
     if ranking.n_wanted in (0, ranking.n_documents):
         which, listed = "Every" if ranking.n_wanted else "No", " or ".join(map(repr, names))
         raise ValueError(
             f"{which} document has the label {listed:.100}. --class needs documents both with and without it."
         )
-    report: dict[str, Any] = {"classes": names, "documents": ranking.n_wanted}
+    report: dict[str, object] = {"classes": names, "documents": ranking.n_wanted}
     report["roc_auc"], report["roc_auc_max_error"] = ranking.roc_auc()
     report["average_precision"], report["average_precision_max_error"] = ranking.average_precision()
     if precision is not None:
@@ -124,7 +122,8 @@ def _ranking_report(ranking: Ranking, names: list[str], precision: float | None)
     return report
 
 
-def _threshold_report(threshold: Threshold, names: list[str]) -> dict[str, Any]:
+def _threshold_report(threshold: Threshold, names: list[str]) -> dict[str, object]:
+    """Return a threshold's fields for JSON, with the `fastnb filter` flags that apply it."""
     flags = [part for name in names for part in ("--class", name)]
     if threshold.min_probability is None:
         flags += ["--min-log-odds", repr(threshold.min_log_odds)]
@@ -134,6 +133,7 @@ def _threshold_report(threshold: Threshold, names: list[str]) -> dict[str, Any]:
 
 
 def _print_report(report: dict[str, Any]) -> None:
+    """Print an evaluation's overall measures, and its tables of classes, confusions and coverage."""
     keys = {title: title.lower().replace(" ", "_") for title in MEASURES}
     measures = [(title, f"{report[key]:.4f}") for title, key in keys.items() if key in report]
     print_fields([("Documents", f"{report['documents']:,}"), *measures])
@@ -176,6 +176,7 @@ def _print_report(report: dict[str, Any]) -> None:
 
 
 def _ranking_fields(ranking: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield a (title, text) pair for each line that is printed about the ranking of a class."""
     yield "Class", f"{' or '.join(ranking['classes'])} ({counted(ranking['documents'], 'document')})"
     for title, key in (("ROC AUC", "roc_auc"), ("Average precision", "average_precision")):
         error = ranking[f"{key}_max_error"]

@@ -1,7 +1,7 @@
-"""fastnb explain"""
+"""The `fastnb explain` command, which shows the evidence for a prediction or a class."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -51,7 +51,8 @@ def _read_stdin() -> str:
         raise ValueError("Standard input is not UTF-8.") from None
 
 
-def _explain_document(classifier: AnyTextModel, text: str, chosen: Any, top: int, as_json: bool) -> None:
+def _explain_document(classifier: AnyTextModel, text: str, chosen: object, top: int, as_json: bool) -> None:
+    """Print one document's label and probability, and the log-odds that each term contributes."""
     explanation = classifier.explain(text, chosen)
     number = classifier.classes.tolist().index(explanation.label)
     probability = float(classifier.predict([text], "proba", 1)[0, number])
@@ -61,7 +62,7 @@ def _explain_document(classifier: AnyTextModel, text: str, chosen: Any, top: int
         sides = {"label": explanation.label, "rival": explanation.rival}
         odds = {"score": json_number(explanation.score), "prior": json_number(explanation.prior)}
         trust = {"probability": probability, "known_share": known_share}
-        print_json({**sides, **trust, **odds, "contributions": _json_terms(terms)})
+        print_json({**sides, **trust, **odds, "contributions": _terms_to_json(terms)})
         return
     rival = "(its absence)" if explanation.rival is None else explanation.rival
     print_fields(
@@ -72,7 +73,7 @@ def _explain_document(classifier: AnyTextModel, text: str, chosen: Any, top: int
             ("Rival", rival),
         ]
     )
-    rows = terms = [(_shown(term, classifier), value) for term, value in terms]
+    rows = terms = [(_format_term(term, classifier), value) for term, value in terms]
     if len(terms) > 2 * top:
         rest = terms[top:-top]
         summary = (f"({counted(len(rest), 'other term')})", sum(value for _, value in rest))
@@ -81,23 +82,30 @@ def _explain_document(classifier: AnyTextModel, text: str, chosen: Any, top: int
     print_table(["Term"], ["Log-odds"], ([term, f"{value:+.3f}"] for term, value in rows))
 
 
-def _explain_classes(classifier: AnyTextModel, chosen: Any, top: int, as_json: bool) -> None:
+def _explain_classes(classifier: AnyTextModel, chosen: object, top: int, as_json: bool) -> None:
+    """Print the `top` terms for and against each class, or only the `chosen` class."""
     sides = {side: classifier.top_features(top, side == "against", chosen) for side in ("for", "against")}
     tops = {label: {side: sides[side][label] for side in sides} for label in sides["for"]}
     if as_json:
-        print_json({str(label): {side: _json_terms(tops[label][side]) for side in sides} for label in tops})
+        print_json(
+            {str(label): {side: _terms_to_json(tops[label][side]) for side in sides} for label in tops}
+        )
         return
     rows = (
-        [label, *(", ".join(_shown(term, classifier) for term, _ in tops[label][side]) for side in sides)]
+        [
+            label,
+            *(", ".join(_format_term(term, classifier) for term, _ in tops[label][side]) for side in sides),
+        ]
         for label in tops
     )
     print_table(["Class", "For", "Against"], [], rows)
 
 
-def _shown(term: str, classifier: AnyTextModel) -> str:
-    """A space at the end of a character n-gram tells it from another, and a table would hide it."""
+def _format_term(term: str, classifier: AnyTextModel) -> str:
+    """Return a term for display, with the spaces of a character n-gram made visible."""
     return term if classifier.analysis.analyzer == "word" else term.replace(" ", VISIBLE_SPACE)
 
 
-def _json_terms(terms: list[tuple[str, float]]) -> list[dict[str, Any]]:
+def _terms_to_json(terms: list[tuple[str, float]]) -> list[dict[str, object]]:
+    """Convert (term, log-odds) pairs to JSON objects."""
     return [{"term": term, "log_odds": json_number(value)} for term, value in terms]

@@ -1,4 +1,4 @@
-"""fastnb explain, for a table model."""
+"""The `fastnb explain` command for a table model."""
 
 import json
 import math
@@ -17,20 +17,21 @@ from fastnb.cli._terminal import json_number, print_fields, print_json, print_ta
 from fastnb.io._request import ColumnIndex, listing, named
 from fastnb.io._table_cells import one_row
 
-ROW_FORMS = "A row is a JSON object, or words such as COL=VALUE"
+ROW_SYNTAX = "A row is a JSON object, or words such as COL=VALUE"
 VALUE_LENGTH = 40
 
 
 def explain_row(
-    model: MixedModel, remembered: TrainingInput, words: list[str], chosen: Any, as_json: bool
+    model: MixedModel, remembered: TrainingInput, words: list[str], chosen: object, as_json: bool
 ) -> None:
-    cells = _cells(words, model, remembered)
+    """Print a table row's label and probability, and the log-odds that each column contributes."""
+    cells = _parse_row(words, model, remembered)
     row = one_row(cells, **row_fields(model, remembered))
     explanation = model.explain(row, chosen)
     probability = float(model.predict(row, "proba", 1)[0, model.classes.tolist().index(explanation.label)])
     parts = [(name, (cells[name] or "").strip(), odds) for name, odds in explanation.contributions]
-    counted = dict(explanation.contributions)
-    left_out = [str(name) for name in model.needed if name not in counted]
+    contributing = dict(explanation.contributions)
+    left_out = [str(name) for name in model.needed if name not in contributing]
     if as_json:
         sides = {"label": explanation.label, "rival": explanation.rival, "probability": probability}
         odds = {"score": json_number(explanation.score), "prior": json_number(explanation.prior)}
@@ -48,13 +49,16 @@ def explain_row(
     print_table(["Column", "Value"], ["Log-odds"], rows)
 
 
-def _cells(words: list[str], model: MixedModel, remembered: TrainingInput) -> dict[str, str | None]:
-    """A JSON record may have other keys too, but a typed word must name a column."""
+def _parse_row(words: list[str], model: MixedModel, remembered: TrainingInput) -> dict[str, str | None]:
+    """Parse a row given as JSON or as COL=VALUE arguments into its cells, by the model's column names.
+
+    A JSON record may have other keys too, but each COL=VALUE argument must name a column.
+    """
     names, is_json = (
         ColumnIndex(map(str, model.kinds)),
         len(words) == 1 and words[0].lstrip("\ufeff \r\n")[:1] == "{",
     )
-    given = _from_json(words[0]) if is_json else dict(map(_pair, words))
+    given = _parse_json_row(words[0]) if is_json else dict(map(_parse_assignment, words))
     cells = {names[found[0]]: cell for key, cell in given.items() if (found := named(key, names))}
     others = [key for key in given if not (named(key, names) or named(key, remembered.label_columns or ()))]
     if others and not (is_json and cells):
@@ -62,25 +66,28 @@ def _cells(words: list[str], model: MixedModel, remembered: TrainingInput) -> di
     return cells
 
 
-def _pair(word: str) -> tuple[str, str | None]:
+def _parse_assignment(word: str) -> tuple[str, str | None]:
+    """Split a COL=VALUE argument into the column's name and the value."""
     name, equals, value = word.partition("=")
     if not equals:
-        raise ValueError(f"{ROW_FORMS}, not {word!r:.60}.")
+        raise ValueError(f"{ROW_SYNTAX}, not {word!r:.60}.")
     return name, value
 
 
-def _from_json(text: str) -> dict[str, str | None]:
+def _parse_json_row(text: str) -> dict[str, str | None]:
+    """Parse one JSON object into the text of its cells, by column name."""
     try:
-        return _flattened(json.loads(text.lstrip("\ufeff"), parse_float=str), "")
+        return _flatten_record(json.loads(text.lstrip("\ufeff"), parse_float=str), "")
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{ROW_FORMS}, and this is not one JSON object: {error}.") from None
+        raise ValueError(f"{ROW_SYNTAX}, and this is not one JSON object: {error}.") from None
 
 
-def _flattened(record: dict[str, Any], path: str) -> dict[str, str | None]:
+def _flatten_record(record: dict[str, object], path: str) -> dict[str, str | None]:
+    """Flatten a nested JSON object into text cells, whose names join the keys with dots."""
     cells: dict[str, str | None] = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            cells |= _flattened(value, f"{path}{key}.")
+            cells |= _flatten_record(value, f"{path}{key}.")
         else:
             cells[path + key] = (
                 value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
@@ -88,26 +95,30 @@ def _flattened(record: dict[str, Any], path: str) -> dict[str, str | None]:
     return cells
 
 
-def explain_columns(model: MixedModel, chosen: Any, top: int, as_json: bool) -> None:
-    """What each class's rows were like, column by column."""
-    facts = column_facts(model)
+def explain_columns(model: MixedModel, chosen: object, top: int, as_json: bool) -> None:
+    """Print each column's kind and weight, and its typical values in each class."""
+    facts, summaries = column_facts(model), {}
     for column in model.columns:
-        typical = _typical(column, model, top).items()
-        facts[str(column.name)]["classes"] = {
-            str(label): own for label, own in typical if chosen in (None, label)
-        }
+        typical = _summarize_column(column, model, top).items()
+        by_class = {str(label): own for label, own in typical if chosen in (None, label)}
+        facts[str(column.name)]["classes"] = summaries[str(column.name)] = by_class
     if as_json:
         print_json(facts)
         return
     rows = [
-        [*(("", "", "") if at else (name, own["kind"], f"{own['weight']:.2f}")), label, _worded(values)]
+        [
+            *(("", "", "") if at else (name, own["kind"], f"{own['weight']:.2f}")),
+            label,
+            _format_summary(values),
+        ]
         for name, own in facts.items()
-        for at, (label, values) in enumerate(own["classes"].items())
+        for at, (label, values) in enumerate(summaries[name].items())
     ]
     print_table(["Column", "Kind", "Weight", "Class", "Typical values"], [], rows)
 
 
-def _typical(column: MixedColumn, model: MixedModel, top: int) -> dict[Any, dict[str, Any]]:
+def _summarize_column(column: MixedColumn, model: MixedModel, top: int) -> dict[object, dict[str, Any]]:
+    """Return each class's typical values in a column: top terms, mean and deviation, or category shares."""
     if (own := column.model(model.smoothing)) is None:
         return {}
     if isinstance(own, AnyTextModel):
@@ -130,11 +141,12 @@ def _typical(column: MixedColumn, model: MixedModel, top: int) -> dict[Any, dict
             typical[label] = {"mean": shares.sum()}
         else:
             commonest = np.argsort(-shares, kind="stable")[:top]
-            typical[label] = {"shares": {_category(column, codes[at]): shares[at] for at in commonest}}
+            typical[label] = {"shares": {_category_name(column, codes[at]): shares[at] for at in commonest}}
     return typical
 
 
-def _category(column: MixedColumn, code: int) -> str:
+def _category_name(column: MixedColumn, code: int) -> str:
+    """Return the name of the category with this code, or the range of the bin."""
     category = column.categories[code]
     if column.edges is None:
         return str(category)
@@ -142,7 +154,8 @@ def _category(column: MixedColumn, code: int) -> str:
     return f"{edges[int(category)]:.8g} to {edges[int(category) + 1]:.8g}"
 
 
-def _worded(values: dict[str, Any]) -> str:
+def _format_summary(values: dict[str, Any]) -> str:
+    """Format one class's typical values in a column as a line of text."""
     if "shares" in values:
         return ", ".join(f"{name[:VALUE_LENGTH]} ({share:.0%})" for name, share in values["shares"].items())
     if "terms" in values:

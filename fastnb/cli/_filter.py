@@ -1,9 +1,9 @@
-"""fastnb filter"""
+"""The `fastnb filter` command, which keeps the records of a class."""
 
 import io
 import sys
 from contextlib import nullcontext, redirect_stdout
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any, BinaryIO, TextIO, cast
 
 import typer
 
@@ -65,14 +65,15 @@ def filter(
     with (
         client_of(scheduler) as client,
         progress("Filtering", corpus, not (on_terminal or client)),
-        redirect_stdout(_Terminal(sys.stdout)) if on_terminal else nullcontext(),
+        redirect_stdout(_EscapingStdout(sys.stdout)) if on_terminal else nullcontext(),
     ):
         summary = run_filter(job, classifier, model, corpus, n_jobs, client, overwrite)
     shared.report_skipped(corpus)
-    _report(summary)
+    _report_kept_records(summary)
 
 
-def _report(summary: FilterSummary) -> None:
+def _report_kept_records(summary: FilterSummary) -> None:
+    """Tell the user how many records and bytes the filter kept, and the threshold that it found."""
     if summary.min_log_odds is not None:
         tell(f"Threshold: --min-log-odds {summary.min_log_odds!r}")
     share = summary.records_kept / max(summary.records_read, 1)
@@ -82,17 +83,19 @@ def _report(summary: FilterSummary) -> None:
     )
 
 
-class _Terminal(io.StringIO):
-    """Stands in for stdout, and shows the bytes of records without letting the terminal act on them."""
+class _EscapingStdout(io.StringIO):
+    """Stands in for stdout, and prints records with their control characters escaped."""
 
     def __init__(self, stdout: TextIO) -> None:
         self._stdout = stdout
 
     @property
-    def buffer(self) -> Any:
-        return self
+    def buffer(self) -> BinaryIO:
+        """Return this object, which also serves as the binary stream of stdout."""
+        return cast(BinaryIO, self)
 
     def write(self, block: Any) -> int:
+        """Print a block of bytes as text, with control characters escaped, and return its length."""
         lines = block.decode(errors="replace").replace("\r\n", "\n").split("\n")
         shown = "\n".join("\t".join(map(visible, line.split("\t"))) for line in lines)
         print(shown, end="", file=self._stdout, flush=True)

@@ -1,4 +1,4 @@
-"""fastnb forget"""
+"""The `fastnb forget` command, which subtracts documents from a model's counts."""
 
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.forget import forget_source

@@ -1,6 +1,4 @@
-"""fastnb info"""
-
-from typing import Any
+"""The `fastnb info` command, which describes a model file."""
 
 import numpy as np
 
@@ -30,14 +28,14 @@ def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
     classes = saved.model.classes.tolist()
     sizes = {"bytes": model.stat().st_size, **saved.model.summary()}
     counts = saved.model.class_count.tolist()
-    settings = {name: _plain(value) for name, value in saved.arguments.items()}
+    settings = {name: _convert_to_python(value) for name, value in saved.arguments.items()}
     remembered = saved.training_input.to_json()
-    refinement = _refinement_of(saved.model)
+    refinement = _refinement_settings(saved.model)
     threshold = saved.model.threshold if isinstance(saved.model, TaggingModel) else None
     is_compact = isinstance(saved.model, Compact)
     table = saved.model if isinstance(saved.model, MixedModel) else None
     if as_json:
-        summary: dict[str, Any] = {"classes": classes, "class_counts": counts, "settings": settings}
+        summary: dict[str, object] = {"classes": classes, "class_counts": counts, "settings": settings}
         summary |= {"refinement": refinement} if refinement else {}
         summary |= {"compact": True} if is_compact else {}
         summary |= {} if threshold is None else {"threshold": threshold}
@@ -48,7 +46,7 @@ def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
     sizes["classes"] = len(classes)
     lines = [(name.replace("_", " ").capitalize(), f"{size:,}") for name, size in sizes.items()]
     lines += [
-        (title, _brief(", ".join(value) if isinstance(value, list) else value))
+        (title, _truncate_value(", ".join(value) if isinstance(value, list) else value))
         for name, title in INPUT_TITLES.items()
         if (value := remembered.get(name))
     ]
@@ -61,23 +59,28 @@ def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
     print_fields([("Estimator", saved.estimator), *lines])
     if table:
         print("", *map(visible, column_lines(table)), sep="\n")
-    print_table(["Setting", "Value"], [], ([name, _brief(value)] for name, value in settings.items()))
+    print_table(
+        ["Setting", "Value"], [], ([name, _truncate_value(value)] for name, value in settings.items())
+    )
     if len(classes) > CLASSES_SHOWN:
         tell(f"Showing the first {CLASSES_SHOWN} classes; --json has them all.")
     rows = [[label, f"{count:,.12g}"] for label, count in zip(classes, counts, strict=True)]
     print_table(["Class"], ["Rows" if table else "Documents"], rows[:CLASSES_SHOWN])
 
 
-def _refinement_of(model: object) -> dict[str, float]:
+def _refinement_settings(model: object) -> dict[str, float]:
+    """Return the SVM's C and blend weight of a refined text model, and nothing for any other model."""
     if not isinstance(model, TextModel) or model.refinement is None:
         return {}
     return {"strength": model.refinement.strength, "blend": model.refinement.blend}
 
 
-def _plain(value: Any) -> Any:
+def _convert_to_python(value: object) -> object:
+    """Convert a NumPy array or scalar to Python values, and leave any other value alone."""
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def _brief(value: Any) -> str:
+def _truncate_value(value: object) -> str:
+    """Return a value as text, cut to `SETTING_LENGTH` characters."""
     text = str(value)
     return text if len(text) <= SETTING_LENGTH else text[:SETTING_LENGTH] + "..."

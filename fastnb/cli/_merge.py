@@ -1,4 +1,4 @@
-"""fastnb merge"""
+"""The `fastnb merge` command, which adds up the counts of several models."""
 
 from pathlib import Path
 from typing import Annotated

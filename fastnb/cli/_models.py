@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from fastnb._base.option_rules import check_options
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
@@ -14,13 +15,16 @@ from fastnb.io._corpus import Corpus
 
 
 def read_for_files(path: Path, **text_only: object) -> tuple[AnyTextModel | MixedModel, SavedModel]:
-    """`text_only` holds the flags that a table model refuses."""
+    """Read a model that can be applied to files: a text model or a table model.
+
+    `text_only` holds the command's flags that a table model refuses.
+    """
     saved = read_model(path)
     if not isinstance(saved.model, MixedModel):
         return require_text(saved, path), saved
     from fastnb._jobs.tables import with_text_names
 
-    refuse_flags(text_only, "a table model")
+    check_options({**text_only, "table_model": True})
     return with_text_names(saved.model), saved
 
 
@@ -36,11 +40,12 @@ def corpus_for(
     data: list[str],
     keep: list[str] | None = None,
 ) -> Corpus:
+    """Open the input files as this model reads them, with its training columns as the defaults."""
     if not isinstance(model, MixedModel):
         return text_corpus(inputs, data, remembered, keep)
     from fastnb._jobs.tables import rows_for
 
-    refuse_flags({"text": inputs.text, "label_delimiter": inputs.label_delimiter}, "a table model")
+    check_options({"text": inputs.text, "label_delimiter": inputs.label_delimiter, "table_model": True})
     if inputs.label and not inputs.own_label:
         inputs = inputs._replace(label=remembered.label_columns or inputs.label)
     no_header = inputs.no_header or not remembered.header

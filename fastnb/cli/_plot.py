@@ -4,7 +4,7 @@ import io
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,15 +12,20 @@ from fastnb._jobs.evaluate.metrics import CALIBRATION_BINS, Evaluation, Reliabil
 from fastnb._jobs.evaluate.ranking import Ranking
 from fastnb.cli._terminal import counted, tell, visible
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 SUFFIXES = (".png", ".svg", ".pdf")
 CLASSES_DRAWN = 30
 LABEL_LENGTH = 36
-LIMITS = (-0.03, 1.03)
+AXIS_LIMITS = (-0.03, 1.03)
 MARKED_THRESHOLDS = {0.5: "o", 0.7: "s", 0.9: "^", 0.99: "D"}
 PERCENT = "{x:.0%}"
 
 
 def check_plot(path: Path) -> None:
+    """Raise an error unless the path has a supported image suffix and matplotlib is installed."""
     if path.suffix.lower() not in SUFFIXES:
         raise ValueError(f"The name of the plot must end in one of {', '.join(SUFFIXES)}, not {path.name!r}.")
     if find_spec("matplotlib") is None:
@@ -28,7 +33,10 @@ def check_plot(path: Path) -> None:
 
 
 def plot_evaluation(evaluation: Tallies, ranking: Ranking, report: dict[str, Any], file: IO[bytes]) -> None:
-    """`ranking` is of the chosen classes if the report has any, and otherwise of the right answers."""
+    """Draw an evaluation's charts, and write the image to `file`.
+
+    `ranking` ranks the chosen classes if the report has any, and otherwise the correct predictions.
+    """
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
@@ -39,12 +47,12 @@ def plot_evaluation(evaluation: Tallies, ranking: Ranking, report: dict[str, Any
     with rc_context(settings), warnings.catch_warnings(record=True) as caught:
         figure = Figure(figsize=(1, 1))  # axes are placed in inches, and saving widens it to hold them all
         axes = (
-            _draw_labels(figure, evaluation, report)
+            _draw_confusions_and_reliability(figure, evaluation, report)
             if isinstance(evaluation, Evaluation)
             else figure.add_axes((0, 0, 5, 4))
         )
         if "ranking" in report:
-            _draw_precision(axes, ranking, report["ranking"])
+            _draw_precision_recall(axes, ranking, report["ranking"])
         else:
             _draw_coverage(axes, ranking, report["coverage"])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -57,8 +65,10 @@ def plot_evaluation(evaluation: Tallies, ranking: Ranking, report: dict[str, Any
         tell("Warning: the plot's font lacks some characters of the labels. An .svg plot can show them.")
 
 
-def _draw_labels(figure: Any, evaluation: Evaluation, report: dict[str, Any]) -> Any:
-    """Draws the confusions and the calibration. Returns the axes that are left for a curve."""
+def _draw_confusions_and_reliability(
+    figure: "Figure", evaluation: Evaluation, report: dict[str, Any]
+) -> "Axes":
+    """Draw the confusion matrix and the reliability diagram, and return empty axes for a curve."""
     labels, counts = evaluation.matrix(CLASSES_DRAWN)
     title = f"Accuracy {report['accuracy']:.1%} on {counted(report['documents'], 'document')}"
     if len(report["classes"]) > CLASSES_DRAWN:
@@ -78,11 +88,14 @@ def _draw_labels(figure: Any, evaluation: Evaluation, report: dict[str, Any]) ->
     return panel((left if is_stacked else left + width + 1.1, 0, width, height))
 
 
-def _draw_confusions(axes: Any, scale: Any, labels: list[str], counts: np.ndarray, title: str) -> None:
-    """Cells are coloured by their share of the row, so that small classes show as well as large ones."""
+def _draw_confusions(axes: "Axes", scale: "Axes", labels: list[str], counts: np.ndarray, title: str) -> None:
+    """Draw the confusion matrix on `axes`, and its colour bar on `scale`.
+
+    Cells are coloured by their share of the row, so that small classes show as well as large ones.
+    """
     from matplotlib.colors import PowerNorm
 
-    names = [_shortened(visible(label)) for label in labels]
+    names = [_abbreviate_label(visible(label)) for label in labels]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.set(title=title, xlabel="Predicted label", ylabel="True label")
     image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1))  # confusions are small shares
@@ -94,10 +107,10 @@ def _draw_confusions(axes: Any, scale: Any, labels: list[str], counts: np.ndarra
     axes.figure.colorbar(image, scale, label="Share of the true label", format=PERCENT)
 
 
-def _draw_reliability(axes: Any, histogram: Any, reliability: Reliability) -> None:
-    """The histogram shows which points of the curve rest on few documents."""
+def _draw_reliability(axes: "Axes", histogram: "Axes", reliability: Reliability) -> None:
+    """Draw the reliability diagram, and a histogram of how many documents each point rests on."""
     axes.set(title=f"Calibration error {reliability.error():.3f}", ylabel="Accuracy")
-    axes.set(xlim=LIMITS, ylim=LIMITS, xticklabels=[])
+    axes.set(xlim=AXIS_LIMITS, ylim=AXIS_LIMITS, xticklabels=[])
     axes.plot((0, 1), (0, 1), "--", color="grey", label="Perfect calibration")
     axes.plot(*reliability.curve(), "o-", label="This model")
     axes.yaxis.set_major_formatter(PERCENT)
@@ -105,15 +118,16 @@ def _draw_reliability(axes: Any, histogram: Any, reliability: Reliability) -> No
 
     edges = np.linspace(0, 1, CALIBRATION_BINS + 1)
     histogram.bar(edges[:-1], reliability.documents, np.diff(edges), align="edge", edgecolor="white")
-    histogram.set(xlim=LIMITS, xlabel="Probability of the predicted label", ylabel="Documents")
+    histogram.set(xlim=AXIS_LIMITS, xlabel="Probability of the predicted label", ylabel="Documents")
     histogram.locator_params(axis="y", integer=True, nbins=3)
     histogram.xaxis.set_major_formatter(PERCENT)
     histogram.yaxis.set_major_formatter("{x:,.0f}")
 
 
-def _draw_coverage(axes: Any, ranking: Ranking, coverage: list[dict[str, Any]]) -> None:
+def _draw_coverage(axes: "Axes", ranking: Ranking, coverage: list[dict[str, float]]) -> None:
+    """Draw accuracy against the share of documents that a probability threshold keeps."""
     curve = ranking.curve()
-    axes.set(title="Accuracy of the surest answers", xlabel="Coverage", ylabel="Accuracy", xlim=LIMITS)
+    axes.set(title="Accuracy of the surest answers", xlabel="Coverage", ylabel="Accuracy", xlim=AXIS_LIMITS)
     # The accuracy of the first few documents is mostly chance, and would set the scale.
     shown = curve.kept >= ranking.n_documents / 100
     axes.plot(curve.kept[shown] / ranking.n_documents, curve.precision[shown])
@@ -125,10 +139,11 @@ def _draw_coverage(axes: Any, ranking: Ranking, coverage: list[dict[str, Any]]) 
     axes.plot(1, curve.precision[-1], "x", color="black", label="Every document")
 
 
-def _draw_precision(axes: Any, ranking: Ranking, report: dict[str, Any]) -> None:
-    curve, name = ranking.curve(), _shortened(visible(" or ".join(report["classes"])))
+def _draw_precision_recall(axes: "Axes", ranking: Ranking, report: dict[str, Any]) -> None:
+    """Draw the precision-recall curve of the chosen classes, and mark the threshold if any."""
+    curve, name = ranking.curve(), _abbreviate_label(visible(" or ".join(report["classes"])))
     axes.set(title=f"{name}\nAverage precision {report['average_precision']:.3f}")
-    axes.set(xlabel="Recall", ylabel="Precision", xlim=LIMITS, ylim=LIMITS)
+    axes.set(xlabel="Recall", ylabel="Precision", xlim=AXIS_LIMITS, ylim=AXIS_LIMITS)
     axes.step(np.append(0, curve.recall), np.append(curve.precision[0], curve.precision), label="This model")
     axes.axhline(curve.precision[-1], linestyle="--", color="grey", label="Chance")
     if threshold := report.get("threshold"):
@@ -137,6 +152,7 @@ def _draw_precision(axes: Any, ranking: Ranking, report: dict[str, Any]) -> None
         )
 
 
-def _shortened(name: str) -> str:
+def _abbreviate_label(name: str) -> str:
+    """Shorten a long label by replacing its middle with an ellipsis."""
     half = LABEL_LENGTH // 2
     return name if len(name) <= LABEL_LENGTH else f"{name[: half - 1]}…{name[-half:]}"

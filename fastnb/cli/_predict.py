@@ -1,4 +1,4 @@
-"""fastnb predict"""
+"""The `fastnb predict` command, which writes a label for each document."""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.shards import file_shards
 from fastnb._jobs.class_scores import class_numbers
@@ -65,8 +66,7 @@ def predict(
     data = data or ["-"]
     output = STDOUT if output in (None, "/dev/stdout") else str(output)
     format = result_format(Path(without_secrets(output)), output_format)
-    if scheduler is not None and output == STDOUT:
-        raise ValueError("With --scheduler, the workers write the results. Name a folder with -o.")
+    check_options({"scheduler": scheduler, "output": output != STDOUT})
     on_terminal = output == STDOUT and sys.stdout.isatty()
     if on_terminal and format == "parquet":
         raise ValueError("Parquet cannot be shown on a terminal. Name a file with -o.")

@@ -1,29 +1,30 @@
 """The arguments that several commands share, and the corpus they describe."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from fastnb._base.option_rules import check_options
 from fastnb.cli._terminal import counted, tell, with_flags
 from fastnb.io import Corpus, read_corpus
 from fastnb.io._cleaning import MAX_LABEL_LENGTH, tidy_label
 from fastnb.io._readers.formats import FORMATS
 from fastnb.io._urls import is_remote, local_path, without_secrets
 
-
-def _input(*names: str, **settings: Any) -> Any:
-    return typer.Option(*names, rich_help_panel="Input", **settings)
+_input_option = partial(typer.Option, rich_help_panel="Input")
 
 
 def model_path(name: str) -> Path:
+    """Parse a model file's name from the command line, refusing a URL."""
     return local_file(name, "a model file")
 
 
 def local_file(name: str, kind: str = "the file") -> Path:
+    """Parse a file's name from the command line, refusing a URL. `kind` names it in the error."""
     name = local_path(name)
     if is_remote(name):
         raise typer.BadParameter(f"{kind} must be local, and {without_secrets(name)} is a URL.")
@@ -31,7 +32,7 @@ def local_file(name: str, kind: str = "the file") -> Path:
 
 
 def class_name(label: str) -> str:
-    """Spelt as the readers spell a label from a file."""
+    """Check a label from the command line, and normalise it as labels from files are."""
     if not label.strip() or not label.isprintable():
         raise typer.BadParameter(f"a label must be printable text, not {label!r:.60}.")
     label = tidy_label(label)
@@ -67,7 +68,7 @@ CELLS_HELP = "What separates cells, such as ; or tab."
 QUOTING_HELP = "How a table's cells are quoted: standard, backslash or none."
 ERRORS_HELP = "strict, or replace to read bytes that do not decode as U+FFFD."
 DEFAULT_LABEL = ["label"]
-NO_LABELS: dict[str, Any] = {
+NO_LABELS: dict[str, object] = {
     "label": None,
     "multi_label": False,
     "label_delimiter": None,
@@ -80,38 +81,48 @@ SKIP_HELP = "Count and report bad records, and go on."
 
 
 class InputFlags(NamedTuple):
-    """How to read the documents. A field here is a flag of every command that has `with_input_flags`."""
+    """The flags that say how to read the input, shared by the commands that use `with_input_flags`."""
 
-    text: Annotated[list[str] | None, _input(metavar="COL", help=TEXT_HELP, show_default="text")] = None
-    label: Annotated[list[str] | None, _input(metavar="COL", help=LABEL_HELP, show_default="label")] = (
-        DEFAULT_LABEL
+    text: Annotated[list[str] | None, _input_option(metavar="COL", help=TEXT_HELP, show_default="text")] = (
+        None
     )
-    multi_label: Annotated[bool, _input("--multi-label", help=MULTI_HELP)] = False
+    label: Annotated[
+        list[str] | None, _input_option(metavar="COL", help=LABEL_HELP, show_default="label")
+    ] = DEFAULT_LABEL
+    multi_label: Annotated[bool, _input_option("--multi-label", help=MULTI_HELP)] = False
     label_delimiter: Annotated[
-        str | None, _input(metavar="CHAR", help=LIST_HELP, show_default="detected")
+        str | None, _input_option(metavar="CHAR", help=LIST_HELP, show_default="detected")
     ] = None
-    format: Annotated[str | None, _input(metavar="NAME", help=FORMAT_HELP, show_default="detected")] = None
-    delimiter: Annotated[str | None, _input(metavar="CHAR", help=CELLS_HELP, show_default="detected")] = None
-    no_header: Annotated[bool, _input("--no-header", help="The table has no row of column names.")] = False
-    encoding: Annotated[str, _input(metavar="NAME", help="The encoding of the files.")] = "utf-8"
-    skip_bad_rows: Annotated[bool, _input("--skip-bad-rows", help=SKIP_HELP)] = False
-    quoting: Annotated[str | None, _input(metavar="NAME", help=QUOTING_HELP, show_default="detected")] = None
-    encoding_errors: Annotated[str, _input(metavar="NAME", help=ERRORS_HELP)] = "strict"
-    missing: Annotated[list[str] | None, _input(metavar="TEXT", help=MISSING_HELP)] = None
-    exact_labels: Annotated[bool, _input("--exact-labels", help=EXACT_HELP)] = False
+    format: Annotated[
+        str | None, _input_option(metavar="NAME", help=FORMAT_HELP, show_default="detected")
+    ] = None
+    delimiter: Annotated[
+        str | None, _input_option(metavar="CHAR", help=CELLS_HELP, show_default="detected")
+    ] = None
+    no_header: Annotated[bool, _input_option("--no-header", help="The table has no row of column names.")] = (
+        False
+    )
+    encoding: Annotated[str, _input_option(metavar="NAME", help="The encoding of the files.")] = "utf-8"
+    skip_bad_rows: Annotated[bool, _input_option("--skip-bad-rows", help=SKIP_HELP)] = False
+    quoting: Annotated[
+        str | None, _input_option(metavar="NAME", help=QUOTING_HELP, show_default="detected")
+    ] = None
+    encoding_errors: Annotated[str, _input_option(metavar="NAME", help=ERRORS_HELP)] = "strict"
+    missing: Annotated[list[str] | None, _input_option(metavar="TEXT", help=MISSING_HELP)] = None
+    exact_labels: Annotated[bool, _input_option("--exact-labels", help=EXACT_HELP)] = False
 
     @property
     def marks(self) -> list[str] | None:
-        """Those of `missing`, trimmed as cells are."""
+        """The strings that --missing gave for missing values, trimmed and without repeats, or None."""
         return list(dict.fromkeys(mark.strip() for mark in self.missing or ())) or None
 
     @property
     def own_label(self) -> list[str] | None:
-        """The label columns, if --label named them."""
+        """The label columns that --label named, or None if it was not given."""
         return None if self.label is DEFAULT_LABEL else self.label
 
     def for_model(self, is_multi_label: bool) -> "InputFlags":
-        """The model decides how many labels a document has."""
+        """Return these flags adjusted to whether the model is multi-label, or refuse them."""
         if is_multi_label:
             return self._replace(multi_label=True)
         if self.multi_label:
@@ -124,43 +135,49 @@ class InputFlags(NamedTuple):
         return self._replace(label=self.label[:1]) if self.label and self.label[1:] else self
 
     def labelled_as(self, label: str | None) -> "InputFlags":
-        if label is not None and self.own_label:
-            raise ValueError("--as labels every document, and --label names a column of labels. Use one.")
-        if label is not None and self.multi_label:
-            raise ValueError("--as gives every document the same label, so it cannot go with --multi-label.")
+        """Return these flags without a label column, if --as gave one `label` for all documents."""
+        check_options({"as": label, "label": self.own_label, "multi_label": self.multi_label})
         return self if label is None else self._replace(label=None)
 
     def corpus(self, data: list[str], keep: list[str] | None = None) -> Corpus:
-        """Flags go to the `read_corpus` arguments of the same name."""
+        """Open the files in `data` as a corpus, passing each flag to `read_corpus` by its name."""
         options: dict[str, Any] = self._asdict() | {"text": self.text or "text", "keep": keep or []}
         if options.pop("missing"):
             raise ValueError("--missing is for table models, which 'fastnb train --table' makes.")
         return read_corpus(data, header=not options.pop("no_header"), **options)
 
 
-def with_input_flags(**fixed: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Shows typer a command's `inputs` parameter as the fields of `InputFlags`, less the `fixed` ones."""
+def with_input_flags(**fixed: object) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return a decorator that expands a command's `inputs` parameter into the flags of `InputFlags`.
+
+    The fields in `fixed` have the given values, and get no flag.
+    """
     flags = [flag for flag in signature(InputFlags).parameters.values() if flag.name not in fixed]
     flags = [flag.replace(default=None) if flag.name == "label" else flag for flag in flags]
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def add_input_flags(command: Callable[..., None]) -> Callable[..., None]:
+        """Wrap a command, so that Typer sees the input flags in place of its `inputs` parameter."""
+
         @wraps(command)
-        def run(**given: Any) -> None:
+        def run_command(**given: object) -> None:
+            """Gather the input flags into one `InputFlags`, and call the command with it."""
             values = {flag.name: given.pop(flag.name) for flag in flags}
-            inputs = InputFlags(
-                **fixed, **{name: value for name, value in values.items() if value is not None}
-            )
-            command(inputs=inputs, **given)
+            fields: dict[str, Any] = {name: value for name, value in values.items() if value is not None}
+            fields |= fixed
+            command(inputs=InputFlags(**fields), **given)
 
         own = signature(command).parameters
         shown = [each for name in own for each in (flags if name == "inputs" else [own[name]])]
-        vars(run)["__signature__"] = Signature([each.replace(kind=each.KEYWORD_ONLY) for each in shown])
-        return run
+        vars(run_command)["__signature__"] = Signature(
+            [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
+        )
+        return run_command
 
-    return decorate
+    return add_input_flags
 
 
 def report_skipped(corpus: Corpus) -> None:
+    """Tell the user how many bad records were skipped, and what was wrong with the first ones."""
     if corpus.skipped:
         tell(f"Skipped {counted(corpus.skipped, 'bad record')}:")
         for problem in corpus.problems:

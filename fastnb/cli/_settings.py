@@ -1,8 +1,8 @@
-"""`TextClassifier`'s arguments, as they are spelt on the command line."""
+"""Converts between `TextClassifier`'s arguments and their spelling on the command line."""
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,11 @@ from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import BUILT_IN
 
 SMOOTHERS = {re.sub("(?<=.)(?=[A-Z])", "-", kind.__name__).lower(): kind for kind in BUILT_IN}
-WORDS = {"none": None, "true": True, "false": False}
+LITERALS = {"none": None, "true": True, "false": False}
 
 
 def given_settings(flags: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's flags that are model settings and were given, as Python values."""
+    """Return the model settings among the flags that were given, parsed into Python values."""
     names = argument_names(Analysis, Pruning, Estimation)
     return {
         name: PARSERS[name](value) if name in PARSERS else value
@@ -46,8 +46,8 @@ def multi_label_settings(given: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def as_flags(settings: dict[str, Any]) -> Iterator[str]:
-    """The words of a command line that gives these settings."""
+def as_flags(settings: Mapping[str, object]) -> Iterator[str]:
+    """Yield the command-line arguments that would give these model settings."""
     for name, value in settings.items():
         flag = name.replace("_", "-")
         if isinstance(value, bool):
@@ -60,14 +60,14 @@ def as_flags(settings: dict[str, Any]) -> Iterator[str]:
 
 
 def parse_smoothing(text: str) -> Smoother:
-    """From name[:value][,key=value]..., where bare values go to the parameters in order."""
+    """Build a smoother from text of the form NAME[:VALUE][,KEY=VALUE]..."""
     name, *arguments = re.split("[:,]", text)
     kind = SMOOTHERS.get(name.strip().lower().replace("_", "-"))
     if kind is None:
         raise ValueError(f"--smoothing must be one of {', '.join(SMOOTHERS)}, not {name!r}.")
-    values = [_value(argument) for argument in arguments if "=" not in argument]
+    values = [_parse_literal(argument) for argument in arguments if "=" not in argument]
     pairs = [argument.split("=", 1) for argument in arguments if "=" in argument]
-    keywords = {key.strip().replace("-", "_"): _value(value) for key, value in pairs}
+    keywords = {key.strip().replace("-", "_"): _parse_literal(value) for key, value in pairs}
     signature = inspect.signature(kind)
     try:
         signature.bind(*values, **keywords)
@@ -77,37 +77,39 @@ def parse_smoothing(text: str) -> Smoother:
     return kind(*values, **keywords)
 
 
-def _value(text: str) -> Any:
+def _parse_literal(text: str) -> float | bool | str | None:
+    """Parse a smoother's argument as a number, a boolean or None, or else keep it as text."""
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
-    return WORDS.get(text.strip().lower(), text.strip())
+    return LITERALS.get(text.strip().lower(), text.strip())
 
 
-def _ngram_range(text: str) -> tuple[int, int]:
+def _parse_ngram_range(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d+)[-,: ]+(\d+)", text.strip())
     if match is None:
         raise ValueError(f"--ngram-range must be two whole numbers such as 1,2, not {text!r}.")
     return int(match[1]), int(match[2])
 
 
-def _class_prior(text: str) -> list[float]:
+def _parse_class_prior(text: str) -> list[float]:
     try:
         return [float(part) for part in text.split(",")]
     except ValueError:
         raise ValueError(f"--class-prior must be numbers such as 0.2,0.8, not {text!r}.") from None
 
 
-def _stop_words(text: str) -> str | list[str]:
+def _read_stop_words(text: str) -> str | list[str]:
+    """Return "english" as it is, or read the stop words from the file that the text names."""
     try:
         return text if text == "english" else Path(text).read_text(encoding="utf-8-sig").split()
     except (OSError, UnicodeError) as error:
         raise ValueError(f"--stop-words must be english or a UTF-8 file, not {text!r}: {error}") from None
 
 
-PARSERS: dict[str, Callable[[str], Any]] = {
+PARSERS: dict[str, Callable[[str], object]] = {
     "smoothing": parse_smoothing,
-    "ngram_range": _ngram_range,
-    "class_prior": _class_prior,
-    "stop_words": _stop_words,
+    "ngram_range": _parse_ngram_range,
+    "class_prior": _parse_class_prior,
+    "stop_words": _read_stop_words,
 }

@@ -1,4 +1,4 @@
-"""Messages, tables and progress. rich is imported only when one of the last two is drawn."""
+"""Prints messages, tables and progress bars. rich is imported only to draw a table or a bar."""
 
 import json
 import math
@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
 
 from fastnb.io import Corpus
 from fastnb.io._urls import hide_secrets
@@ -15,7 +14,7 @@ from fastnb.io._urls import hide_secrets
 # Controls, line separators, the marks that reorder a line, and lone surrogates.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Messages quote users' text with repr, which may be cut short before its closing quote.
-EXCERPT = r"""(?<!\w)(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?:(?P=quote)(?!\w)|$)"""
+QUOTATION = r"""(?<!\w)(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?:(?P=quote)(?!\w)|$)"""
 ARGUMENTS = r"(?<!\S)`(?P<arguments>[a-z_]+(?:=[^`\n]+)?)`(?=[.,:;]?(?:\s|$))"
 PROGRESS_DELAY = 0.5
 PROGRESS_INTERVAL = 0.2
@@ -27,44 +26,49 @@ Position = Callable[[], tuple[float, float | None]]  # how much is done, and of 
 
 
 def visible(value: object) -> str:
-    """The text, with whatever a terminal would act on spelt out as an escape."""
+    """Return the value as text, with the characters that a terminal would act on escaped."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
 def with_flags(message: object) -> str:
-    """The message, with the Python arguments in its backticks spelt as flags. Excerpts stay as they are."""
+    """Return the message with each Python argument in backticks spelt as a flag, except in quotations."""
 
-    def flag(argument: str) -> str:
+    def spell_as_flag(argument: str) -> str:
+        """Spell one Python argument, such as `header=False`, as a flag, such as --no-header."""
         name, _, value = argument.partition("=")
         name, value = name.replace("_", "-"), value.strip("'")
         return {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
 
-    def respelt(match: re.Match[str]) -> str:
+    def replace_match(match: re.Match[str]) -> str:
+        """Return the flags for matched Python arguments, or a matched quotation unchanged."""
         if match["quote"]:
             return match[0]
-        return " ".join(map(flag, re.split(r", (?=\w+=)", match["arguments"])))
+        return " ".join(map(spell_as_flag, re.split(r", (?=\w+=)", match["arguments"])))
 
-    return re.sub(f"{EXCERPT}|{ARGUMENTS}", respelt, str(message))
+    return re.sub(f"{QUOTATION}|{ARGUMENTS}", replace_match, str(message))
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Return a number with its noun in the singular or plural, such as "1,200 documents"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def tell(message: str) -> None:
+    """Print a message to stderr, with control characters escaped and the secrets of URLs hidden."""
     print(visible(hide_secrets(message, command_arguments)), file=sys.stderr, flush=True)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
 def json_number(value: float) -> float | str:
-    """JSON has no infinity, which a model without smoothing can give."""
+    """Return a finite number as it is, and infinity or NaN as a string, since JSON has neither."""
     return value if math.isfinite(value) else str(value)
 
 
 def print_fields(fields: Iterable[tuple[str, object]]) -> None:
+    """Print (name, value) pairs, one on each line, with the values aligned."""
     fields = list(fields)
     width = max(len(name) for name, _ in fields)
     for name, value in fields:
@@ -72,7 +76,7 @@ def print_fields(fields: Iterable[tuple[str, object]]) -> None:
 
 
 def print_table(names: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """After a blank line: the `names` columns flush left, then the `numbers` columns flush right."""
+    """Print a table with left-aligned columns headed `names`, then right-aligned ones headed `numbers`."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -90,21 +94,23 @@ def print_table(names: Sequence[str], numbers: Sequence[str], rows: Iterable[Seq
 
 
 def progress(action: str, corpus: Corpus, wanted: bool = True) -> AbstractContextManager[None]:
-    """Show how much of the corpus has been read."""
-    return _bar(action, lambda: (corpus.bytes_read, corpus.total_bytes or None), True, wanted)
+    """Return a context manager that shows a progress bar of the bytes read from the corpus."""
+    return _show_progress_bar(action, lambda: (corpus.bytes_read, corpus.total_bytes or None), True, wanted)
 
 
 @contextmanager
 def share_progress(action: str) -> Iterator[Callable[[float], None]]:
-    """Show the share, from 0 to 1, that the yielded function was last given."""
+    """Show a progress bar, and yield a function that sets the completed fraction, from 0 to 1."""
     shares = [0.0]
-    with _bar(action, lambda: (shares[-1], 1), False):
+    with _show_progress_bar(action, lambda: (shares[-1], 1), False):
         yield shares.append
 
 
 @contextmanager
-def _bar(action: str, position: Position, in_bytes: bool, wanted: bool = True) -> Iterator[None]:
-    """Is drawn on a terminal, once the work turns out to be long."""
+def _show_progress_bar(
+    action: str, position: Position, in_bytes: bool, wanted: bool = True
+) -> Iterator[None]:
+    """Show a progress bar while the block runs, if stderr is a terminal and the work takes long."""
     if not (wanted and sys.stderr.isatty()):
         yield
         return
@@ -119,6 +125,7 @@ def _bar(action: str, position: Position, in_bytes: bool, wanted: bool = True) -
 
 
 def _paint_progress(action: str, position: Position, in_bytes: bool, done: threading.Event) -> None:
+    """Redraw a progress bar at intervals until `done` is set."""
     if done.wait(PROGRESS_DELAY):
         return
     from rich.console import Console

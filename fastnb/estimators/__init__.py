@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 # Imported on first use, because scikit-learn takes a second to load.
-HOMES = {
+MODULE_BY_NAME = {
     "BernoulliNB": "_bernoulli",
     "CategoricalNB": "_categorical",
     "ComplementNB": "_complement",
@@ -27,5 +27,6 @@ HOMES = {
 }
 
 
-def public(name: str) -> Any:
-    return getattr(import_module(f"fastnb.estimators.{HOMES[name]}"), name)
+def import_public_name(name: str) -> Any:
+    """Import and return the public class or function of this name."""
+    return getattr(import_module(f"fastnb.estimators.{MODULE_BY_NAME[name]}"), name)

@@ -1,9 +1,9 @@
-"""scikit-learn's `alpha` and `force_alpha` arguments, as a smoother."""
+"""Converts scikit-learn's `alpha` and `force_alpha` arguments to a smoother."""
 
 import warnings
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import check_parameters, checked_smoother
@@ -12,19 +12,23 @@ SMALLEST_UNFORCED_ALPHA = 1e-10
 
 
 class AlphaArguments:
-    alpha: Any
+    """A mixin for the classifiers that take `alpha`, `force_alpha` and `smoothing`."""
+
+    alpha: ArrayLike
     force_alpha: bool = True
     smoothing: Smoother | None = None
 
-    def _smoother(self, n_words: int | None) -> Smoother:
-        smoothing = Laplace(self._usable_alpha(n_words)) if self.smoothing is None else self.smoothing
+    def _build_smoother(self, n_words: int | None) -> Smoother:
+        """Return the checked smoother: `smoothing` if it is given, or else Laplace with `alpha`."""
+        smoothing = Laplace(self._effective_alpha(n_words)) if self.smoothing is None else self.smoothing
         return checked_smoother(smoothing, n_words)
 
-    def _check_alpha(self) -> Any:
-        """scikit-learn's tests reach its alpha checks by this name."""
-        return self._usable_alpha(vars(self).get("n_features_in_"))
+    def _check_alpha(self) -> ArrayLike:
+        """Check `alpha` and return the value to use. scikit-learn's tests call this method by name."""
+        return self._effective_alpha(vars(self).get("n_features_in_"))
 
-    def _usable_alpha(self, n_words: int | None) -> Any:
+    def _effective_alpha(self, n_words: int | None) -> ArrayLike:
+        """Check `alpha`, and return it raised to a small minimum unless `force_alpha` is set."""
         check_parameters(Laplace(self.alpha), n_words)
         if self.force_alpha or np.min(self.alpha) >= SMALLEST_UNFORCED_ALPHA:
             return self.alpha

@@ -27,7 +27,7 @@ CONSTRAINTS = {
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def arguments(kind: Kind) -> Kind:
-    """Each annotated attribute is a keyword. Its default stays on the class, where older pickles find it.
+    """Give an estimator class a constructor with a keyword argument for each annotated attribute.
 
     A class that has `_parameter_constraints` gets those of its other arguments from `CONSTRAINTS`.
     """

@@ -1,9 +1,9 @@
-"""What every fastnb classifier shows scikit-learn."""
+"""The base classes of all fastnb classifiers, with the methods that scikit-learn expects."""
 
 import copy
 import os
 from abc import ABC
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,17 +12,20 @@ from sklearn.utils.validation import check_is_fitted
 from fastnb._base.immutable import read_only
 from fastnb._models.protocol import Model
 from fastnb._scoring.decider import Output
-from fastnb._store.model_file import SavedModel, compact_saved, merge_saved
-from fastnb._store.schema import MODEL_OF
 from fastnb._store.training_input import TrainingInput
+from fastnb.estimators._types import Samples
 from fastnb.smoothing import Laplace
+
+# The model file's modules import every kind of model, so methods import them only when they need them.
+if TYPE_CHECKING:
+    from fastnb._store.model_file import SavedModel
 
 M = TypeVar("M", bound=Model[Any])
 INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
-    """Holds one immutable model in `_model`. Training replaces it as its last step."""
+    """The base classifier, which holds one immutable model that training replaces as its last step."""
 
     _model: M
     _training_input = TrainingInput()  # carried from a loaded file to a saved one
@@ -38,7 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """The weighted number of training rows in each class."""
         return read_only(self._fitted().class_count)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Samples) -> np.ndarray:
         """The most probable class of each row or document.
 
         Parameters
@@ -52,7 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """
         return self._predict(X, "best")
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Samples) -> np.ndarray:
         """P(class | row), with a column for each of `classes_`.
 
         Parameters
@@ -66,7 +69,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """
         return self._predict(X, "proba")
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: Samples) -> np.ndarray:
         """log P(class | row), with a column for each of `classes_`.
 
         Parameters
@@ -80,7 +83,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """
         return self._predict(X, "log_proba")
 
-    def predict_joint_log_proba(self, X: Any) -> np.ndarray:
+    def predict_joint_log_proba(self, X: Samples) -> np.ndarray:
         """log P(class) + log P(row | class), with a column for each of `classes_`.
 
         Parameters
@@ -109,7 +112,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             Whether to replace a file that is no model, a full model with a compact one, or a model of
             other classes with a model of one class. Any other model file is replaced without it.
         """
-        from fastnb._store.model_output import save_model  # here, so that predicting loads no file readers
+        from fastnb._store.model_file import compact_saved
+        from fastnb._store.model_output import save_model
 
         saved = self._saved()
         if max_size is not None:
@@ -128,17 +132,23 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         -------
         classifier
         """
+        from fastnb._store.model_file import merge_saved
+
         if not isinstance(other, Classifier):
             raise ValueError(f"Can only merge with another fastnb classifier, not {type(other).__name__}.")
         return self._restored(merge_saved(self._saved(), other._saved()))
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set arguments, as in scikit-learn. `smoothing__alpha` also reaches the default smoother."""
         if "smoothing__alpha" in params and params.get("smoothing", getattr(self, "smoothing", ...)) is None:
             params["smoothing"] = Laplace()
         return super().set_params(**params)
 
-    def _saved(self) -> SavedModel:
+    def _saved(self) -> "SavedModel":
+        """Return what a model file holds: the estimator's name, arguments, attributes and model."""
+        from fastnb._store.model_file import SavedModel
+        from fastnb._store.schema import MODEL_OF
+
         model = self._fitted()
         name = next(kind.__name__ for kind in type(self).__mro__ if kind.__name__ in MODEL_OF)
         attributes = {key: vars(self)[key] for key in INPUT_ATTRIBUTES if key in vars(self)}
@@ -148,19 +158,22 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         return SavedModel(name, arguments, attributes, model, self._training_input)
 
     @classmethod
-    def _restored(cls, saved: SavedModel) -> Self:
+    def _restored(cls, saved: "SavedModel") -> Self:
+        """Build a fitted estimator from the contents of a model file."""
         estimator = cls(**copy.deepcopy(saved.arguments))
         estimator.__dict__.update(saved.attributes, _model=saved.model, _training_input=saved.training_input)
         return estimator
 
-    def _read(self, X: Any) -> Any:
-        """X as the model takes it."""
+    def _read(self, X: Samples) -> object:
+        """Convert X to the input that the model scores."""
         return X
 
-    def _predict(self, X: Any, output: Output) -> np.ndarray:
+    def _predict(self, X: Samples, output: Output) -> np.ndarray:
+        """Score X, and return the labels, probabilities or log scores that `output` names."""
         return self._fitted().predict(self._read(X), output, self.n_jobs)
 
     def _fitted(self) -> M:
+        """Return the fitted model, or raise NotFittedError."""
         if not self.__sklearn_is_fitted__():  # asked first, because scikit-learn's check is slow
             check_is_fitted(self)
         return self._model
@@ -183,7 +196,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
 
 
 class RankingClassifier(Classifier[M]):
-    def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+    """A classifier that can also list each row's likeliest labels."""
+
+    def predict_top_k(self, X: Samples, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Each row's `k` likeliest labels and their probabilities, best first.
 
         Parameters

@@ -1,13 +1,16 @@
 """Bernoulli Naive Bayes."""
 
-from typing import Any
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from fastnb._base.matrix import Matrix
 from fastnb._models.counts.model import CountModel
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._count_attributes import WordAttributes
-from fastnb.estimators._count_classifier import CountClassifier
+from fastnb.estimators._count_classifier import CountClassifier, ModelFields
 from fastnb.estimators._rows import presence_rows
+from fastnb.estimators._types import RandomStateLike, SparseMatrix
 
 
 @arguments
@@ -63,22 +66,24 @@ class BernoulliNB(WordAttributes[CountModel], CountClassifier):
     [[0.8, 0.2]]
     """
 
-    alpha: Any = 1.0
+    alpha: ArrayLike = 1.0
     force_alpha: bool = True
     binarize: float | None = 0.0
     fit_prior: bool = True
-    class_prior: Any = None
+    class_prior: ArrayLike | None = None
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
     n_jobs: int | None = None
 
-    def _rows(self, X: Any) -> Matrix:
+    def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> Matrix:
+        """Wrap the matrix X for the kernels, which check its values as they read them."""
         return presence_rows(X, type(self).__name__, self.binarize)
 
-    def _settings(self) -> dict[str, Any]:
+    def _model_fields(self) -> ModelFields:
+        """Return the fields of `CountModel` that are particular to this classifier."""
         return {"kind": "bernoulli", "binarize": self.binarize}
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.binarize is None
         return tags

@@ -1,8 +1,10 @@
 """Categorical Naive Bayes."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
 from fastnb._base.immutable import read_only
@@ -15,6 +17,7 @@ from fastnb.estimators._alpha import AlphaArguments
 from fastnb.estimators._arguments import NOT_NEGATIVE, arguments
 from fastnb.estimators._matrix_classifier import MatrixClassifier
 from fastnb.estimators._rows import UNKNOWN_CHOICES, category_rows
+from fastnb.estimators._types import RandomStateLike, SparseMatrix
 from fastnb.smoothing import Smoother
 
 
@@ -73,23 +76,23 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
     [[0.82, 0.18]]
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
         "alpha": [NOT_NEGATIVE],
         "handle_unknown": [StrOptions(set(UNKNOWN_CHOICES))],
         "rule": [StrOptions(set(RULES))],
         "random_state": ["random_state", np.random.Generator],
     }
-    _gather = staticmethod(CategoricalStatistics.gather)
+    _gather_statistics = staticmethod(CategoricalStatistics.gather)
 
     alpha: float = 1.0
     force_alpha: bool = True
     fit_prior: bool = True
-    class_prior: Any = None
-    min_categories: Any = None
+    class_prior: ArrayLike | None = None
+    min_categories: ArrayLike | None = None
     smoothing: Smoother | None = None
     handle_unknown: str = "error"
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
     n_jobs: int | None = None
 
     @property
@@ -112,21 +115,23 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
         """log P(class)."""
         return read_only(self._fitted().log_prior)
 
-    def _rows(self, X: Any) -> CategoricalRows:
+    def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> CategoricalRows:
+        """Wrap the matrix X for the kernels, which check its values as they read them."""
         names = vars(self).get("feature_names_in_")
         return category_rows(X, type(self).__name__, self.handle_unknown, names)
 
-    def _model_of(self, statistics: CategoricalStatistics) -> CategoricalModel:
+    def _build_model(self, statistics: CategoricalStatistics) -> CategoricalModel:
+        """Check this estimator's arguments, and build a model from them and the statistics."""
         least = checked_min_categories(self.min_categories, len(statistics.n_categories))
         first_size = max(statistics.n_categories[0], 1 if least is None else least[0])
         prior = checked_prior(self.class_prior, len(statistics.classes))
         seed = seed_for(self.rule, self.random_state)
-        smoothing = self._smoother(int(first_size))
+        smoothing = self._build_smoother(int(first_size))
         return CategoricalModel(
             statistics, smoothing, self.fit_prior, prior, least, self.rule, seed
         ).checked()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = True
         tags.input_tags.positive_only = True

@@ -1,14 +1,13 @@
 """Complement Naive Bayes (Rennie et al. 2003)."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb._base.immutable import read_only
 from fastnb._models.counts.model import CountModel
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._count_attributes import WordAttributes
-from fastnb.estimators._count_classifier import CountClassifier
+from fastnb.estimators._count_classifier import CountClassifier, ModelFields
 from fastnb.smoothing import Smoother
 
 
@@ -65,10 +64,10 @@ class ComplementNB(WordAttributes[CountModel], CountClassifier):
     [[0.71, 0.29]]
     """
 
-    alpha: Any = 1.0
+    alpha: ArrayLike = 1.0
     force_alpha: bool = True
     fit_prior: bool = True
-    class_prior: Any = None
+    class_prior: ArrayLike | None = None
     norm: bool = False
     smoothing: Smoother | None = None
     n_jobs: int | None = None
@@ -78,5 +77,6 @@ class ComplementNB(WordAttributes[CountModel], CountClassifier):
         """Each feature's weighted count over all classes."""
         return read_only(self._count_model().statistics.counts.word_totals)
 
-    def _settings(self) -> dict[str, Any]:
+    def _model_fields(self) -> ModelFields:
+        """Return the fields of `CountModel` that are particular to this classifier."""
         return {"kind": "complement", "norm": self.norm}

@@ -1,41 +1,44 @@
 """The fitted attributes of the classifiers that count. The large ones are built when first asked for."""
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from fastnb._base.immutable import read_only
-from fastnb._models.compact.model import CompactModel, refusal
 from fastnb._models.counts.model import CountModel
-from fastnb._models.text.model import TextModel
 from fastnb.estimators._base import RankingClassifier
 
-TABLES = ("feature_count_", "feature_log_prob_", "coef_", "rate_", "vocabulary_")
+if TYPE_CHECKING:
+    from fastnb._models.compact.model import CompactModel
+    from fastnb._models.text.model import TextModel
+
+LARGE_ATTRIBUTES = ("feature_count_", "feature_log_prob_", "coef_", "rate_", "vocabulary_")
 MAX_LISTED_CELLS = 1 << 20
 
 
-Counting = TypeVar("Counting", bound=CountModel | TextModel | CompactModel)
+M = TypeVar("M", bound="CountModel | TextModel | CompactModel")
 
 
-class CountAttributes(RankingClassifier[Counting]):
+class CountAttributes(RankingClassifier[M]):
+    """The fitted attributes that come from a table of counts."""
+
+    @abstractmethod
     def _count_model(self) -> CountModel:
-        model = self._fitted()
-        if isinstance(model, CompactModel):
-            raise AttributeError(refusal("read the counts of"))
-        return model if isinstance(model, CountModel) else model.count_model
+        """Return the fitted model of the counts."""
+
+    @abstractmethod
+    def _count_features(self) -> int:
+        """Return the fitted model's number of features, without building its tables."""
 
     def __dir__(self) -> Iterable[str]:
-        """Leaves large tables out, because notebooks and debuggers read every name that is listed."""
+        """List the attributes without the large tables, since notebooks and debuggers read each one."""
         with suppress(ValueError):  # not fitted
-            model = self._fitted()
-            n_features = (
-                model.statistics.counts.n_words if isinstance(model, CountModel) else len(model.terms)
-            )
-            if len(model.classes) * n_features > MAX_LISTED_CELLS:
+            if len(self.classes_) * self._count_features() > MAX_LISTED_CELLS:
                 # scikit-learn's own __dir__ reads them too.
-                return [name for name in object.__dir__(self) if name not in TABLES]
+                return [name for name in object.__dir__(self) if name not in LARGE_ATTRIBUTES]
         return super().__dir__()
 
     @property
@@ -64,7 +67,9 @@ class CountAttributes(RankingClassifier[Counting]):
         return self._fitted().decider.intercept
 
 
-class WordAttributes(CountAttributes[Counting]):
+class WordAttributes(CountAttributes[M]):
+    """Adds `feature_log_prob_`, for the models that have a probability for each feature."""
+
     @property
     def feature_log_prob_(self) -> np.ndarray:
         """log P(feature | class), as classes x features. For the complement model, its weights."""

@@ -1,7 +1,11 @@
-"""What the multinomial, complement, Bernoulli and Poisson classifiers share."""
+"""The base class of the multinomial, complement, Bernoulli and Poisson classifiers."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from fastnb._base.matrix import Matrix
 from fastnb._models.counts.model import CountModel
@@ -12,32 +16,53 @@ from fastnb.estimators._alpha import AlphaArguments
 from fastnb.estimators._count_attributes import CountAttributes
 from fastnb.estimators._matrix_classifier import MatrixClassifier
 from fastnb.estimators._rows import count_rows
+from fastnb.estimators._types import RandomStateLike, SparseMatrix
+
+
+class ModelFields(TypedDict, total=False):
+    """The fields of `CountModel` that differ between the classifiers."""
+
+    kind: str
+    norm: bool
+    beta: float
+    binarize: float | None
 
 
 class CountClassifier(AlphaArguments, CountAttributes[CountModel], MatrixClassifier[CountModel]):
-    _gather = staticmethod(CountStatistics.gather)
+    _gather_statistics = staticmethod(CountStatistics.gather)
 
     fit_prior: bool
-    class_prior: Any
+    class_prior: ArrayLike | None
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
 
     @abstractmethod
-    def _settings(self) -> dict[str, Any]:
-        """The fields of `CountModel` that are particular to this classifier."""
+    def _model_fields(self) -> ModelFields:
+        """Return the fields of `CountModel` that are particular to this classifier."""
 
-    def _rows(self, X: Any) -> Matrix:
+    def _count_model(self) -> CountModel:
+        """Return the fitted model, which is itself a model of counts."""
+        return self._fitted()
+
+    def _count_features(self) -> int:
+        """Return the fitted model's number of features."""
+        return self._fitted().statistics.counts.n_words
+
+    def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> Matrix:
+        """Wrap the matrix X for the kernels, which check its values as they read them."""
         rule = self._model.rule if self.__sklearn_is_fitted__() else "mean"
         return count_rows(X, type(self).__name__, rule)
 
-    def _model_of(self, statistics: CountStatistics) -> CountModel:
-        smoothing = self._smoother(self.n_features_in_)
+    def _build_model(self, statistics: CountStatistics) -> CountModel:
+        """Check this estimator's arguments, and build a model from them and the statistics."""
+        smoothing = self._build_smoother(self.n_features_in_)
         class_prior = checked_prior(self.class_prior, len(statistics.classes))
-        settings = self._settings()
-        settings.update(rule=self.rule, seed=seed_for(self.rule, self.random_state))
-        return CountModel(statistics, smoothing, self.fit_prior, class_prior, **settings).checked()
+        fields, seed = self._model_fields(), seed_for(self.rule, self.random_state)
+        return CountModel(
+            statistics, smoothing, self.fit_prior, class_prior, rule=self.rule, seed=seed, **fields
+        ).checked()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True

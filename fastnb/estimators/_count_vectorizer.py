@@ -2,11 +2,11 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.feature_extraction import text as sklearn_text
 
 from fastnb._models.text.pruning import most_frequent
@@ -17,7 +17,14 @@ from fastnb._text.terms import Terms
 from fastnb._text.vectorizing import vectorize
 from fastnb._text.vocabularies import WatchedVocabulary
 from fastnb.estimators._arguments import arguments
-from fastnb.estimators._vectorizer import DEFAULT_PATTERN, Vectorizer, prepared, refuse_non_documents
+from fastnb.estimators._types import SparseMatrix
+from fastnb.estimators._vectorizer import (
+    DEFAULT_PATTERN,
+    CsrArrays,
+    Vectorizer,
+    prepare_documents,
+    refuse_non_documents,
+)
 
 
 @arguments
@@ -64,16 +71,16 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
     stop_words: str | list[str] | None = None
     token_pattern: str | None = DEFAULT_PATTERN
     ngram_range: tuple[int, int] = (1, 1)
-    analyzer: str | Callable[[Any], Iterable[Any]] = "word"
+    analyzer: str | Callable[..., Iterable[Hashable]] = "word"
     max_df: float = 1.0
     min_df: float = 1
     max_features: int | None = None
-    vocabulary: Any = None
+    vocabulary: Mapping[str, int] | Iterable[str] | None = None
     binary: bool = False
-    dtype: Any = np.int64
+    dtype: DTypeLike = np.int64
     n_jobs: int | None = None
 
-    def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
+    def fit_transform(self, raw_documents: Iterable[object], y: object = None) -> SparseMatrix:
         """Learn the vocabulary, and return the documents x terms matrix.
 
         Parameters
@@ -85,10 +92,10 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
         -------
         CSR matrix of shape (n_samples, n_features)
         """
-        with self._restored_on_failure():
+        with self._restore_on_failure():
             return self._fit_counts(raw_documents)
 
-    def transform(self, raw_documents: Any) -> Any:
+    def transform(self, raw_documents: Iterable[object]) -> SparseMatrix:
         """Return the documents x terms matrix. Terms outside the vocabulary are ignored.
 
         Parameters
@@ -100,18 +107,19 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
         CSR matrix of shape (n_samples, n_features)
         """
         refuse_non_documents(raw_documents)
-        with self._restored_on_failure():
+        with self._restore_on_failure():
             self._check_vocabulary()
-            return self._count(raw_documents, self.vocabulary_)[1]
+            return self._count_terms(raw_documents, self.vocabulary_)[1]
 
-    def _fit_counts(self, raw_documents: Any) -> Any:
+    def _fit_counts(self, raw_documents: Iterable[object]) -> SparseMatrix:
+        """Check the arguments, learn and prune the vocabulary, and return the matrix of counts."""
         self._validate_params()
         refuse_non_documents(raw_documents)
         self._validate_ngram_range()
         self._warn_for_unused_params()
         if self.vocabulary is not None:
-            return self._fit_fixed(raw_documents)
-        terms, X = self._count(raw_documents, None)
+            return self._fit_given_vocabulary(raw_documents)
+        terms, X = self._count_terms(raw_documents, None)
         if not terms:
             raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
         kept = self._kept_columns(X)
@@ -121,7 +129,8 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
         self.fixed_vocabulary_ = False
         return X
 
-    def _fit_fixed(self, raw_documents: Any) -> Any:
+    def _fit_given_vocabulary(self, raw_documents: Iterable[object]) -> SparseMatrix:
+        """Adopt the `vocabulary` argument, and return the matrix of counts of its terms."""
         self._validate_vocabulary()
         self.vocabulary_ = WatchedVocabulary(self.vocabulary_)
         words = (term for term in self.vocabulary_ if isinstance(term, str))
@@ -131,9 +140,10 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
                 "These entries will not be matched with any documents",
                 stacklevel=2,
             )
-        return self._count(raw_documents, self.vocabulary_)[1]
+        return self._count_terms(raw_documents, self.vocabulary_)[1]
 
-    def _kept_columns(self, X: Any) -> np.ndarray:
+    def _kept_columns(self, X: SparseMatrix) -> np.ndarray:
+        """Return the columns of the terms that pass `min_df`, `max_df` and `max_features`."""
         n_documents, n_terms = X.shape
         low, high = (
             int(df) if isinstance(df, Integral) else df * n_documents for df in (self.min_df, self.max_df)
@@ -151,48 +161,58 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
             raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         return np.flatnonzero(kept)
 
-    def _count(self, raw_documents: Any, vocabulary: dict[Any, int] | None) -> tuple[list[Any], Any]:
-        """The sorted terms, if there is no vocabulary yet, and the matrix."""
+    def _count_terms(
+        self, raw_documents: Iterable[object], vocabulary: dict[str, int] | None
+    ) -> tuple[list[str], SparseMatrix]:
+        """Count the documents' terms, and return the new terms (if `vocabulary` is None) and the matrix."""
         analyze = self.build_analyzer()  # also checks the stop words, as scikit-learn does
-        index = self._index_of(vocabulary) if vocabulary is not None and self._is_native() else None
-        if self._is_native() and (vocabulary is None or index is not None):
+        index = (
+            self._index_vocabulary(vocabulary)
+            if vocabulary is not None and self._can_tokenize_natively()
+            else None
+        )
+        arrays: CsrArrays
+        if self._can_tokenize_natively() and (vocabulary is None or index is not None):
             packed, arrays = vectorize(
-                self._batches(raw_documents),
-                lambda: TextReader(self._new_tokenizer(), index, "count"),
+                self._batch_documents(raw_documents),
+                lambda: TextReader(self._build_tokenizer(), index, "count"),
                 index is None,
                 self.dtype,
                 self.n_jobs,
             )
             terms = [] if packed is None else packed.to_list()
         else:
-            counters = prepared(raw_documents, lambda document: Counter(iter(analyze(document))))
+            counters = prepare_documents(raw_documents, lambda document: Counter(iter(analyze(document))))
             terms, arrays = _count_in_python(counters, vocabulary)
-        return terms, self._matrix(arrays, len(terms if vocabulary is None else vocabulary))
+        return terms, self._build_matrix(arrays, len(terms if vocabulary is None else vocabulary))
 
-    def _index_of(self, vocabulary: dict[Any, int]) -> Vocabulary | None:
-        """The vocabulary in native form, if it is strings numbered from 0. Kept until it is outdated."""
+    def _index_vocabulary(self, vocabulary: dict[str, int]) -> Vocabulary | None:
+        """Return a cached native index of the vocabulary, or None unless it is strings numbered from 0."""
         source, built_for, index = vars(self).get("_indexed", (None, None, None))
-        wanted = getattr(vocabulary, "n_changes", None), len(vocabulary), self._analysis()
+        wanted = getattr(vocabulary, "n_changes", None), len(vocabulary), self._tokenizer_settings()
         if source is not vocabulary or built_for != wanted:
             terms = sorted(vocabulary, key=vocabulary.__getitem__)
             is_plain = all(isinstance(term, str) and vocabulary[term] == n for n, term in enumerate(terms))
             index = None
             if is_plain:
                 packed = Terms.of(terms)
-                index = self._new_tokenizer().index(packed.text, packed.offsets)
+                index = self._build_tokenizer().index(packed.text, packed.offsets)
             self._indexed = vocabulary, wanted, index
         return index
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in super().__getstate__().items() if name != "_indexed"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
         if type(state.get("vocabulary_")) is dict:
             self.vocabulary_ = WatchedVocabulary(self.vocabulary_)
 
 
-def _count_in_python(counters: Iterable[Counter[Any]], vocabulary: dict[Any, int] | None) -> tuple[Any, Any]:
+def _count_in_python(
+    counters: Iterable[Counter[str]], vocabulary: dict[str, int] | None
+) -> tuple[list[str], CsrArrays]:
+    """Turn each document's term counts into CSR arrays, with the sorted terms if there is no vocabulary."""
     columns = {} if vocabulary is None else vocabulary
     ids, values, indptr = [], [], [0]
     for counter in counters:
@@ -207,4 +227,4 @@ def _count_in_python(counters: Iterable[Counter[Any]], vocabulary: dict[Any, int
     if terms:
         indices = np.argsort([columns[term] for term in terms])[indices]
     order = np.lexsort((indices, np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))))
-    return terms, (np.array(values, np.int64)[order], indices[order], indptr)
+    return terms, (np.array(values, np.int64)[order], indices[order], np.array(indptr))

@@ -4,8 +4,9 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fastnb._base.option_rules import check_options
 from fastnb._base.temporary import temporary_folder
 from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.connection import connected
@@ -17,15 +18,20 @@ from fastnb._models.protocol import Model
 from fastnb._store.model_file import read_model, require_text
 from fastnb.io._corpus import Corpus, read_corpus, with_raw
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from fastnb.estimators._base import Classifier
+
 Path = str | os.PathLike[str]
 
 
 def filter_files(
-    model: Any,
+    model: "Classifier | Path",
     sources: Path | Iterable[Path],
     output: Path,
     *,
-    classes: Any = None,
+    classes: object = None,
     min_probability: float | None = None,
     top_fraction: float | None = None,
     min_log_odds: float | None = None,
@@ -33,7 +39,7 @@ def filter_files(
     split: bool = False,
     annotate: bool = False,
     overwrite: bool = False,
-    client: Any = None,
+    client: "Client | str | None" = None,
     n_jobs: int | None = None,
     **reading: Any,
 ) -> FilterSummary:
@@ -84,14 +90,14 @@ def filter_files(
 def _read_model_and_input(
     path: str, sources: Path | Iterable[Path], reading: dict[str, Any], on_cluster: bool
 ) -> tuple[Model[Any], Corpus]:
+    """Read a text or table model from `path`, and open the sources as that model reads them."""
     saved = read_model(path)
     if not isinstance(saved.model, MixedModel):
         corpus = with_model_defaults(read_corpus(sources, **reading), saved.training_input, reading)
         return require_text(saved, path), corpus
     from fastnb._jobs.tables import rows_for, with_text_names
 
-    if on_cluster or "text" in reading:
-        raise ValueError(f"`{'client' if on_cluster else 'text'}` cannot go with a table model.")
+    check_options({"client": on_cluster, "text": "text" in reading, "table_model": True})
     table_model = with_text_names(saved.model)
     reading.setdefault("header", saved.training_input.header)
     corpus = read_corpus(sources, **reading)
@@ -99,8 +105,11 @@ def _read_model_and_input(
 
 
 @contextmanager
-def model_file(model: Any) -> Iterator[str]:
-    """The path of a file that holds the model. Workers read it, and a rerun knows the model by it."""
+def model_file(model: "Classifier | Path") -> Iterator[str]:
+    """Yield the path of the model's file, saving a classifier to a temporary file first.
+
+    Workers read the file, and a rerun recognises the model by it.
+    """
     if isinstance(model, str | os.PathLike):
         yield os.fspath(model)
         return
@@ -112,5 +121,6 @@ def model_file(model: Any) -> Iterator[str]:
 
 
 def warn_of_skipped(corpus: Corpus) -> None:
+    """Warn of how many bad records the corpus skipped, if it skipped any."""
     if corpus.skipped:
         warnings.warn(f"Bad records skipped: {corpus.skipped:,}. " + " ".join(corpus.problems), stacklevel=3)

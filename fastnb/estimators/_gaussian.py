@@ -1,8 +1,10 @@
 """Gaussian Naive Bayes."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
 from fastnb._base.immutable import read_only
@@ -13,6 +15,7 @@ from fastnb._models.rules import RULES, seed_for
 from fastnb.bayes import NormalInverseGamma
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._matrix_classifier import MatrixClassifier
+from fastnb.estimators._types import RandomStateLike, SparseMatrix
 
 
 @arguments
@@ -71,19 +74,19 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
     ([[2.0], [8.0]], ['a'])
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
         "prior": [NormalInverseGamma, None],
         "rule": [StrOptions(set(RULES))],
         "random_state": ["random_state", np.random.Generator],
     }
-    _gather = staticmethod(GaussianStatistics.gather)
+    _gather_statistics = staticmethod(GaussianStatistics.gather)
 
-    priors: Any = None
+    priors: ArrayLike | None = None
     var_smoothing: float = 1e-9
     shared_variance: bool = False
     prior: NormalInverseGamma | None = None
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
     n_jobs: int | None = None
 
     @property
@@ -118,6 +121,7 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
         return read_only(self._hyperplanes()[1])
 
     def _hyperplanes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights and intercepts of the linear model that a shared variance gives."""
         model = self._fitted()
         if not model.shared_variance:
             raise AttributeError(
@@ -125,16 +129,18 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
             )
         return model.hyperplanes
 
-    def _rows(self, X: Any) -> Matrix:
+    def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> Matrix:
+        """Wrap the matrix X for the kernels, which check its values as they read them."""
         return Matrix(X, type(self).__name__, values="real")
 
-    def _model_of(self, statistics: GaussianStatistics) -> GaussianModel:
+    def _build_model(self, statistics: GaussianStatistics) -> GaussianModel:
+        """Check this estimator's arguments, and build a model from them and the statistics."""
         priors = checked_priors(self.priors, len(statistics.classes))
         seed = seed_for(self.rule, self.random_state)
         smoothing, shared = float(self.var_smoothing), bool(self.shared_variance)
         return GaussianModel(statistics, smoothing, priors, shared, self.prior, self.rule, seed).checked()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags

@@ -1,17 +1,24 @@
 """scikit-learn's `HashingVectorizer`, with the hashing done natively."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import chain
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.feature_extraction import text as sklearn_text
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from fastnb._native.text.hashing import HashingReader
 from fastnb._text.vectorizing import vectorize, weighted
 from fastnb.estimators._arguments import arguments
-from fastnb.estimators._vectorizer import DEFAULT_PATTERN, Vectorizer, prepared, refuse_non_documents
+from fastnb.estimators._types import SparseMatrix
+from fastnb.estimators._vectorizer import (
+    DEFAULT_PATTERN,
+    CsrArrays,
+    Vectorizer,
+    prepare_documents,
+    refuse_non_documents,
+)
 
 
 @arguments
@@ -57,15 +64,15 @@ class HashingVectorizer(Vectorizer, sklearn_text.HashingVectorizer, auto_wrap_ou
     stop_words: str | list[str] | None = None
     token_pattern: str | None = DEFAULT_PATTERN
     ngram_range: tuple[int, int] = (1, 1)
-    analyzer: str | Callable[[Any], Iterable[Any]] = "word"
+    analyzer: str | Callable[..., Iterable[Hashable]] = "word"
     n_features: int = 2**20
     binary: bool = False
     norm: str | None = "l2"
     alternate_sign: bool = True
-    dtype: Any = np.float64
+    dtype: DTypeLike = np.float64
     n_jobs: int | None = None
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Iterable[object]) -> SparseMatrix:
         """Return the documents x columns matrix.
 
         Parameters
@@ -81,22 +88,23 @@ class HashingVectorizer(Vectorizer, sklearn_text.HashingVectorizer, auto_wrap_ou
         validate_parameter_constraints(self._parameter_constraints, checked, type(self).__name__)
         refuse_non_documents(X)
         self._validate_ngram_range()
-        with self._restored_on_failure():
-            counts = self._matrix(self._hash(X), self.n_features)
+        with self._restore_on_failure():
+            counts = self._build_matrix(self._hash_terms(X), self.n_features)
             if counts.shape[0] == 0:
                 raise ValueError("Cannot vectorize empty sequence.")
         return counts if self.norm is None else weighted(counts, False, None, self.norm, self.n_jobs)
 
-    def _hash(self, raw_documents: Any) -> tuple[Any, Any, Any]:
+    def _hash_terms(self, raw_documents: Iterable[object]) -> CsrArrays:
+        """Hash the documents' terms to columns, and return the counts as CSR arrays."""
         analyze = self.build_analyzer()  # also checks the stop words, as scikit-learn does
-        if self._is_native():
+        if self._can_tokenize_natively():
             return vectorize(
-                self._batches(raw_documents),
-                lambda: HashingReader(self._new_tokenizer(), self.n_features, self.alternate_sign),
+                self._batch_documents(raw_documents),
+                lambda: HashingReader(self._build_tokenizer(), self.n_features, self.alternate_sign),
                 False,
                 self.dtype,
                 self.n_jobs,
             )[1]
         # The empty last row is there because scikit-learn's hasher raises StopIteration if it gets none.
-        X = self._get_hasher().transform(chain(prepared(raw_documents, analyze), [()]))
+        X = self._get_hasher().transform(chain(prepare_documents(raw_documents, analyze), [()]))
         return X.data, X.indices, X.indptr[:-1]

@@ -2,38 +2,46 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
 from fastnb._base.labels import check_some_weight, check_weights, declared_classes, encode_labels
-from fastnb._base.matrix import as_csr
+from fastnb._base.matrix import Matrix, as_csr
 from fastnb._base.threads import check_n_jobs
 from fastnb._models.matrix_model import MatrixModel, Statistics
 from fastnb.estimators._base import Classifier
+from fastnb.estimators._types import MatrixLike, SparseMatrix
 from fastnb.estimators._update_lock import with_update_lock
 
+if TYPE_CHECKING:
+    from fastnb._models.categorical.rows import CategoricalRows
+
+MatrixRows: TypeAlias = "Matrix | CategoricalRows"
 M = TypeVar("M", bound=MatrixModel[Any])
 
 
 class MatrixClassifier(Classifier[M]):
-    """A subclass says how to read X, gather statistics from it, and make a model of them."""
+    """The base of classifiers of matrices, whose subclasses read X, gather statistics and build a model."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {}
-    _gather: Callable[..., Statistics]  # (rows, labels, weights, n_jobs): the statistics of these rows alone
-
-    @abstractmethod
-    def _rows(self, X: Any) -> Any:
-        """X in the form that the kernels read."""
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {}
+    _gather_statistics: Callable[
+        ..., Statistics
+    ]  # (rows, labels, weights, n_jobs): the statistics of these rows alone
 
     @abstractmethod
-    def _model_of(self, statistics: Any) -> M:
-        """Check the arguments, and join them to the statistics."""
+    def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> MatrixRows:
+        """Wrap the matrix X for the kernels, which check its values as they read them."""
+
+    @abstractmethod
+    def _build_model(self, statistics: Any) -> M:
+        """Check this estimator's arguments, and build a model from them and the statistics."""
 
     @with_update_lock
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X, and forget anything learnt before.
 
         Parameters
@@ -49,7 +57,13 @@ class MatrixClassifier(Classifier[M]):
         return self._train(X, y, sample_weight, classes=None, previous=None)
 
     @with_update_lock
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Add rows to what has been learnt. The first call must name all the `classes`.
 
         Parameters
@@ -76,8 +90,14 @@ class MatrixClassifier(Classifier[M]):
         return self._train(X, y, sample_weight, previous.classes, previous)
 
     def _train(
-        self, X: Any, y: Any, sample_weight: Any, classes: np.ndarray | None, previous: Statistics | None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        classes: np.ndarray | None,
+        previous: Statistics | None,
     ) -> Self:
+        """Add the statistics of X and y to the `previous` ones, if any, and replace the model."""
         self._validate_params()
         for name in self._parameter_constraints:
             if isinstance(value := getattr(self, name), int) and value.bit_length() > 1023:
@@ -92,24 +112,35 @@ class MatrixClassifier(Classifier[M]):
             raise ValueError(f"Found input variables with inconsistent numbers of samples: {sizes}")
         if classes is not None:
             labels = labels.renumbered(classes)
-        statistics = draft._gather(rows, labels, check_weights(sample_weight, rows.n_rows), self.n_jobs)
+        statistics = draft._gather_statistics(
+            rows, labels, check_weights(sample_weight, rows.n_rows), self.n_jobs
+        )
         if previous is not None:
             statistics = previous + statistics
         check_some_weight(statistics.class_count)
-        draft._model = draft._model_of(statistics)
+        draft._model = draft._build_model(statistics)
         self.__dict__ = draft.__dict__
         return self
 
-    def _read(self, X: Any, reset: bool = False) -> Any:
+    def _read(self, X: MatrixLike, reset: bool = False) -> MatrixRows:
+        """Validate X as scikit-learn does, and wrap it for the kernels. `reset` records its features."""
         # The kernels check each value as they read it, so a plain numeric matrix needs no pass here.
-        is_matrix = (issparse(X) or type(X) is np.ndarray) and X.ndim == 2
-        is_plain = is_matrix and X.dtype.kind in "fiub" and all(X.shape)
-        array = X
+        array = cast("np.ndarray | SparseMatrix", X)
+        is_matrix = (issparse(X) or type(X) is np.ndarray) and array.ndim == 2
+        is_plain = is_matrix and array.dtype.kind in "fiub" and all(array.shape)
         if not is_plain:
-            array = as_csr(X) if issparse(X) else X
             array = check_array(
-                array, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X"
+                as_csr(X) if issparse(X) else X,
+                accept_sparse="csr",
+                ensure_all_finite=False,
+                estimator=self,
+                input_name="X",
             )
-        if reset or not is_plain or X.shape[1] != self.n_features_in_ or "feature_names_in_" in vars(self):
+        if (
+            reset
+            or not is_plain
+            or array.shape[1] != self.n_features_in_
+            or "feature_names_in_" in vars(self)
+        ):
             validate_data(self, X, skip_check_array=True, reset=reset)
-        return self._rows(array)
+        return self._wrap_rows(array)

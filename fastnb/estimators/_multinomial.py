@@ -1,11 +1,12 @@
 """Multinomial Naive Bayes."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
 from fastnb._models.counts.model import CountModel
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._count_attributes import WordAttributes
-from fastnb.estimators._count_classifier import CountClassifier
+from fastnb.estimators._count_classifier import CountClassifier, ModelFields
+from fastnb.estimators._types import RandomStateLike
 from fastnb.smoothing import Smoother
 
 
@@ -62,14 +63,15 @@ class MultinomialNB(WordAttributes[CountModel], CountClassifier):
     [[0.71, 0.29]]
     """
 
-    alpha: Any = 1.0
+    alpha: ArrayLike = 1.0
     force_alpha: bool = True
     fit_prior: bool = True
-    class_prior: Any = None
+    class_prior: ArrayLike | None = None
     smoothing: Smoother | None = None
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
     n_jobs: int | None = None
 
-    def _settings(self) -> dict[str, Any]:
+    def _model_fields(self) -> ModelFields:
+        """Return the fields of `CountModel` that are particular to this classifier."""
         return {"kind": "multinomial"}

@@ -1,11 +1,11 @@
 """Poisson Naive Bayes."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb.estimators._arguments import arguments
-from fastnb.estimators._count_classifier import CountClassifier
+from fastnb.estimators._count_classifier import CountClassifier, ModelFields
+from fastnb.estimators._types import RandomStateLike
 
 
 @arguments
@@ -57,12 +57,12 @@ class PoissonNB(CountClassifier):
     [[2.0, 0.5], [0.5, 1.0]]
     """
 
-    alpha: Any = 1.0
+    alpha: ArrayLike = 1.0
     beta: float = 1.0
     fit_prior: bool = True
-    class_prior: Any = None
+    class_prior: ArrayLike | None = None
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
     n_jobs: int | None = None
 
     @property
@@ -70,5 +70,6 @@ class PoissonNB(CountClassifier):
         """The expected count in one row, as classes x features."""
         return np.exp(self._count_model().feature_log_prob)
 
-    def _settings(self) -> dict[str, Any]:
+    def _model_fields(self) -> ModelFields:
+        """Return the fields of `CountModel` that are particular to this classifier."""
         return {"kind": "poisson", "beta": self.beta}

@@ -1,22 +1,28 @@
-"""What the values of a matrix mean to each classifier. `Predictor` shares this: no scikit-learn here."""
+"""Wraps a matrix for each classifier's kernels. `Predictor` uses it, so it avoids scikit-learn."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastnb._base.checks import check_choice
 from fastnb._base.matrix import Matrix
-from fastnb._models.categorical.rows import CategoricalRows
+
+if TYPE_CHECKING:
+    from fastnb._models.categorical.rows import CategoricalRows
+    from fastnb.estimators._types import SparseMatrix
 
 UNKNOWN_CHOICES = ("error", "ignore")
 
 
-def count_rows(X: Any, owner: str, rule: str) -> Matrix:
+def count_rows(X: "np.ndarray | SparseMatrix", owner: str, rule: str) -> Matrix:
+    """Wrap X as rows of counts. `owner` is the estimator's name, for error messages."""
     # The Bayes rule is not linear, so two entries for one column must be read as their sum.
     return Matrix(X, owner, "totals" if rule == "bayes" else "counts")
 
 
-def presence_rows(X: Any, owner: str, binarize: float | None) -> Matrix:
+def presence_rows(X: "np.ndarray | SparseMatrix", owner: str, binarize: float | None) -> Matrix:
+    """Wrap X as rows of present or absent features, thresholded at `binarize` unless it is None."""
     if binarize is None:
         return Matrix(X, owner, "shares")
     # A float32 0.1 is not above a threshold of 0.1.
@@ -24,7 +30,12 @@ def presence_rows(X: Any, owner: str, binarize: float | None) -> Matrix:
     return Matrix(X, owner, "binary", float(threshold))
 
 
-def category_rows(X: Any, owner: str, handle_unknown: str, names: Any) -> CategoricalRows:
+def category_rows(
+    X: "np.ndarray | SparseMatrix", owner: str, handle_unknown: str, names: Sequence[str] | None
+) -> "CategoricalRows":
+    """Wrap a dense X as rows of category codes, whose unknown categories are refused or ignored."""
+    from fastnb._models.categorical.rows import CategoricalRows  # the other classifiers do without it
+
     if not isinstance(X, np.ndarray):
         raise TypeError(
             "Sparse data was passed for X, but dense data is required. "

@@ -1,10 +1,12 @@
-"""What the classifiers of tables share."""
+"""The base class of the classifiers of tables."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from fastnb._base.checks import check_choice, check_flag
@@ -20,15 +22,19 @@ from fastnb._models.text.model import TextModel
 from fastnb._scoring.explanation import Explanation
 from fastnb.estimators._base import RankingClassifier
 from fastnb.estimators._text_classifier import TextClassifier
+from fastnb.estimators._types import Samples, TableLike
+from fastnb.smoothing import Smoother
+
+ColumnKinds: TypeAlias = Mapping[Any, str | TextClassifier]  # by a column's name or position
 
 
 class TableClassifier(RankingClassifier[MixedModel]):
-    columns: Mapping[Any, Any] | None
-    smoothing: Any
+    columns: ColumnKinds | None
+    smoothing: Smoother | None
     fit_prior: bool
-    class_prior: Any
+    class_prior: ArrayLike | None
 
-    def explain(self, row: Any, label: Any = None) -> Explanation:
+    def explain(self, row: TableLike | Mapping[str, object], label: object = None) -> Explanation:
         """The log-odds of `label` (by default the best class) against the best other class, by column.
 
         Parameters
@@ -66,7 +72,10 @@ class TableClassifier(RankingClassifier[MixedModel]):
         """What each column's log-likelihood is multiplied by: 1 unless it was fitted, and 0 if ignored."""
         return self._fitted().weights
 
-    def _batch(self, frame: Frame, y: Any, sample_weight: Any, classes: Any = None) -> TableBatch:
+    def _batch(
+        self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, classes: ArrayLike | None = None
+    ) -> TableBatch:
+        """Check the labels and weights against the frame, and return the three as one training batch."""
         labels = (
             encode_labels(y) if classes is None else encode_labels(y).renumbered(declared_classes(classes))
         )
@@ -77,17 +86,19 @@ class TableClassifier(RankingClassifier[MixedModel]):
         return TableBatch(frame, labels, check_weights(sample_weight, frame.n_rows))
 
     def _plan(self, frame: Frame) -> TablePlan:
+        """Check this estimator's arguments against the frame's columns, and return the training settings."""
         check_n_jobs(self.n_jobs)
         given = {} if self.columns is None else self.columns
         if not isinstance(given, Mapping):
             raise ValueError(f"columns must be a dict such as {{'age': 'gaussian'}}, not {given!r:.60}.")
         given = match_names(given, frame.columns)
         require_columns(given, frame.columns, "`columns` names columns that X lacks")
-        declared = {name: _checked_kind(name, kind) for name, kind in given.items()}
+        declared = {name: _check_column_kind(name, kind) for name, kind in given.items()}
         fit_prior = check_flag("fit_prior", self.fit_prior)
         return TablePlan(declared, False, self.smoothing, fit_prior, self.class_prior, n_jobs=self.n_jobs)
 
-    def _read(self, X: Any) -> Frame:
+    def _read(self, X: Samples) -> Frame:
+        """Convert X, a data frame, dict of columns or 2-D array, to a `Frame`."""
         if np.ma.isMaskedArray(X):
             X = X.tolist()  # a masked value becomes None
         if issparse(X) or not is_frame(X):  # a DOK matrix is a dict
@@ -96,13 +107,14 @@ class TableClassifier(RankingClassifier[MixedModel]):
             X = check_array(array, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
         return read_frame(X)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
 
-def _checked_kind(name: Name, kind: Any) -> str | TextSettings:
+def _check_column_kind(name: Name, kind: object) -> str | TextSettings:
+    """Check one value of `columns`, and return its kind's name or its text settings."""
     if not isinstance(kind, TextClassifier):
         return check_choice(f"columns[{name!r}], unless it is a TextClassifier,", kind, DECLARABLE_KINDS)
     with naming_errors(name):

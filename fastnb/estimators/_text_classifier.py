@@ -15,6 +15,7 @@ from fastnb._learning.pipeline import train
 from fastnb._learning.run import Plan
 from fastnb._learning.sources import TrainingSource, texts_source, unlabelled_source
 from fastnb._models.compact.model import CompactModel, refusal
+from fastnb._models.counts.model import CountModel
 from fastnb._models.text.budget import as_bytes
 from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
@@ -346,6 +347,14 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     def _adopt(self, model: TextModel) -> Self:
         self.__dict__.update(_model=model, _changed=False, _reseeded=False)
         return self
+
+    def _count_model(self) -> CountModel:
+        """Return the model of the term counts, or raise AttributeError if the model is compact."""
+        return self._full("read the counts of", AttributeError).count_model
+
+    def _count_features(self) -> int:
+        """Return the number of terms in the fitted vocabulary."""
+        return len(self._fitted().terms)
 
     def _is_compact(self) -> bool:
         return isinstance(vars(self).get("_model"), CompactModel)

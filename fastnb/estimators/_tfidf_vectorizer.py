@@ -1,9 +1,10 @@
 """scikit-learn's `TfidfVectorizer`, with the counting and weighting done natively."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.feature_extraction import text as sklearn_text
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,6 +12,7 @@ from fastnb._native.matrix.csr import column_sizes
 from fastnb._text.vectorizing import weighted
 from fastnb.estimators._arguments import arguments
 from fastnb.estimators._count_vectorizer import CountVectorizer
+from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import DEFAULT_PATTERN
 
 _SKLEARN_IDF = sklearn_text.TfidfVectorizer.idf_
@@ -70,13 +72,13 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
     stop_words: str | list[str] | None = None
     token_pattern: str | None = DEFAULT_PATTERN
     ngram_range: tuple[int, int] = (1, 1)
-    analyzer: str | Callable[[Any], Iterable[Any]] = "word"
+    analyzer: str | Callable[..., Iterable[Hashable]] = "word"
     max_df: float = 1.0
     min_df: float = 1
     max_features: int | None = None
-    vocabulary: Any = None
+    vocabulary: Mapping[str, int] | Iterable[str] | None = None
     binary: bool = False
-    dtype: Any = np.float64
+    dtype: DTypeLike = np.float64
     norm: str | None = "l2"
     use_idf: bool = True
     smooth_idf: bool = True
@@ -85,7 +87,7 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
 
     _parameter_constraints = sklearn_text.TfidfVectorizer._parameter_constraints
 
-    def fit(self, raw_documents: Any, y: Any = None) -> Self:
+    def fit(self, raw_documents: Iterable[object], y: object = None) -> Self:
         """Learn the vocabulary and `idf_`.
 
         Parameters
@@ -97,11 +99,11 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
         -------
         self
         """
-        with self._restored_on_failure():
+        with self._restore_on_failure():
             self._fit_idf(raw_documents)
         return self
 
-    def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
+    def fit_transform(self, raw_documents: Iterable[object], y: object = None) -> SparseMatrix:
         """Learn the vocabulary and `idf_`, and return the documents x terms matrix.
 
         Parameters
@@ -113,10 +115,10 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
         -------
         CSR matrix of shape (n_samples, n_features)
         """
-        with self._restored_on_failure():
-            return self._weighted(self._fit_idf(raw_documents))
+        with self._restore_on_failure():
+            return self._apply_tfidf(self._fit_idf(raw_documents))
 
-    def transform(self, raw_documents: Any) -> Any:
+    def transform(self, raw_documents: Iterable[object]) -> SparseMatrix:
         """Return the documents x terms matrix. Terms outside the vocabulary are ignored.
 
         Parameters
@@ -128,7 +130,7 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
         CSR matrix of shape (n_samples, n_features)
         """
         check_is_fitted(self, "_tfidf", msg="The TF-IDF vectorizer is not fitted")
-        return self._weighted(super().transform(raw_documents))
+        return self._apply_tfidf(super().transform(raw_documents))
 
     @property
     def idf_(self) -> np.ndarray:
@@ -139,11 +141,14 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
     def idf_(self, value: np.ndarray) -> None:
         if hasattr(self, "vocabulary_") and self.vocabulary is None:
             _check_idf(value, len(self.vocabulary_))
-        with self._restored_on_failure():
+        with self._restore_on_failure():
             _SKLEARN_IDF.fset(self, value)
 
-    def _fit_idf(self, raw_documents: Any) -> Any:
-        """Returns the counts. The result is kept where scikit-learn keeps it, since exporters look there."""
+    def _fit_idf(self, raw_documents: Iterable[object]) -> SparseMatrix:
+        """Learn the vocabulary and the idf weights, and return the matrix of counts.
+
+        The weights are kept where scikit-learn keeps them, since exporters look there.
+        """
         self._check_params()
         X = self._fit_counts(raw_documents)
         n_documents, n_terms = X.shape
@@ -160,7 +165,8 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
             self._tfidf.idf_ = np.log(dtype(n_documents + extra) / document_counts) + 1
         return X
 
-    def _weighted(self, X: Any) -> Any:
+    def _apply_tfidf(self, X: SparseMatrix) -> SparseMatrix:
+        """Convert a matrix of counts to normalised tf-idf values."""
         idf = getattr(self._tfidf, "idf_", None)
         if idf is not None:
             _check_idf(idf, X.shape[1])
@@ -168,6 +174,7 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
         return weighted(X, self._tfidf.sublinear_tf, idf, self._tfidf.norm, self.n_jobs)
 
 
-def _check_idf(idf: Any, n_terms: int) -> None:
+def _check_idf(idf: ArrayLike, n_terms: int) -> None:
+    """Raise ValueError unless `idf` has one weight for each term."""
     if np.shape(idf) != (n_terms,):
         raise ValueError(f"idf_ has shape {np.shape(idf)}, but the vocabulary has {n_terms} terms.")

@@ -20,11 +20,14 @@ if hasattr(os, "register_at_fork"):  # a child has none of the threads that coul
 def with_update_lock(
     method: Callable[Concatenate[Estimator, Arguments], Result],
 ) -> Callable[Concatenate[Estimator, Arguments], Result]:
-    """Decorate a method that replaces the estimator's model. Predictions never wait for it."""
+    """Decorate a method so that it holds the estimator's lock. Predictions never wait for the lock."""
 
     @wraps(method)
-    def locked(self: Estimator, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+    def call_with_lock(
+        self: Estimator, /, *arguments: Arguments.args, **keywords: Arguments.kwargs
+    ) -> Result:
+        """Call the method while holding the estimator's lock."""
         with _LOCKS.setdefault(self, RLock()):
             return method(self, *arguments, **keywords)
 
-    return locked
+    return call_with_lock

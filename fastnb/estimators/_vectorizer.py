@@ -1,4 +1,4 @@
-"""What the three vectorizers share: scikit-learn's analysis of text, done natively where it can be."""
+"""The base of the vectorizers: scikit-learn's analysis of text, done natively where possible."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +16,9 @@ from fastnb._native.text.word_filter import WordFilter
 from fastnb._text.documents import document_batches
 from fastnb._text.terms import Terms
 from fastnb._text.unicode import python_tables
+from fastnb.estimators._types import SparseMatrix
+
+CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # data, indices and indptr
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 MIN_LENGTHS = {DEFAULT_PATTERN: 2, r"\b\w\w+\b": 2, r"(?u)\b\w+\b": 1, r"\b\w+\b": 1, r"\w+": 1}
@@ -23,36 +26,43 @@ ANALYSIS_HOOKS = ("build_analyzer", "build_tokenizer", "_word_ngrams", "_char_ng
 
 
 class Vectorizer(_VectorizerMixin):
-    """Goes before scikit-learn's class among a vectorizer's bases."""
+    """A mixin that tokenizes natively. It goes before scikit-learn's class among a vectorizer's bases."""
 
-    def _is_native(self) -> bool:
-        if callable(self.analyzer) or self.ngram_range[0] < 1 or self._overrides(*ANALYSIS_HOOKS):
+    def _can_tokenize_natively(self) -> bool:
+        """Tell whether the native tokenizer gives scikit-learn's terms under these settings."""
+        if callable(self.analyzer) or self.ngram_range[0] < 1 or self._overrides_any(*ANALYSIS_HOOKS):
             return False
         return self.analyzer != "word" or (self.tokenizer is None and self.token_pattern in MIN_LENGTHS)
 
-    def _overrides(self, *names: str) -> bool:
+    def _overrides_any(self, *names: str) -> bool:
+        """Tell whether a subclass or the instance replaces any of these scikit-learn methods."""
         return any(
             name in vars(self) or getattr(type(self), name) is not getattr(_VectorizerMixin, name)
             for name in names
         )
 
     def _lowercases_natively(self) -> bool:
-        hooked = self.preprocessor is not None or self._overrides("build_preprocessor", "decode")
+        """Tell whether lowercasing is the only preprocessing, so that the kernel can do it."""
+        hooked = self.preprocessor is not None or self._overrides_any("build_preprocessor", "decode")
         return self.lowercase and self.input == "content" and not hooked and self.strip_accents is None
 
-    def _batches(self, raw_documents: Iterable[Any]) -> Iterable[Documents]:
+    def _batch_documents(self, raw_documents: Iterable[object]) -> Iterable[Documents]:
+        """Decode and preprocess the documents, and return them in batches for the native tokenizer."""
         preprocess = self.build_preprocessor()
 
-        def as_text(document: Any) -> str:
+        def preprocess_document(document: object) -> str:
+            """Decode and preprocess one document, and check that the result is a string."""
             text = preprocess(self.decode(document))
             if not isinstance(text, str):
                 raise TypeError(f"A document must be a str or bytes, not {type(text).__name__}.")
             return text
 
-        return document_batches(prepared(raw_documents, as_text, self._lowercases_natively()))
+        return document_batches(
+            prepare_documents(raw_documents, preprocess_document, self._lowercases_natively())
+        )
 
-    def _analysis(self) -> tuple[str, tuple[int, int], bool, int, frozenset[Any]]:
-        """All the settings that the native tokenizer depends on."""
+    def _tokenizer_settings(self) -> tuple[str, tuple[int, int], bool, int, frozenset[object]]:
+        """Return all the settings that the native tokenizer depends on."""
         stop_words = self.get_stop_words() if self.analyzer == "word" else None
         return (
             str(self.analyzer),
@@ -62,16 +72,17 @@ class Vectorizer(_VectorizerMixin):
             frozenset(stop_words or ()),
         )
 
-    def _new_tokenizer(self) -> Tokenizer:
-        analyzer, ngram_range, lowercase, min_length, stop_words = self._analysis()
+    def _build_tokenizer(self) -> Tokenizer:
+        """Build a native tokenizer with this vectorizer's settings."""
+        analyzer, ngram_range, lowercase, min_length, stop_words = self._tokenizer_settings()
         words = [word for word in stop_words if isinstance(word, str)]
         word_filter = WordFilter(Terms.of(words).indexed(), None) if words else None
         return Tokenizer(
             python_tables(lowercase), analyzer, ngram_range, lowercase, min_length, sys.maxsize, word_filter
         )
 
-    def _matrix(self, arrays: tuple[Any, Any, Any], n_features: int) -> Any:
-        """Counts in CSR form, as the matrix that `binary`, `dtype` and scikit-learn's settings ask for."""
+    def _build_matrix(self, arrays: CsrArrays, n_features: int) -> SparseMatrix:
+        """Build the sparse matrix that `binary`, `dtype` and scikit-learn's configuration ask for."""
         data, indices, indptr = arrays
         if self.binary or np.dtype(self.dtype) == bool:  # truth values of opposite signs do not cancel
             data.fill(1)
@@ -82,7 +93,8 @@ class Vectorizer(_VectorizerMixin):
         return container((data, indices, indptr), shape=(len(indptr) - 1, n_features), dtype=self.dtype)
 
     @contextmanager
-    def _restored_on_failure(self) -> Iterator[None]:
+    def _restore_on_failure(self) -> Iterator[None]:
+        """Restore this vectorizer's attributes if the block raises an exception."""
         before = dict(vars(self))
         try:
             yield
@@ -92,19 +104,28 @@ class Vectorizer(_VectorizerMixin):
 
 
 def _kernel_can_lowercase(text: str) -> bool:
-    """It maps one character to one. The lower case of Σ depends on its neighbours, and that of İ is two."""
+    """Tell whether the kernel, which maps one character to one, lowercases this text as Python does.
+
+    The lower case of Σ depends on its neighbours, and that of İ is two characters.
+    """
     return text.isascii() or not ("Σ" in text or "İ" in text)
 
 
-def refuse_non_documents(raw_documents: Any) -> None:
+def refuse_non_documents(raw_documents: Iterable[object]) -> None:
+    """Raise ValueError if a single string or a data frame was passed in place of documents."""
     if isinstance(raw_documents, str):
         raise ValueError("Iterable over raw text documents expected, string object received.")
     if hasattr(raw_documents, "columns"):
         raise ValueError("Expected one column of documents, but got a data frame. Pass frame['text'].")
 
 
-def prepared(documents: Any, prepare: Callable[[Any], Any], kernel_lowercases: bool = False) -> Iterator[Any]:
-    """A user's hook may accept any object, so a non-document is refused only once `prepare` fails on it."""
+def prepare_documents(
+    documents: Iterable[object], prepare: Callable[[object], object], kernel_lowercases: bool = False
+) -> Iterator[Any]:
+    """Yield `prepare(document)` for each document, except those that the kernel can take as they are.
+
+    A user's hook may accept any object, so a non-document is refused only once `prepare` fails on it.
+    """
     for number, document in enumerate(documents):
         try:
             is_ready = kernel_lowercases and type(document) is str and _kernel_can_lowercase(document)

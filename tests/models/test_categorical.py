@@ -46,8 +46,8 @@ def assert_same_model(found, expected, X):
 
 
 class Truncating(CategoricalNB):
-    def _rows(self, X):
-        return super()._rows(np.floor(X * 3))
+    def _wrap_rows(self, X):
+        return super()._wrap_rows(np.floor(X * 3))
 
 
 @parametrize_with_checks([CategoricalNB(), CategoricalNB(handle_unknown="ignore")])
