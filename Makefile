@@ -28,9 +28,9 @@ HEADERS := $(shell find fastnb -name '*.h')
 demo: $(BUILT)
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
-# BLAS threads would only compete with pytest's workers.
+# BLAS threads would only compete with pytest's workers. Work stealing lets the workers finish together.
 test: $(DEV)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 bench: $(DEV)
 	$(BIN)/python -m pytest benchmarks --benchmark-quiet $(ARGS)

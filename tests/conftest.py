@@ -1,4 +1,5 @@
 import functools
+import gc
 import gzip
 import inspect
 import json
@@ -15,6 +16,12 @@ settings.register_profile(
     "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("repeatable")
+gc.set_threshold(50_000)  # at Python's default, collecting garbage takes a twelfth of the run
+
+
+def pytest_collection_finish():
+    """Exempt the imported modules and the collected tests from later garbage collections."""
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

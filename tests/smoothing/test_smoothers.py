@@ -52,6 +52,12 @@ def nltk_fit(counts):
     return SimpleGoodTuringProbDist(seen, bins=max(len(counts), len(seen) + 1))
 
 
+def nltk_probabilities(fit, counts):
+    """NLTK's probability of each word. It is slow and depends on the count alone, so each is asked once."""
+    _, words, inverse = np.unique(counts, return_index=True, return_inverse=True)
+    return np.array([fit.prob(word) for word in words.tolist()])[inverse]
+
+
 @pytest.mark.parametrize(
     ("smoother", "expected"),
     [
@@ -140,7 +146,7 @@ def test_pitman_yor_has_the_same_form_at_both_levels():
 def test_good_turing_agrees_with_nltk(seed):
     table = zipf_table(seed)
     table[0, 1000:2500] = 1  # so far off the line that Turing's own estimate is used
-    expected = [[fit.prob(word) for word in range(table.shape[1])] for fit in map(nltk_fit, table)]
+    expected = [nltk_probabilities(nltk_fit(row), row) for row in table]
     assert_allclose(probabilities(GoodTuring(), table), expected, rtol=1e-9)
 
 
@@ -174,7 +180,7 @@ def test_church_gale_against_a_dense_reference(n_classes):
         inside = buckets == bucket
         n = table[inside]
         if (n == 1).any() and (fit := nltk_fit(n))._slope < -1:
-            adjusted[inside] = [fit.prob(pair) * n.sum() for pair in range(len(n))]
+            adjusted[inside] = nltk_probabilities(fit, n) * n.sum()
         adjusted[inside & (table == 0)] = (n == 1).sum() / max((n == 0).sum(), 1)
     adjusted /= adjusted.sum(axis=1, keepdims=True)
     kept, unseen = adjusted * (table > 0), background * (table == 0)
