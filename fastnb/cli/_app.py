@@ -5,14 +5,18 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fastnb._version import __version__
 from fastnb.cli._parsing import PlainCommand, PlainGroup
 from fastnb.cli._terminal import command_arguments, tell, with_flags
+
+if TYPE_CHECKING:
+    from typer._click.core import Command
 
 COMMANDS = (
     "train",
@@ -42,15 +46,16 @@ def _declare_global_options(
     """Train, evaluate and apply Naive Bayes text classifiers on files of any size."""
 
 
-def _build_app(arguments: Sequence[str]) -> typer.Typer:
-    """Build the Typer application, importing only the command that the arguments name, if they name one."""
+@cache
+def _build_parser(names: tuple[str, ...]) -> "Command":
+    """Build the command-line parser, importing only the commands with these names."""
     app = typer.Typer(
         cls=PlainGroup, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
     )
     app.callback()(_declare_global_options)
-    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+    for name in names:
         app.command(cls=PlainCommand)(getattr(import_module(f"fastnb.cli._{name}"), name))
-    return app
+    return typer.main.get_command(app)
 
 
 def _prepare_streams() -> None:
@@ -69,7 +74,8 @@ def run(arguments: Sequence[str]) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {with_flags(message)}")
         try:
-            command = typer.main.get_command(_build_app(arguments))
+            # Loading only the command that is named keeps the start quick.
+            command = _build_parser((arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS)
             status = command.main(list(arguments) or ["--help"], "fastnb", standalone_mode=False)
             sys.stdout.flush()
         except typer.TyperException as error:

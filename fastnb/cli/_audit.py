@@ -17,8 +17,8 @@ from fastnb._models.text.model import TextModel
 from fastnb.cli import _reading as shared
 from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import counted, print_fields, progress, share_progress, tell, visible
-from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._outputs.results import STDOUT, result_files
+from fastnb.io import Corpus
+from fastnb.io._outputs import STDOUT, result_files
 from fastnb.io._writers import result_format
 
 OUTPUT_HELP = "Write every record, ranked, to a .csv, .jsonl or .parquet file, perhaps .gz or .zst."
@@ -51,11 +51,11 @@ def audit(
     if inputs.label and inputs.label[1:]:
         raise ValueError("An audit takes one label for each document. Give --label once.")
     corpus = inputs.corpus(data, keep)
-    if all(source.is_folder for source in reading_of(corpus).sources):  # a number would not find the document
+    if all(source.is_folder for source in corpus.sources):  # a number would not find the document
         corpus = inputs.corpus(data, [*(keep or []), "path"])
     plan = Plan(n_jobs, scoring=SCORING, observer=_AuditProgress(corpus))
     with ExitStack() as cleanup:
-        with result_files(outputs, data, overwrite) as open_output:
+        with result_files(outputs, data, overwrite, command="audit") as open_output:
             result = CorpusAudit(TextModel.untrained({}), corpus, plan, cleanup)
             result.explain(top, all_disputed=output is not None)
             shared.report_skipped(corpus)
@@ -101,7 +101,8 @@ def _print_summary(result: CorpusAudit) -> None:
 
 def _print_suspects(result: CorpusAudit, rows: np.ndarray) -> None:
     """Print the text, label and suggested label of each of these rows, as a paragraph."""
-    found, (classes, codes) = result.verdicts, result.corpus.labels
+    found, labels = result.verdicts, result.corpus.labels
+    classes, codes = labels.classes, labels.codes
     for row, place, against in zip(
         rows.tolist(), _describe_locations(result, rows), result.against(rows), strict=True
     ):
@@ -116,7 +117,8 @@ def _print_suspects(result: CorpusAudit, rows: np.ndarray) -> None:
 
 def _print_conflicts(result: CorpusAudit, top: int) -> None:
     """Print the first `top` groups of identical texts that have different labels."""
-    conflicts, (classes, codes) = result.verdicts.conflicts, result.corpus.labels
+    conflicts, labels = result.verdicts.conflicts, result.corpus.labels
+    classes, codes = labels.classes, labels.codes
     for rows in conflicting_rows(np.where(conflicts <= top, conflicts, 0)):
         # One of each label comes first, so that the difference shows however many copies there are.
         firsts = rows[np.sort(np.unique(codes[rows], return_index=True)[1])]

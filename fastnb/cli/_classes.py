@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fastnb._models.capabilities import reads_table
 from fastnb._models.compact.model import Compact, refusal
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.text.model import TextModel
@@ -23,7 +24,7 @@ def read_to_change(path: Path, drop_refinement: bool = False) -> tuple[TextModel
 
 def to_change(saved: SavedModel, path: Path) -> tuple[TextModel, SavedModel]:
     """Return the saved text model if documents can be added to it or forgotten, or else raise."""
-    if isinstance(saved.model, MixedModel):
+    if reads_table(saved.model):
         raise ValueError(f"{path} is a table model, which cannot forget rows. Train a new one without them.")
     model = require_text(saved, path)
     if isinstance(model, Compact):
@@ -50,11 +51,7 @@ def report_written(
     action: str, model: AnyTextModel | MixedModel, target: ModelTarget, has_guesses: bool = False
 ) -> None:
     """Tell the user what was done, where the model was written, and its size and largest classes."""
-    size = (
-        counted(len(model.needed), "column")
-        if isinstance(model, MixedModel)
-        else counted(len(model.terms), "term")
-    )
+    size = counted(len(model.needed), "column") if reads_table(model) else counted(len(model.terms), "term")
     classes = counted(len(model.classes), "class", "classes")
     tell(f"{action}. Wrote {target}: {classes}, {size}.")
     largest = np.argsort(-model.class_count, kind="stable")[:CLASSES_NAMED]

@@ -21,7 +21,7 @@ from fastnb.cli._models import corpus_for, read_for_files
 from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._plot import check_plot, plot_evaluation
 from fastnb.cli._terminal import counted, json_number, print_fields, print_json, print_table, progress, tell
-from fastnb.io._outputs.results import STDOUT, input_paths, result_files
+from fastnb.io._outputs import STDOUT, input_paths, result_files
 from fastnb.io._writers import result_format
 
 CLASS_HELP = "Measure how well this class is ranked. May repeat: the classes then count as one."
@@ -76,7 +76,10 @@ def evaluate(
     if classifier.is_multi_label:
         corpus = keeping_classes_whole(corpus, classifier.classes.tolist())
     # The files come first, because printing may end at a closed pipe.
-    with result_files(outputs, [model, *input_paths(corpus)], overwrite) as open_output, ExitStack() as stack:
+    with (
+        result_files(outputs, [model, *input_paths(corpus)], overwrite, command="evaluate") as open_output,
+        ExitStack() as stack,
+    ):
         mistakes = None if errors is None else stack.enter_context(collected_mistakes(keep or []))
         decisions = Decisions(chosen, of_best=Ranking() if plot and not chosen else None, mistakes=mistakes)
         with progress("Evaluating", corpus):

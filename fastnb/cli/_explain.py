@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fastnb._jobs.class_scores import class_numbers
-from fastnb._models.mixed.model import MixedModel
+from fastnb._models.capabilities import reads_table
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb.cli import _reading as shared
 from fastnb.cli._models import read_for_files
@@ -29,7 +29,7 @@ def explain(
     classifier, saved = read_for_files(model)
     chosen = None if label is None else classifier.classes.tolist()[class_numbers(classifier, [label])[0]]
     words = [_read_stdin()] if text == ["-"] else text
-    if isinstance(classifier, MixedModel):
+    if reads_table(classifier):
         from fastnb.cli._explain_table import explain_columns, explain_row
 
         if words:

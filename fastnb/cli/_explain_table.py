@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._base.column_names import ColumnIndex, named
 from fastnb._jobs.tables import row_fields
+from fastnb._models.capabilities import reads_text
 from fastnb._models.mixed.dates import spell_date
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import GAUSSIAN, MixedColumn
-from fastnb._models.text.scoring import AnyTextModel
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._columns import column_facts
 from fastnb.cli._terminal import json_number, print_fields, print_json, print_table
-from fastnb.io._request import ColumnIndex, listing, named
-from fastnb.io._table_cells import one_row
+from fastnb.io._reading import parse_table_row, quote_names
 
 ROW_SYNTAX = "A row is a JSON object, or words such as COL=VALUE"
 VALUE_LENGTH = 40
@@ -26,7 +26,7 @@ def explain_row(
 ) -> None:
     """Print a table row's label and probability, and the log-odds that each column contributes."""
     cells = _parse_row(words, model, remembered)
-    row = one_row(cells, **row_fields(model, remembered))
+    row = parse_table_row(cells, **row_fields(model, remembered))
     explanation = model.explain(row, chosen)
     probability = float(model.predict(row, "proba", 1)[0, model.classes.tolist().index(explanation.label)])
     parts = [(name, (cells[name] or "").strip(), odds) for name, odds in explanation.contributions]
@@ -43,7 +43,7 @@ def explain_row(
         ("Probability", f"{probability:.4f}"),
         ("Rival", explanation.rival),
     ]
-    print_fields(fields + [("Missing or unseen", listing(left_out))] * bool(left_out))
+    print_fields(fields + [("Missing or unseen", quote_names(left_out))] * bool(left_out))
     parts += [("(prior)", "", explanation.prior), ("(score)", "", explanation.score)]
     rows = ([name, cell[:VALUE_LENGTH], f"{part:+.3f}"] for name, cell, part in parts)
     print_table(["Column", "Value"], ["Log-odds"], rows)
@@ -62,7 +62,7 @@ def _parse_row(words: list[str], model: MixedModel, remembered: TrainingInput) -
     cells = {names[found[0]]: cell for key, cell in given.items() if (found := named(key, names))}
     others = [key for key in given if not (named(key, names) or named(key, remembered.label_columns or ()))]
     if others and not (is_json and cells):
-        raise ValueError(f"The model has no column {others[0]!r:.60}. It has {listing(names)}.")
+        raise ValueError(f"The model has no column {others[0]!r:.60}. It has {quote_names(names)}.")
     return cells
 
 
@@ -121,7 +121,7 @@ def _summarize_column(column: MixedColumn, model: MixedModel, top: int) -> dict[
     """Return each class's typical values in a column: top terms, mean and deviation, or category shares."""
     if (own := column.model(model.smoothing)) is None:
         return {}
-    if isinstance(own, AnyTextModel):
+    if reads_text(own):
         terms = own.top_features(top, False).items()
         return {label: {"terms": [term for term, _ in found]} for label, found in terms}
     statistics, labels = column.statistics, own.classes.tolist()

@@ -15,8 +15,7 @@ from fastnb.cli._cluster import Scheduler, client_of
 from fastnb.cli._models import corpus_for, read_for_files
 from fastnb.cli._overwrite import Overwrite
 from fastnb.cli._terminal import counted, progress, tell, visible
-from fastnb.io._corpus import with_raw
-from fastnb.io._outputs.results import STDOUT
+from fastnb.io._outputs import STDOUT
 
 OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
 CLASS_HELP = "Keep the records of this class. May repeat: the classes then count as one."
@@ -60,7 +59,7 @@ def filter(
         STDOUT if path == "/dev/stdout" else path for path in (output, rejected) if path is not None
     )
     job = FilterJob(outputs, Selection(chosen, min_probability, min_log_odds, top_fraction), annotate, split)
-    corpus = with_raw(corpus_for(classifier, saved.training_input, inputs, data))
+    corpus = corpus_for(classifier, saved.training_input, inputs, data).with_raw_records()
     on_terminal = STDOUT in outputs and sys.stdout.isatty()
     with (
         client_of(scheduler) as client,

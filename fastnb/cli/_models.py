@@ -1,9 +1,9 @@
 """Opens a model of text or of a table, and reads the input as that model needs it."""
 
 from pathlib import Path
-from typing import Any
 
 from fastnb._base.option_rules import check_options
+from fastnb._models.capabilities import reads_table
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
@@ -11,7 +11,7 @@ from fastnb._store.model_file import SavedModel, read_model, require_text
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._reading import InputFlags
 from fastnb.cli._remembered import text_corpus
-from fastnb.io._corpus import Corpus
+from fastnb.io import Corpus
 
 
 def read_for_files(path: Path, **text_only: object) -> tuple[AnyTextModel | MixedModel, SavedModel]:
@@ -20,7 +20,7 @@ def read_for_files(path: Path, **text_only: object) -> tuple[AnyTextModel | Mixe
     `text_only` holds the command's flags that a table model refuses.
     """
     saved = read_model(path)
-    if not isinstance(saved.model, MixedModel):
+    if not reads_table(saved.model):
         return require_text(saved, path), saved
     from fastnb._jobs.tables import with_text_names
 
@@ -34,14 +34,14 @@ def refuse_flags(flags: dict[str, object], other: str) -> None:
 
 
 def corpus_for(
-    model: Model[Any],
+    model: Model[object],
     remembered: TrainingInput,
     inputs: InputFlags,
     data: list[str],
     keep: list[str] | None = None,
 ) -> Corpus:
     """Open the input files as this model reads them, with its training columns as the defaults."""
-    if not isinstance(model, MixedModel):
+    if not reads_table(model):
         return text_corpus(inputs, data, remembered, keep)
     from fastnb._jobs.tables import rows_for
 

@@ -11,8 +11,7 @@ import typer
 from fastnb._base.option_rules import check_options
 from fastnb.cli._terminal import counted, tell, with_flags
 from fastnb.io import Corpus, read_corpus
-from fastnb.io._cleaning import MAX_LABEL_LENGTH, tidy_label
-from fastnb.io._readers.formats import FORMATS
+from fastnb.io._reading import FORMATS, MAX_LABEL_LENGTH, tidy_label
 from fastnb.io._urls import is_remote, local_path, without_secrets
 
 _input_option = partial(typer.Option, rich_help_panel="Input")

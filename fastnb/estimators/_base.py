@@ -179,17 +179,15 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         return self._model
 
     def __getstate__(self) -> dict[str, object]:
-        """Pickle the training input as a model file stores it, so that an absent setting means the same."""
+        """Return the state to pickle, with the training input as a dict that names each of its fields."""
         state = super().__getstate__()
-        return state | {"_training_input": self._training_input.to_json()} if "_model" in state else state
+        return state | {"_training_input": self._training_input._asdict()} if "_model" in state else state
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        if "_model" in state:
-            stored = state.get("_training_input", {})
-            if isinstance(stored, TrainingInput):  # as releases up to 0.2.0 pickle it
-                stored = stored._replace(mail_headers="unfiltered").to_json()
-            state = state | {"_training_input": TrainingInput.from_json(stored)}
-        super().__setstate__(state)
+        """Restore a pickled state, filling in the attributes that its release lacked."""
+        from fastnb._store.migrations import migrate_estimator_state
+
+        super().__setstate__(migrate_estimator_state(type(self), state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

@@ -13,10 +13,10 @@ from fastnb._cluster.connection import connected
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
 from fastnb._jobs.model_input import with_model_defaults
-from fastnb._models.mixed.model import MixedModel
+from fastnb._models.capabilities import reads_table
 from fastnb._models.protocol import Model
 from fastnb._store.model_file import read_model, require_text
-from fastnb.io._corpus import Corpus, read_corpus, with_raw
+from fastnb.io import Corpus, read_corpus
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -79,7 +79,7 @@ def filter_files(
     reading["label"] = None
     with model_file(model) as path, nullcontext() if client is None else connected(client) as client:
         classifier, corpus = _read_model_and_input(path, sources, reading, on_cluster=client is not None)
-        corpus = with_raw(corpus)
+        corpus = corpus.with_raw_records()
         selection = Selection(class_numbers(classifier, classes), min_probability, min_log_odds, top_fraction)
         job = FilterJob(outputs, selection, bool(annotate), bool(split))
         summary = run_filter(job, classifier, path, corpus, n_jobs, client, bool(overwrite))
@@ -89,10 +89,10 @@ def filter_files(
 
 def _read_model_and_input(
     path: str, sources: Path | Iterable[Path], reading: dict[str, Any], on_cluster: bool
-) -> tuple[Model[Any], Corpus]:
+) -> tuple[Model[object], Corpus]:
     """Read a text or table model from `path`, and open the sources as that model reads them."""
     saved = read_model(path)
-    if not isinstance(saved.model, MixedModel):
+    if not reads_table(saved.model):
         corpus = with_model_defaults(read_corpus(sources, **reading), saved.training_input, reading)
         return require_text(saved, path), corpus
     from fastnb._jobs.tables import rows_for, with_text_names
