@@ -1,8 +1,7 @@
-"""The rules that turn a posterior into predictions."""
+"""The decision rules, which turn a posterior over parameters into predictions."""
 
 import copy
 import os
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from fastnb.smoothing._checked import is_prior
 RULES = ("ml", "map", "mean", "bayes", "gibbs")
 
 
-def check_rule(rule: Any, smoothing: Smoother) -> None:
-    """Refuse a rule that means nothing with this smoother."""
+def check_rule(rule: object, smoothing: Smoother) -> None:
+    """Raise ValueError if the decision rule is unknown, or means nothing with this smoother."""
     check_choice("rule", rule, RULES)
     name = type(smoothing).__name__
     if rule == "ml" and not isinstance(smoothing, Laplace):
@@ -27,7 +26,7 @@ def check_rule(rule: Any, smoothing: Smoother) -> None:
 
 
 def pseudo_counts_for(rule: str, alpha: np.ndarray) -> np.ndarray:
-    """What to add to the counts under a prior of strength `alpha`. One less gives the mode."""
+    """Return the pseudo-counts that a rule adds under a Dirichlet prior: 0, alpha - 1 or alpha."""
     if rule == "map" and alpha.min() < 1 - 1e-12:
         raise ValueError(
             f"rule='map' needs alpha of at least 1, not {alpha.min():g}: below that there is no mode."
@@ -37,13 +36,14 @@ def pseudo_counts_for(rule: str, alpha: np.ndarray) -> np.ndarray:
     return np.zeros_like(alpha) if rule == "ml" else np.maximum(alpha - 1, 0) if rule == "map" else alpha
 
 
-def seed_for(rule: Any, random_state: Any) -> int | None:
-    """The seed of the Gibbs draw. It is kept in the model, so that a saved or pickled one predicts alike."""
+def seed_for(rule: object, random_state: object) -> int | None:
+    """Return the seed that a model keeps, drawing a new one if the rule "gibbs" is given none."""
     is_free = rule == "gibbs" and random_state is None
     return int.from_bytes(os.urandom(4)) if is_free else as_seed(random_state)
 
 
-def as_seed(random_state: Any) -> int | None:
+def as_seed(random_state: object) -> int | None:
+    """Convert a `random_state` argument to a whole number or None, without advancing a generator."""
     if random_state is None:
         return None
     # An int is ruled out first, because numpy.random is slow to import.

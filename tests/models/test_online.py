@@ -12,7 +12,9 @@ from numpy.testing import assert_array_equal
 
 import fastnb
 from fastnb import TextClassifier
-from fastnb._models.text import excerpt, overlay
+from fastnb._models.counts.formulas import FORMULAS, EventModel, bernoulli_likelihood
+from fastnb._models.text import overlay
+from fastnb._models.text.online import _sum_of_copies
 from fastnb._scoring import scorers
 from fastnb.smoothing import Laplace, WittenBell
 from tools.fuzz import online
@@ -132,7 +134,7 @@ def test_a_calibration_stays():
 
 
 def test_an_overlay_is_folded_as_it_grows_and_for_much_predicting(monkeypatch):
-    monkeypatch.setattr(overlay, "LEAST_DOCUMENTS", 4)
+    monkeypatch.setattr(overlay, "BASE_DOCUMENTS", 4)
     texts, labels = corpus(60)
     classifier = TextClassifier().fit(texts[:3], labels[:3])
     for text, label in zip(texts[3:], labels[3:], strict=True):
@@ -165,4 +167,13 @@ def test_threads_predict_from_some_whole_model_while_one_learns():
 @pytest.mark.parametrize("n", [1, 7, 128, 129, 1000, 8193, 20_001, 130_107, 1_500_003])
 def test_the_sum_of_pseudo_counts_rounds_as_numpy_does(n):
     for alpha in (0.01, 0.3, 1 / 3):
-        assert excerpt._sum_of_copies(alpha, n) == np.full(n, alpha).sum()
+        assert _sum_of_copies(alpha, n) == np.full(n, alpha).sum()
+
+
+def test_a_model_with_no_formula_for_a_few_terms_is_rebuilt(monkeypatch):
+    texts, labels = corpus(30)
+    monkeypatch.setitem(FORMULAS, "multinomial", EventModel(bernoulli_likelihood))
+    classifier = TextClassifier(weighting="binary").fit(texts[1:], labels[1:])
+    classifier.partial_fit(texts[:1], labels[:1])
+    expected = TextClassifier(model="bernoulli").fit(texts, labels).predict_joint_log_proba(texts[:2])
+    assert_array_equal(classifier.predict_joint_log_proba(texts[:2]), expected)

@@ -1,9 +1,10 @@
 """A model over category codes: statistics, settings, and the estimate that follows from them."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb._base.counts import Counts
 from fastnb._base.immutable import cached, read_only
@@ -11,19 +12,21 @@ from fastnb._base.stored import check_array, require
 from fastnb._models.categorical.form import CategoricalForm
 from fastnb._models.categorical.rows import CategoricalRows, OneHot, offsets_of
 from fastnb._models.categorical.statistics import CategoricalStatistics
+from fastnb._models.counts.formulas import multinomial_weights
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.rules import check_rule, pseudo_counts_for
 from fastnb._scoring.decider import Rows
 from fastnb._scoring.forms import Form
 from fastnb._scoring.priors import checked_prior, class_log_prior
-from fastnb._scoring.weights import LinearWeights, check_dense_size, multinomial_weights
-from fastnb.bayes import Dirichlet
+from fastnb._scoring.weights import LinearWeights, check_dense_size
 from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import check_parameters, pseudo_counts
 
 
 @dataclass(frozen=True, eq=False)
 class CategoricalModel(MatrixModel[CategoricalRows]):
+    """A Naive Bayes model in which each feature has a categorical distribution in each class."""
+
     statistics: CategoricalStatistics
     smoothing: Smoother
     fit_prior: bool = True
@@ -33,7 +36,7 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
     seed: int | None = None
 
     def checked(self) -> Self:
-        """This model, if its settings fit its statistics."""
+        """Return this model, or raise ValueError if its settings do not fit its statistics."""
         checked_prior(self.class_prior, len(self.classes))
         for size in np.unique(self.n_categories).tolist():
             check_parameters(self.smoothing, size)
@@ -42,6 +45,7 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
         return self
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         require(type(self.statistics) is CategoricalStatistics, "statistics")
         require(isinstance(self.smoothing, Smoother), "smoothing")
         require(self.rule != "gibbs" or (type(self.seed) is int and self.seed >= 0), "seed")
@@ -52,57 +56,69 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
 
     @property
     def n_categories(self) -> np.ndarray:
-        return self._widened.n_categories
+        """The number of categories of each feature."""
+        return self._padded_statistics.n_categories
 
     @cached
     def log_prior(self) -> np.ndarray:
+        """The log prior probability of each class."""
         return class_log_prior(self.statistics.class_count, self.fit_prior, self.class_prior)
 
     @cached
     def weights(self) -> list[LinearWeights]:
-        """log P(category | class), for each feature."""
-        features = self._widened.by_feature()
+        """The table of log P(category | class) for each feature."""
+        features = self._padded_statistics.by_feature()
         if self.rule == "bayes":
             for counts in features:
-                self._added_to(counts)  # refuses an improper prior
+                self._pseudo_counts(counts)  # refuses an improper prior
         if self.rule in ("mean", "bayes"):  # a row draws once from each feature, so the two agree
             return [multinomial_weights(counts, self.smoothing) for counts in features]
         if self.rule != "gibbs":
-            return [multinomial_weights(counts, Laplace(self._added_to(counts))) for counts in features]
-        check_dense_size(self._widened.counts, "rule='gibbs'")
+            return [multinomial_weights(counts, Laplace(self._pseudo_counts(counts))) for counts in features]
+        from fastnb.bayes import Dirichlet  # Only this rule loads the priors.
+
+        check_dense_size(self._padded_statistics.counts, "rule='gibbs'")
         generator = np.random.default_rng(self.seed)
-        posteriors = (Dirichlet(self._added_to(counts)).update(counts.to_dense()) for counts in features)
+        posteriors = (Dirichlet(self._pseudo_counts(counts)).update(counts.to_dense()) for counts in features)
         return [LinearWeights.from_dense(each.log_sample(random_state=generator)) for each in posteriors]
 
-    def _added_to(self, counts: Counts) -> np.ndarray:
+    def _pseudo_counts(self, counts: Counts) -> np.ndarray:
+        """Return the pseudo-count that the smoother and the rule add to each category of one feature."""
         return pseudo_counts_for(self.rule, pseudo_counts(self.smoothing, counts))
 
     @cached
     def category_count(self) -> tuple[np.ndarray, ...]:
-        return tuple(read_only(counts.to_dense()) for counts in self._widened.by_feature())
+        """The counts of each feature, as classes x categories."""
+        return tuple(read_only(counts.to_dense()) for counts in self._padded_statistics.by_feature())
 
     @cached
     def feature_log_prob(self) -> tuple[np.ndarray, ...]:
+        """The log probabilities of each feature, as classes x categories."""
         return tuple(read_only(weights.to_dense()) for weights in self.weights)
 
     def form(self) -> Form:
-        return CategoricalForm(self._widened.counts, self.weights, self.log_prior)
+        """Return the model's scoring function."""
+        return CategoricalForm(self._padded_statistics.counts, self.weights, self.log_prior)
 
     def kernel_rows(self, rows: CategoricalRows) -> Rows:
+        """Return the rows in the one-hot encoding that the kernels read."""
         return OneHot(rows, self._offsets)
 
     @cached
-    def _widened(self) -> CategoricalStatistics:
+    def _padded_statistics(self) -> CategoricalStatistics:
+        """The statistics, with empty categories added up to `min_categories`."""
         if self.min_categories is None:
             return self.statistics
-        return self.statistics.widened(self.min_categories)
+        return self.statistics.with_min_categories(self.min_categories)
 
     @cached
     def _offsets(self) -> np.ndarray:
+        """The column at which each feature's categories start in the one-hot encoding."""
         return offsets_of(self.n_categories)
 
 
-def checked_min_categories(min_categories: Any, n_features: int) -> np.ndarray | None:
+def checked_min_categories(min_categories: ArrayLike | None, n_features: int) -> np.ndarray | None:
+    """Validate `min_categories`, and return it as an array with a value for each feature."""
     if min_categories is None:
         return None
     least = np.array(min_categories)

@@ -1,7 +1,7 @@
 """A matrix of category codes, and the same seen as a one-hot count matrix."""
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class CategoricalRows:
         *,
         skip_missing: bool = False,
         skip_unknown: bool = False,
-        names: Sequence[Any] | None = None,
+        names: Sequence[object] | None = None,
     ) -> None:
         self.n_rows, self.n_features = X.shape
         dtype = X.dtype if X.dtype in CODE_TYPES else np.int32 if np.can_cast(X.dtype, np.int32) else float
@@ -39,15 +39,16 @@ class CategoricalRows:
         self._names = range(self.n_features) if names is None else names
 
     def count_categories(self, n_jobs: int | None) -> np.ndarray:
-        """One more than the highest code of each feature, and at least 1."""
+        """Return each feature's number of categories, which is its highest code plus one."""
         chunks = split_evenly(self.n_rows, SCAN_VALUES // self.n_features + 1)
         parts = run_tasks(lambda _, chunk: self.codes[chunk].max(axis=0), chunks, thread_count(n_jobs))
         highest = np.max([np.zeros(self.n_features), *parts], axis=0)
         for column in np.flatnonzero(~np.isfinite(highest))[:1]:
-            self.refuse(int(self.codes[:, column].argmax()), column)
+            self.raise_invalid_code(int(self.codes[:, column].argmax()), column)
         return checked_sizes(highest + 1, self._names)
 
-    def refuse(self, row: int, column: int) -> NoReturn:
+    def raise_invalid_code(self, row: int, column: int) -> NoReturn:
+        """Raise a ValueError that says what is wrong with the category code in this cell."""
         if not self.skip_missing and self.codes[row].min() < 0 <= self.codes[row, column]:
             column = int(self.codes[row].argmin())  # scikit-learn expects a negative value to be named first
         value = self.codes[row, column]
@@ -75,16 +76,20 @@ class OneHot(Matrix):
         self._offsets = offsets
 
     def reader(self) -> RowReader:
+        """Return a native reader that yields each row's one-hot columns."""
         rows = self._rows
-        return CategoryReader(rows.codes, self._offsets, rows.skip_missing, rows.skip_unknown, rows.refuse)
+        return CategoryReader(
+            rows.codes, self._offsets, rows.skip_missing, rows.skip_unknown, rows.raise_invalid_code
+        )
 
     def chunks(self, chunk_cost: int, rows: np.ndarray | None = None) -> list[slice]:
+        """Split the rows into slices of about equal work."""
         n_rows = self.n_rows if rows is None else len(rows)
         return split_evenly(n_rows, chunk_cost // (self._rows.n_features + ROW_COST) + 1)
 
 
-def checked_sizes(n_categories: np.ndarray, names: Sequence[Any] | None = None) -> np.ndarray:
-    """The features' numbers of categories as int64, if a model can hold that many."""
+def checked_sizes(n_categories: np.ndarray, names: Sequence[object] | None = None) -> np.ndarray:
+    """Return the features' numbers of categories as int64, or raise ValueError if they are too many."""
     largest = int(n_categories.argmax())
     if n_categories[largest] > MAX_CATEGORIES or n_categories.sum() > MAX_CATEGORIES:
         raise ValueError(
@@ -96,5 +101,5 @@ def checked_sizes(n_categories: np.ndarray, names: Sequence[Any] | None = None) 
 
 
 def offsets_of(n_categories: np.ndarray) -> np.ndarray:
-    """Where each feature's categories start among those of all features, and then their total."""
+    """Return the one-hot column at which each feature's categories start, and then the total."""
     return np.append(0, np.cumsum(n_categories))

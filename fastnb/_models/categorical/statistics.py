@@ -1,4 +1,4 @@
-"""All that training keeps of a matrix of category codes: how often each class has each category."""
+"""The sufficient statistics of a matrix of category codes."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,6 +14,8 @@ from fastnb._models.counts.statistics import CountStatistics
 
 @dataclass(frozen=True, eq=False)
 class CategoricalStatistics(Stored):
+    """How often each class has each category of each feature."""
+
     classes: np.ndarray
     class_count: np.ndarray
     counts: Counts  # its words are the first feature's categories, then the second's, and so on
@@ -23,6 +25,7 @@ class CategoricalStatistics(Stored):
     def gather(
         cls, rows: CategoricalRows, labels: Labels, weights: np.ndarray | None, n_jobs: int | None
     ) -> Self:
+        """Count each feature's categories by class."""
         n_categories = rows.count_categories(n_jobs)
         found = CountStatistics.gather(OneHot(rows, offsets_of(n_categories)), labels, weights, n_jobs)
         return cls(found.classes, found.class_count, found.counts, n_categories)
@@ -32,6 +35,7 @@ class CategoricalStatistics(Stored):
         return len(self.n_categories)
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         counts, sizes = self.counts, self.n_categories
         check_stored_classes(self.classes, self.class_count)
         check_array(sizes, np.int64, (len(sizes),), "numbers of categories", low=1)
@@ -44,12 +48,15 @@ class CategoricalStatistics(Stored):
     def __add__(self, other: Self) -> Self:
         if len(self.n_categories) != len(other.n_categories):
             raise ValueError("Counts of different numbers of features do not add.")
-        left, right = self.widened(other.n_categories), other.widened(self.n_categories)
-        total = left._one_hot() + right._one_hot()
+        left, right = (
+            self.with_min_categories(other.n_categories),
+            other.with_min_categories(self.n_categories),
+        )
+        total = left._as_count_statistics() + right._as_count_statistics()
         return type(self)(total.classes, total.class_count, total.counts, left.n_categories)
 
-    def widened(self, at_least: np.ndarray) -> Self:
-        """The same counts, with at least this many categories in each feature."""
+    def with_min_categories(self, at_least: np.ndarray) -> Self:
+        """Return the same counts, padded to at least this many categories in each feature."""
         n_categories = checked_sizes(np.maximum(self.n_categories, at_least))
         if np.array_equal(n_categories, self.n_categories):
             return self
@@ -60,7 +67,7 @@ class CategoricalStatistics(Stored):
         return replace(self, counts=counts, n_categories=n_categories)
 
     def by_feature(self) -> list[Counts]:
-        """Each feature's own counts, with its categories as the words."""
+        """Split the counts into one table of categories by classes for each feature."""
         counts, features = self.counts, []
         for start, size in zip(offsets_of(self.n_categories)[:-1], self.n_categories, strict=True):
             indptr = counts.indptr[start : start + size + 1]
@@ -70,5 +77,6 @@ class CategoricalStatistics(Stored):
             )
         return features
 
-    def _one_hot(self) -> CountStatistics:
+    def _as_count_statistics(self) -> CountStatistics:
+        """Return these counts as the statistics of the one-hot encoded matrix."""
         return CountStatistics(self.classes, self.class_count, self.counts)

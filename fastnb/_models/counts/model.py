@@ -8,8 +8,7 @@ import numpy as np
 from fastnb._base.checks import check_choice, check_number
 from fastnb._base.immutable import cached, read_only
 from fastnb._base.stored import require
-from fastnb._models.counts.formulas import FORMULAS, check_combination
-from fastnb._models.counts.likelihood import FormulaInput, Likelihood
+from fastnb._models.counts.formulas import FORMULAS, FormulaInput, Likelihood, check_combination
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._scoring.decider import Rows
@@ -23,6 +22,8 @@ from fastnb.smoothing._checked import check_counts, checked_smoother
 
 @dataclass(frozen=True, eq=False)
 class CountModel(MatrixModel[Rows]):
+    """A Naive Bayes model of counts, whose event model `kind` names an entry of `FORMULAS`."""
+
     statistics: CountStatistics
     smoothing: Smoother
     fit_prior: bool
@@ -41,22 +42,23 @@ class CountModel(MatrixModel[Rows]):
         check_number("beta", self.beta)
 
     def checked(self) -> Self:
-        """Raise now what the estimate would, without making it."""
+        """Return this model, or raise the error that estimating its weights would raise."""
         counts = self.statistics.counts
         checked_prior(self.class_prior, counts.n_classes)
         check_counts(self.smoothing, counts)
         if self.rule != "mean":
             with np.errstate(over="ignore"):
-                if np.isinf(self._given.alpha.sum() + counts.class_totals.max()):
+                if np.isinf(self._formula_input.alpha.sum() + counts.class_totals.max()):
                     raise ValueError("alpha and the counts add up to more than float64 can hold.")
         if self.rule in ("bayes", "gibbs") and self.beta == 0:
             raise ValueError(f"rule={self.rule!r} needs beta above 0, or the prior is not a distribution.")
         if self.rule == "gibbs":
             check_dense_size(counts, "rule='gibbs'")
-        FORMULAS[self.kind].check_size(self._given)
+        FORMULAS[self.kind].check_size(self._formula_input)
         return self
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         require(type(self.statistics) is CountStatistics and self.statistics.counts.n_words, "statistics")
         require(self.smoothing is not None, "smoothing")
         checked_smoother(self.smoothing, self.statistics.counts.n_words)
@@ -64,6 +66,7 @@ class CountModel(MatrixModel[Rows]):
         self.checked()
 
     def merged(self, other: Self) -> Self:
+        """Return a model with the statistics of both models."""
         if self.binarize != other.binarize:
             raise ValueError(
                 "Counts made with different settings do not mix: "
@@ -73,37 +76,44 @@ class CountModel(MatrixModel[Rows]):
 
     @cached
     def log_prior(self) -> np.ndarray:
+        """The log prior probability of each class."""
         return class_log_prior(self.statistics.class_count, self.fit_prior, self.class_prior)
 
     @property
-    def _given(self) -> FormulaInput:
+    def _formula_input(self) -> FormulaInput:
+        """The statistics and settings that the model's formulas read."""
         return FormulaInput(self.statistics, self.smoothing, self.rule, self.norm, self.beta, self.seed)
 
     @cached
     def likelihood(self) -> Likelihood:
-        """Under the Bayes rule, that of the posterior mean."""
+        """The weights and constants of the log-likelihood. The rule "bayes" gives the posterior mean's."""
         formula = FORMULAS[self.kind]
-        return (formula.drawn if self.rule == "gibbs" and formula.drawn else formula.point)(self._given)
+        sample = formula.posterior_sample if self.rule == "gibbs" else None
+        return (sample or formula.point_estimate)(self._formula_input)
 
     def form(self) -> Form:
+        """Return the scoring function that the event model and the decision rule give."""
         formula, link = FORMULAS[self.kind], Softmax(self.log_prior, self.temperature)
-        if self.rule == "bayes" and formula.predictive is not None:
-            return formula.predictive(self._given, link)
+        if self.rule == "bayes" and formula.posterior_predictive is not None:
+            return formula.posterior_predictive(self._formula_input, link)
         weights, constant, required = self.likelihood
         return LinearForm(
             weights, constant + self.log_prior if formula.uses_prior else constant, link, None, required
         )
 
     def kernel_rows(self, rows: Rows) -> Rows:
+        """Return the rows unchanged, since the kernels read counts as they are."""
         return rows
 
     @cached
     def feature_log_prob(self) -> np.ndarray:
+        """The log probability of each feature in each class, as classes x features."""
         probabilities = FORMULAS[self.kind].probabilities
         return read_only(
-            log(probabilities(self._given)) if probabilities else self.likelihood.weights.to_dense()
+            log(probabilities(self._formula_input)) if probabilities else self.likelihood.weights.to_dense()
         )
 
     @cached
     def feature_count(self) -> np.ndarray:
+        """The count of each feature in each class, as classes x features."""
         return read_only(self.statistics.counts.to_dense())

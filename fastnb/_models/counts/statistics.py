@@ -1,4 +1,4 @@
-"""All that training keeps of a count matrix: sums by class."""
+"""The sufficient statistics of a count matrix, which are its sums by class."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +14,7 @@ from fastnb._base.threads import run_tasks, thread_count
 from fastnb._kernels import ClassCounter
 
 CHUNK_VALUES = 1 << 20
-ROUNDING = 1e-14  # of a sum: some fifty units in its last place
+RELATIVE_ROUNDING_ERROR = 1e-14  # some fifty units in the last place of a sum
 NEVER_LEARNT = (
     "Cannot forget these documents: a count would go below zero. "
     "They were not learnt with these labels and weights, or are already forgotten."
@@ -23,10 +23,12 @@ NEVER_LEARNT = (
 
 @dataclass(frozen=True, eq=False)
 class CountStatistics(Stored):
+    """The weighted number of rows in each class, and the sum of each feature in each class."""
+
     classes: np.ndarray
     class_count: np.ndarray
     counts: Counts
-    # For each class, how far rounding in earlier subtractions may have moved its counts. None is not at all.
+    # For each class, how far rounding in earlier subtractions may have moved its counts. None means zero.
     rounding: np.ndarray | None = None
 
     @property
@@ -34,6 +36,7 @@ class CountStatistics(Stored):
         return self.counts.n_words
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         check_stored_classes(self.classes, self.class_count)
         counts = self.counts
         require(type(counts) is Counts and counts.n_classes == len(self.classes), "counts")
@@ -42,18 +45,20 @@ class CountStatistics(Stored):
 
     @classmethod
     def gather(cls, matrix: Matrix, labels: Labels, weights: np.ndarray | None, n_jobs: int | None) -> Self:
+        """Sum a matrix's rows by class, on several threads."""
         rows = labels.rows_by_class(None)  # rows of no weight are read too, so that they are checked
         chunks = matrix.chunks(CHUNK_VALUES, rows)
         n_threads = min(thread_count(n_jobs), len(chunks))
         workers = [(matrix.reader(), ClassCounter()) for _ in range(n_threads)]
 
-        def count(thread: int, chunk: slice) -> counts.Drained:
+        def count_chunk(thread: int, chunk: slice) -> counts.Drained:
+            """Sum one chunk of rows by class."""
             # Draining each chunk fixes the order of the additions, whichever thread takes it.
             reader, counter = workers[thread]
             counter.add(reader, rows[chunk], labels.codes, weights)
             return counter.drain()
 
-        parts = run_tasks(count, chunks, n_threads)
+        parts = run_tasks(count_chunk, chunks, n_threads)
         table = counts.assemble(parts, np.arange(len(labels.classes)), matrix.n_features, n_threads)
         return cls(labels.classes, labels.class_count(weights), table)
 
@@ -64,14 +69,14 @@ class CountStatistics(Stored):
         return self.add_aligned(same, other, same)
 
     def add_aligned(self, own_rows: np.ndarray, other: Self, other_rows: np.ndarray) -> Self:
-        """Add statistics with other words. The rows say where each word of the sum is found, or are -1."""
+        """Add statistics of another vocabulary, given each merged word's row in either, or -1."""
         check_total_weight(self.class_count, other.class_count)
         classes = join_classes(self.classes, other.classes)
         own_places, other_places = places_in(classes, self.classes), places_in(classes, other.classes)
         class_count, rounding = np.zeros((2, len(classes)))
-        for addend, places in ((self, own_places), (other, other_places)):
-            class_count[places] += addend.class_count
-            rounding[places] += 0 if addend.rounding is None else addend.rounding
+        for part, places in ((self, own_places), (other, other_places)):
+            class_count[places] += part.class_count
+            rounding[places] += 0 if part.rounding is None else part.rounding
         table = counts.add(
             counts.Placed(self.counts, own_rows, own_places),
             counts.Placed(other.counts, other_rows, other_places),
@@ -80,12 +85,14 @@ class CountStatistics(Stored):
         return type(self)(classes, class_count, table, rounding if rounding.any() else None)
 
     def after_subtraction(self, before: Self) -> Self:
-        """After a subtraction from `before`: refuse negative counts, and drop what is now empty."""
+        """Drop the pairs and classes that a subtraction has emptied, or raise if a count is negative."""
         if len(self.counts.values) > len(before.counts.values):
             raise ValueError(NEVER_LEARNT)
         rounding = np.zeros(len(self.classes)) if self.rounding is None else self.rounding
-        values = _without_rounding(self.counts.values, before.counts.values, rounding[self.counts.classes])
-        class_count = _without_rounding(self.class_count, before.class_count, rounding)
+        values = _zero_rounding_errors(
+            self.counts.values, before.counts.values, rounding[self.counts.classes]
+        )
+        class_count = _zero_rounding_errors(self.class_count, before.class_count, rounding)
         kept = values > 0
         stays = (class_count > 0) | (before.class_count == 0)
         if np.any(values < 0) or np.any(class_count < 0) or not stays[self.counts.classes[kept]].all():
@@ -97,12 +104,14 @@ class CountStatistics(Stored):
             int(stays.sum()),
         )
         # What is left of a large sum still carries that sum's rounding. Whole numbers carry none.
-        rounding = (rounding + ROUNDING * before.counts.class_totals.clip(before.class_count))[stays]
+        rounding = (rounding + RELATIVE_ROUNDING_ERROR * before.counts.class_totals.clip(before.class_count))[
+            stays
+        ]
         is_exact = not (np.any(class_count % 1) or np.any(values % 1) or self.rounding is not None)
         return type(self)(self.classes[stays], class_count[stays], table, None if is_exact else rounding)
 
 
-def _without_rounding(remainders: np.ndarray, before: np.ndarray, rounding: np.ndarray) -> np.ndarray:
-    """Fractional weights, added and taken away in different orders, leave a trace that should be zero."""
+def _zero_rounding_errors(remainders: np.ndarray, before: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """Set to zero the remainders of a subtraction that are only rounding errors."""
     trace = 1e-10 * before + np.minimum(rounding, 0.01 * before)
     return np.where(np.abs(remainders) <= np.minimum(trace, 0.5), 0, remainders)

@@ -12,6 +12,8 @@ from fastnb._scoring.forms import Contributions, Softmax
 
 
 class Densities(NamedTuple):
+    """The parameters of each feature's density in each class. `epsilon` was added to the variances."""
+
     epsilon: float
     means: np.ndarray
     variances: np.ndarray  # classes x features, smoothed; zero only where they play no part
@@ -19,7 +21,7 @@ class Densities(NamedTuple):
 
 
 class GaussianForm:
-    """Where a variance is zero, the feature is left out."""
+    """The scoring function of a Gaussian model. A feature whose variance is zero is left out."""
 
     def __init__(self, densities: Densities, bias: np.ndarray, link: Softmax) -> None:
         self.bias, self.link = bias, link
@@ -38,15 +40,18 @@ class GaussianForm:
 
     @cached
     def _scorer(self) -> Scorer:
+        """The kernel for normal densities, or for Student's."""
         peak = self.bias + self._log_peaks.sum(axis=1)
         if self._powers is None:
             return GaussianScorer(self._means, self._scales, peak)
         return StudentScorer(self._means, self._scales, self._powers, peak)
 
     def scorer(self, best_only: bool, n_jobs: int | None) -> Scorer:
+        """Return the kernel that scores rows."""
         return self._scorer
 
     def contributions(self, ids: np.ndarray, values: np.ndarray) -> Contributions:
+        """Return the log density of each feature of one row in each class."""
         row = np.bincount(ids, values, self._means.shape[1])
         squares = np.square((row - self._means) * self._scales)
         falls = squares / 2 if self._powers is None else self._powers * np.log1p(squares)

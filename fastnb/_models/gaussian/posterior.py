@@ -1,7 +1,5 @@
 """A Gaussian model's parameters under a normal-inverse-gamma prior."""
 
-from typing import Any
-
 import numpy as np
 
 from fastnb._base.checks import check_choice
@@ -13,10 +11,14 @@ OUT_OF_RANGE = "The posterior's variances are beyond the range of float64. Resca
 
 
 def needs_posterior(rule: str, prior: NormalInverseGamma | None) -> bool:
+    """Tell whether these settings need a posterior, rather than the maximum likelihood estimate."""
     return prior is not None or rule not in ("ml", "mean")
 
 
-def check_gaussian_rule(rule: Any, prior: Any, shared_variance: bool, n_features: int) -> None:
+def check_gaussian_rule(
+    rule: str, prior: NormalInverseGamma | None, shared_variance: bool, n_features: int
+) -> None:
+    """Raise ValueError unless the decision rule, the prior and `shared_variance` go together."""
     check_choice("rule", rule, RULES)
     if shared_variance and needs_posterior(rule, prior):
         raise ValueError(
@@ -36,12 +38,15 @@ def check_gaussian_rule(rule: Any, prior: Any, shared_variance: bool, n_features
 
 
 def weak_prior(mean: np.ndarray, variance: np.ndarray) -> NormalInverseGamma:
-    """Expects each class to be like the data as a whole. Its variance is worth one row, and its mean 0.01."""
+    """Return the default prior, which expects each class to be like the data as a whole.
+
+    Its variance is worth one row, and its mean 0.01.
+    """
     return NormalInverseGamma(mean, 0.01, 1.5, np.where(variance > 0, variance, 1) / 2)
 
 
-def posterior_of(prior: NormalInverseGamma, statistics: GaussianStatistics) -> NormalInverseGamma:
-    """With parameters that broadcast to classes x features."""
+def update_prior(prior: NormalInverseGamma, statistics: GaussianStatistics) -> NormalInverseGamma:
+    """Return the posterior given the statistics, with parameters that broadcast to classes x features."""
     count = statistics.class_count[:, None]
     try:
         return prior.update(n=count, mean=statistics.means, sum_of_squares=count * statistics.variances)
@@ -52,7 +57,10 @@ def posterior_of(prior: NormalInverseGamma, statistics: GaussianStatistics) -> N
 def parameters_by_rule(
     posterior: NormalInverseGamma, statistics: GaussianStatistics, rule: str, seed: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Means and variances. For "bayes", the Student t's centres and squared scales."""
+    """Return the means and variances that a decision rule takes from the posterior.
+
+    For "bayes", they are the Student t's centres and squared scales.
+    """
     seen = statistics.class_count > 0
     if rule == "bayes":
         _, means, scales = posterior.predictive_parameters()

@@ -1,4 +1,4 @@
-"""All that training keeps of real-valued features: weighted means and variances by class."""
+"""The sufficient statistics of real-valued features, which are weighted means and variances by class."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -20,7 +20,10 @@ TOO_LARGE = "Input X contains values so large that their variance overflows floa
 
 
 class Moments(NamedTuple):
-    """Arrays that broadcast together. Where the weight is zero, so are the mean and the variance."""
+    """The total weight, the mean and the variance of samples.
+
+    The arrays broadcast together. Where the weight is zero, so are the mean and the variance.
+    """
 
     weight: np.ndarray
     mean: np.ndarray
@@ -29,7 +32,10 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GaussianStatistics(Stored):
-    """`means` and `variances` are classes x features, unsmoothed, and zero for a class of no weight."""
+    """The weighted number of rows in each class, and each feature's mean and variance there.
+
+    `means` and `variances` are classes x features, unsmoothed, and zero for a class of no weight.
+    """
 
     classes: np.ndarray
     class_count: np.ndarray
@@ -38,20 +44,24 @@ class GaussianStatistics(Stored):
 
     @classmethod
     def gather(cls, rows: Matrix, labels: Labels, weights: np.ndarray | None, n_jobs: int | None) -> Self:
-        """`rows` must have been made with `values="real"`."""
+        """Compute each feature's mean and variance by class, from a matrix made with `values="real"`."""
         n_classes = len(labels.classes)
         _check_size(n_classes, rows.n_features)
         chunks = rows.chunks(max(CHUNK_VALUES, VALUES_PER_PAIR * n_classes * rows.n_features))
         readers = [rows.reader() for _ in range(min(thread_count(n_jobs), len(chunks)))]
 
-        def measure(thread: int, chunk: slice) -> Moments:
+        def measure_chunk(thread: int, chunk: slice) -> Moments:
+            """Return the means and variances by class of one chunk of rows."""
             parts = gather_moments(readers[thread], chunk.start, chunk.stop, labels.codes, weights, n_classes)
-            return _of_chunk(*parts)
+            return _chunk_moments(*parts)
 
-        return cls._of(labels.classes, reduce(pooled, run_tasks(measure, chunks, len(readers))))
+        return cls._from_moments(
+            labels.classes, reduce(pool_moments, run_tasks(measure_chunk, chunks, len(readers)))
+        )
 
     @classmethod
-    def _of(cls, classes: np.ndarray, moments: Moments) -> Self:
+    def _from_moments(cls, classes: np.ndarray, moments: Moments) -> Self:
+        """Build the statistics from moments, or raise ValueError if those have overflowed."""
         if not np.isfinite(moments.weight).all():
             raise ValueError("The sample weights are so large that their sum overflows float64.")
         if not (np.isfinite(moments.mean).all() and np.isfinite(moments.variance).all()):
@@ -63,14 +73,15 @@ class GaussianStatistics(Stored):
         return self.means.shape[1]
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         check_stored_classes(self.classes, self.class_count)
         require(np.ndim(self.means) == 2 and np.size(self.means), "means")
         shape = (len(self.classes), np.shape(self.means)[1])
         check_array(self.means, np.float64, shape, "means", low=-np.finfo(np.float64).max)
         check_array(self.variances, np.float64, shape, "variances")
 
-    def across_classes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each feature: its mean, its variance within a class on average, and its whole variance."""
+    def overall_moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each feature's overall mean, its mean variance within classes, and its total variance."""
         count = self.class_count
         seen = count > 0
         shares = (count[seen] / count.sum())[:, None]
@@ -81,7 +92,7 @@ class GaussianStatistics(Stored):
         within = (shares * self.variances[seen]).sum(axis=0)
         return origin + shift, within, within + (shares * offsets * offsets).sum(axis=0)
 
-    def check_resolved(self, smoothed_variances: np.ndarray) -> None:
+    def check_no_underflow(self, smoothed_variances: np.ndarray) -> None:
         """Refuse a feature that varies, but so little that it would pass for a constant."""
         suspects = np.flatnonzero(smoothed_variances < np.finfo(np.float64).tiny)
         cells = np.flatnonzero(self.class_count)[:, None], suspects
@@ -98,9 +109,12 @@ class GaussianStatistics(Stored):
         classes = join_classes(self.classes, other.classes)
         _check_size(len(classes), self.n_features)
         check_total_weight(self.class_count, other.class_count)
-        return self._of(classes, pooled(self._within(classes), other._within(classes)))
+        return self._from_moments(
+            classes, pool_moments(self._moments_for_classes(classes), other._moments_for_classes(classes))
+        )
 
-    def _within(self, classes: np.ndarray) -> Moments:
+    def _moments_for_classes(self, classes: np.ndarray) -> Moments:
+        """Return the moments laid out for a larger list of classes, with zeros for the new ones."""
         shape = (len(classes), self.n_features)
         moments = Moments(np.zeros((len(classes), 1)), np.zeros(shape), np.zeros(shape))
         places = places_in(classes, self.classes)
@@ -111,8 +125,8 @@ class GaussianStatistics(Stored):
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the result is checked
-def pooled(left: Moments, right: Moments) -> Moments:
-    """The moments of two samples taken together."""
+def pool_moments(left: Moments, right: Moments) -> Moments:
+    """Return the weight, mean and variance of two samples taken together."""
     weight = left.weight + right.weight
     divisor = np.where(weight > 0, weight, 1)
     left_share, right_share = left.weight / divisor, right.weight / divisor
@@ -124,20 +138,22 @@ def pooled(left: Moments, right: Moments) -> Moments:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _of_chunk(
+def _chunk_moments(
     dense_weight: np.ndarray, dense: np.ndarray, sparse_weight: np.ndarray, sparse: np.ndarray
 ) -> Moments:
+    """Combine the kernel's results for a chunk's dense and sparse rows into moments by class."""
     of_dense = Moments(dense_weight[:, None], dense[:, 0] + dense[:, 1], dense[:, 2].copy())
     of_dense.variance[(of_dense.variance == 0) & (dense[:, 1] != 0)] = UNDERFLOWED
     if not sparse_weight.any():
         return of_dense
     stored = Moments(sparse[..., 0], sparse[..., 1] + sparse[..., 2], sparse[..., 3])
     zeros = Moments(sparse_weight[:, None] - stored.weight, np.zeros(1), np.zeros(1))
-    of_sparse = pooled(stored, zeros)._replace(weight=sparse_weight[:, None])
-    return pooled(of_dense, of_sparse) if dense_weight.any() else of_sparse
+    of_sparse = pool_moments(stored, zeros)._replace(weight=sparse_weight[:, None])
+    return pool_moments(of_dense, of_sparse) if dense_weight.any() else of_sparse
 
 
 def _check_size(n_classes: int, n_features: int) -> None:
+    """Raise ValueError if a table of classes by features would be too large."""
     if n_classes * n_features > MAX_PAIRS:
         raise ValueError(
             f"A Gaussian model of {n_classes:,} classes and {n_features:,} features is too large: "

@@ -1,9 +1,9 @@
 """The settings that turn a corpus's statistics into scores."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb._base.checks import check_choice, check_flag, check_number
 from fastnb._base.counts import scaled_by_word
@@ -15,6 +15,7 @@ from fastnb._models.text.term_weights import ClassEntropy
 from fastnb._scoring.priors import checked_prior
 from fastnb._scoring.temperature import Temperature
 from fastnb._text.analysis import Analysis
+from fastnb.smoothing import Smoother
 from fastnb.smoothing._checked import checked_smoother
 
 MODELS = ("multinomial", "complement", "bernoulli")
@@ -22,12 +23,14 @@ MODELS = ("multinomial", "complement", "bernoulli")
 
 @dataclass(frozen=True)
 class Estimation:
+    """The settings of a text model that can change without reading the documents again."""
+
     model: str = "multinomial"
-    smoothing: Any = None
+    smoothing: Smoother = None  # type: ignore[assignment]  # None becomes Laplace()
     fit_prior: bool = True
-    class_prior: Any = None
+    class_prior: ArrayLike | None = None
     rule: str = "mean"
-    random_state: Any = None
+    random_state: int | None = None
     entropy_power: float = 0.0
     calibrate: bool = False
     refine: bool = False
@@ -48,7 +51,7 @@ class Estimation:
         check_combination(self.model, self.smoothing, self.rule)
 
     def adapted_analysis(self, analysis: Analysis) -> Analysis:
-        """The analysis as this model needs it."""
+        """Return the text analysis with the weighting that this event model needs, or raise on a clash."""
         if analysis.weighting == "tfidf" or self.entropy_power or self.refine:
             weighted = "entropy_power" if self.entropy_power else "weighting='tfidf'"
             weighted = "`refine=True`" if self.refine else weighted
@@ -63,6 +66,7 @@ class Estimation:
     def count_model(
         self, statistics: TextStatistics, weighting: str, temperature: Temperature | None
     ) -> CountModel:
+        """Return the count model of a corpus's statistics, with the counts scaled by idf under tf-idf."""
         by_class = statistics.by_class
         if weighting == "tfidf":
             by_class = replace(by_class, counts=scaled_by_word(by_class.counts, statistics.idf))
@@ -70,7 +74,7 @@ class Estimation:
             by_class,
             self.smoothing,
             self.fit_prior,
-            self.class_prior,
+            None if self.class_prior is None else np.array(self.class_prior),
             self.model,
             rule=self.rule,
             seed=self.random_state,
@@ -78,6 +82,7 @@ class Estimation:
         ).checked()
 
     def term_scales(self, statistics: TextStatistics, model: CountModel) -> np.ndarray | None:
+        """Return each term's entropy weight raised to `entropy_power`, or None if that is zero."""
         if not self.entropy_power:
             return None
         return (

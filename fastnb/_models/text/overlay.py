@@ -1,10 +1,11 @@
-"""Documents learnt or forgotten a few at a time, and not yet folded into the statistics.
+"""Documents learnt or forgotten a few at a time, and not yet merged into the statistics.
 
 An overlay takes only whole counts. Their sums are exact in any order, so it does not matter when they are
-folded in, and whatever an overlay declines is done on the folded statistics with the same result.
+merged, and whatever an overlay declines is done on the merged statistics with the same result.
 """
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Sized
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -17,25 +18,26 @@ from fastnb._native.text.live_counts import LiveCounts
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 
-FEW_TEXTS, FEW_CHARACTERS = 32, 1 << 18  # the most in one call
+MAX_BATCH_TEXTS, MAX_BATCH_CHARACTERS = 32, 1 << 18  # the most in one call
 MAX_WEIGHT, MAX_TOTAL = 2**20, 2**52  # a call then adds under 2^44, and float64 is exact up to 2^53
-# Folding costs as much as the model is large, so an overlay may grow in proportion, from these sizes up.
-LEAST_DOCUMENTS, LEAST_CHARACTERS, LEAST_TERMS = 256, 1 << 18, 1 << 15
+# The cost of a merge grows with the model, so an overlay may grow with it too, from these sizes up.
+BASE_DOCUMENTS, BASE_CHARACTERS, BASE_TERMS = 256, 1 << 18, 1 << 15
 PAIRS_PER_DOCUMENT, CHARACTERS_PER_PAIR, PAIRS_PER_TERM = 64, 16, 4
 
 
-def few_texts(texts: Any) -> list[str] | None:
-    """The texts, if they are a short list or column of str. It reads no iterator, and refuses nothing."""
-    if type(texts) not in (list, tuple):
-        if not (getattr(texts, "ndim", None) == 1 and hasattr(texts, "tolist") and len(texts) <= FEW_TEXTS):
-            return None
-        texts = texts.tolist()
-    if not (0 < len(texts) <= FEW_TEXTS and all(isinstance(text, str) for text in texts)):
+def as_small_batch(texts: object) -> list[str] | None:
+    """Return the texts as a list if they are a short list or column of str, and otherwise None."""
+    if getattr(texts, "ndim", None) == 1 and isinstance(texts, Sized) and hasattr(texts, "tolist"):
+        texts = texts.tolist() if len(texts) <= MAX_BATCH_TEXTS else None
+    if not (type(texts) is list or type(texts) is tuple):
         return None
-    return list(texts) if sum(map(len, texts)) <= FEW_CHARACTERS else None
+    if not (0 < len(texts) <= MAX_BATCH_TEXTS and all(isinstance(text, str) for text in texts)):
+        return None
+    return list(texts) if sum(map(len, texts)) <= MAX_BATCH_CHARACTERS else None
 
 
-def is_whole(statistics: TextStatistics) -> bool:
+def has_integer_counts(statistics: TextStatistics) -> bool:
+    """Tell whether all counts are exact whole numbers, so that their sums do not depend on order."""
     by_class = statistics.by_class
     return bool(
         by_class.rounding is None
@@ -50,19 +52,25 @@ def is_whole(statistics: TextStatistics) -> bool:
     )
 
 
-class Change(NamedTuple):
+class DocumentUpdate(NamedTuple):
+    """One document that is learnt or forgotten."""
+
     text: str
-    label: int  # the class's place
+    label: int  # the class's index
     weight: float  # negative to forget
 
 
+# A linked list holds the last update and those before it, or is empty.
+LinkedUpdates: TypeAlias = "tuple[DocumentUpdate, LinkedUpdates] | tuple[()]"
+
+
 class Overlay(NamedTuple):
-    """Immutable, but for `live`, which it shares with the overlays before and after it."""
+    """Recent updates on top of base statistics. Only `live`, which successive overlays share, is mutable."""
 
     base: TextStatistics
     live: LiveCounts
     n_changes: int
-    changes: tuple[Any, ...]  # a linked list: the last change and those before it, or empty
+    changes: LinkedUpdates
     n_characters: int
     n_documents: int
     class_count: np.ndarray
@@ -71,21 +79,26 @@ class Overlay(NamedTuple):
     n_pairs: int
 
     @classmethod
-    def on(cls, base: TextStatistics) -> Self:
+    def from_statistics(cls, base: TextStatistics) -> Self:
+        """Return an overlay with no updates on these statistics."""
         by_class = base.by_class
-        live = LiveCounts(base, _max_changes(base) + FEW_TEXTS)
+        live = LiveCounts(base, _max_changes(base) + MAX_BATCH_TEXTS)
         totals = by_class.class_count, by_class.counts.class_totals
         return cls(base, live, 0, (), 0, base.n_documents, *totals, live.n_terms, live.n_pairs)
 
-    def has_room(self) -> bool:
+    def has_capacity(self) -> bool:
+        """Tell whether this overlay is the latest, and small enough to take another update."""
         return (
             self.live.version == self.n_changes < _max_changes(self.base)
-            and self.n_characters < LEAST_CHARACTERS + self.n_pairs * CHARACTERS_PER_PAIR
-            and self.live.n_met < LEAST_TERMS + self.n_pairs // PAIRS_PER_TERM
+            and self.n_characters < BASE_CHARACTERS + self.n_pairs * CHARACTERS_PER_PAIR
+            and self.live.n_met < BASE_TERMS + self.n_pairs // PAIRS_PER_TERM
         )
 
-    def changed(self, analysis: Analysis, changes: list[Change]) -> Self | None:
-        """None if a class would go, a sum would be inexact, or a document cannot have been learnt."""
+    def with_changes(self, analysis: Analysis, changes: list[DocumentUpdate]) -> Self | None:
+        """Return the overlay with more documents learnt or forgotten.
+
+        Return None if a class would be emptied, a sum would be inexact, or a document was never learnt.
+        """
         class_count, class_totals = self.class_count.copy(), self.class_totals.copy()
         live, version, linked = self.live, self.n_changes, self.changes
         n_characters, n_documents, is_binary = (
@@ -110,8 +123,8 @@ class Overlay(NamedTuple):
             self.base, live, version, linked, n_characters, n_documents, class_count, class_totals, *sizes
         )
 
-    def excerpt(self, analysis: Analysis, documents: Documents) -> tuple[Terms, Counts] | None:
-        """The known terms of the documents, and their counts. None if a later overlay has changed `live`."""
+    def count_terms_of(self, analysis: Analysis, documents: Documents) -> tuple[Terms, Counts] | None:
+        """Return the documents' known terms and their counts by class, or None if the overlay is outdated."""
         arrays = self.live.excerpt(self.n_changes, analysis.new_tokenizer(), documents)
         if arrays is None:
             return None
@@ -119,21 +132,24 @@ class Overlay(NamedTuple):
         text, offsets, indptr, classes, values = map(np.frombuffer, arrays, dtypes)
         return Terms(text, offsets), Counts(indptr, classes, values, len(self.class_count))
 
-    def folded(self, analysis: Analysis) -> TextStatistics:
-        learnt: list[Change] = []
-        forgotten: list[Change] = []
+    def merged_statistics(self, analysis: Analysis) -> TextStatistics:
+        """Return the base statistics with all updates counted in."""
+        learnt: list[DocumentUpdate] = []
+        forgotten: list[DocumentUpdate] = []
         linked = self.changes
         while linked:
             change, linked = linked
             (learnt if change.weight > 0 else forgotten).append(change)
-        statistics = self.base + self._counted(analysis, learnt) if learnt else self.base
-        return statistics - self._counted(analysis, forgotten) if forgotten else statistics
+        statistics = self.base + self._count_updates(analysis, learnt) if learnt else self.base
+        return statistics - self._count_updates(analysis, forgotten) if forgotten else statistics
 
-    def _counted(self, analysis: Analysis, changes: list[Change]) -> TextStatistics:
+    def _count_updates(self, analysis: Analysis, changes: list[DocumentUpdate]) -> TextStatistics:
+        """Count the terms of the updates' documents by class, with positive weights."""
         texts, places, weights = zip(*changes, strict=True)
         labels = Labels(self.base.by_class.classes, np.array(places, np.int32))
         return count_texts(analysis, texts, labels, np.abs(weights), 1)
 
 
 def _max_changes(base: TextStatistics) -> int:
-    return LEAST_DOCUMENTS + len(base.by_class.counts.values) // PAIRS_PER_DOCUMENT
+    """Return how many updates an overlay on these statistics may hold."""
+    return BASE_DOCUMENTS + len(base.by_class.counts.values) // PAIRS_PER_DOCUMENT

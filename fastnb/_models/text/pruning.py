@@ -9,6 +9,8 @@ from fastnb._base.checks import check_whole
 
 @dataclass(frozen=True)
 class Pruning:
+    """The limits on frequency and number that a term must meet to stay in the vocabulary."""
+
     min_count: int = 1
     min_df: int = 1
     drop_top: int = 0
@@ -25,6 +27,7 @@ class Pruning:
         )
 
     def choose(self, occurrences: np.ndarray, document_counts: np.ndarray) -> np.ndarray:
+        """Return a mask of the terms that meet the limits."""
         chosen = (occurrences >= self.min_count) & (document_counts >= self.min_df)
         if self.drop_top:
             chosen &= ~most_frequent(occurrences, np.ones_like(chosen), self.drop_top)
@@ -32,7 +35,7 @@ class Pruning:
 
 
 def most_frequent(occurrences: np.ndarray, candidates: np.ndarray, limit: int) -> np.ndarray:
-    """At most `limit` of the candidates: by count descending, then by position, which is term order."""
+    """Return a mask of the `limit` most frequent candidates. A tie goes to the earlier term."""
     ids = np.flatnonzero(candidates)
     chosen = np.zeros_like(candidates)
     chosen[ids[np.argsort(-occurrences[ids], kind="stable")[:limit]]] = True

@@ -1,4 +1,4 @@
-"""What refinement adds to a text model. `_learning/refining.py` fits it."""
+"""The discriminative correction of a refined text model, and how it joins the Naive Bayes weights."""
 
 from dataclasses import dataclass
 
@@ -27,16 +27,18 @@ class Refinement(Stored):
 
     correction: Correction
     blend: float
-    strength: float  # that the correction was fitted with
+    strength: float  # the inverse regularization C that the correction was fitted with
     temperature: Temperature | None = None
 
     def applied_to(self, form: LinearForm) -> LinearForm:
+        """Return the linear scores that blend these Naive Bayes weights with the correction."""
         scales = term_scales_of(form)
         weights = self.correction.added_to(form.weights, self.blend, scales)
         bias = np.where(form.bias > -np.inf, self.correction.bias, -np.inf)
         return LinearForm(weights, bias, form.link._replace(temperature=self.temperature), scales)
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         require(type(self.correction) is Correction, "correction")
         require(isinstance(self.temperature, Temperature | None), "temperature")
         check_number("blend", self.blend, 0, LARGEST)
@@ -44,4 +46,5 @@ class Refinement(Stored):
 
 
 def term_scales_of(form: LinearForm) -> np.ndarray | None:
+    """Return the model's term scales, raised to a floor, or None if it has none."""
     return None if form.term_scales is None else np.maximum(form.term_scales, LEAST_TERM_SCALE)

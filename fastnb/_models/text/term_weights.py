@@ -1,4 +1,4 @@
-"""Weights of terms that follow from the statistics, and so are worked out at estimate time."""
+"""Term weights that are computed from a corpus's statistics: idf and class entropy."""
 
 from typing import NamedTuple, Self
 
@@ -6,18 +6,20 @@ import numpy as np
 
 from fastnb._base.counts import Counts
 
-EVEN_DOCUMENTS = 0.3  # imagined for each term and spread over the classes, so that rare terms look less pure
+# Each term is given this many documents, spread evenly over the classes, so that a rare term looks less pure.
+PSEUDO_DOCUMENTS = 0.3
 LEAST_WEIGHT = 1e-6  # never zero, because a table may hold -inf
 
 
 def inverse_document_frequency(document_counts: np.ndarray, n_documents: int) -> np.ndarray:
+    """Return each term's smoothed idf, log((1 + documents) / (1 + documents with the term)) + 1."""
     return np.log((1.0 + n_documents) / (1.0 + document_counts)) + 1
 
 
 def class_balance(totals: np.ndarray, n_mentions: float) -> tuple[np.ndarray, float]:
-    """What brings each class to the mean size, and the entropy's pseudo-count."""
+    """Return the factor that scales each class to the mean size, and the entropy's pseudo-count."""
     balance = totals.mean() / np.where(totals > 0, totals, 1)
-    return balance, EVEN_DOCUMENTS * totals.sum() / n_mentions / len(totals)
+    return balance, PSEUDO_DOCUMENTS * totals.sum() / n_mentions / len(totals)
 
 
 class ClassEntropy(NamedTuple):
@@ -30,6 +32,7 @@ class ClassEntropy(NamedTuple):
 
     @classmethod
     def of(cls, counts: Counts, document_counts: np.ndarray) -> Self:
+        """Compute the sums from which each term's entropy over the classes follows."""
         balance, pseudo_count = class_balance(counts.class_totals, document_counts.sum(dtype=float))
         seen = counts.values * balance.take(counts.classes) + pseudo_count
         unseen = (counts.n_classes - np.diff(counts.indptr)) * pseudo_count
@@ -37,6 +40,6 @@ class ClassEntropy(NamedTuple):
         return cls(balance, pseudo_count, counts.sum_by_word(seen) + unseen, sums)
 
     def weights(self) -> np.ndarray:
-        """From 1 for a term of one class, down to 0 for a term that all classes use alike."""
+        """Return each term's weight, which is 1 minus its normalized entropy over the classes."""
         entropy = np.log(self.masses) - self.sums / self.masses
         return np.maximum(1 - entropy / np.log(max(len(self.balance), 2)), LEAST_WEIGHT)
