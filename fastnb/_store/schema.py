@@ -117,7 +117,11 @@ STORED_TYPES = (
         MixedColumn,
         "name kind statistics categories text edges weight conventions span",
     ),
-    StoredType("Conventions", Conventions, "decimal_mark groups_with_commas date_order na_is_category"),
+    StoredType(
+        "Conventions",
+        Conventions,
+        "decimal_mark groups_with_commas date_order na_is_category has_percent_signs max_magnitude",
+    ),
     StoredType("TextSettings", TextSettings, "analysis pruning estimation temperature"),
     _model_type(
         "MultiLabelModel",

@@ -33,6 +33,8 @@ _ZONE_HOURS |= {"CET": 1, "CEST": 2, "JST": 9}
 # dateutil finds a date in nearly anything, such as "12" or the version "1.2.3", so the shape comes first.
 _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)[.日일]?|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4}|\d\d)")
+_YEAR_AND_MONTH = re.compile(r"(?P<year>(?:19|20)\d\d)[-/年년] ?(?P<month>\d\d?)[月월]?")
+_MONTH_AND_YEAR = re.compile(r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)")
 _MONTH_NAME = re.compile(r"(?i)(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 
 
@@ -66,6 +68,8 @@ def _parse_day(text: str) -> tuple[float, float]:
         first, mark, second, year = found.groups()
         if mark != "." or len(year) == 4 or len(first + second) == 4:
             return _count_days(year, second, first), _count_days(year, first, second)
+    elif found := _YEAR_AND_MONTH.fullmatch(text) or _MONTH_AND_YEAR.fullmatch(text):
+        days = _count_days(found["year"], found["month"], "1")
     elif _MONTH_NAME.search(text):
         with suppress(ValueError, ArithmeticError):
             moment = _date_parser().parse(text, _NO_YEAR, ignoretz=True)

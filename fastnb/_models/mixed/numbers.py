@@ -56,10 +56,26 @@ def spell_plainly(cell: str) -> list[str | None]:
         return [None, None]
     sign, exponent = "-" * (signs in ("-", "()")), found["exponent"] or ""
     parts = (_DIGITS[mark].fullmatch(found["digits"]) for mark in DECIMAL_MARKS)
-    return [
-        part and f"{sign}{part['whole'].translate(_NOT_DIGITS) or 0}.{part['fraction'] or ''}{exponent}"
-        for part in parts
-    ]
+    is_percentage = "%" in found["before"] + found["after"]
+    return [part and f"{sign}{_join_digits(part, is_percentage)}{exponent}" for part in parts]
+
+
+def _join_digits(digits: re.Match[str], is_percentage: bool) -> str:
+    """Join a number's whole part and fraction with a decimal point, two places earlier in a percentage.
+
+    Moving the point makes `12%` the very float that `0.12` is, which a division by 100 may not.
+    """
+    whole, fraction = digits["whole"].translate(_NOT_DIGITS), digits["fraction"] or ""
+    if is_percentage:
+        whole, fraction = whole[:-2], whole[-2:].zfill(2) + fraction
+    return f"{whole or 0}.{fraction}"
+
+
+def has_percent_sign(readings: Readings) -> np.ndarray:
+    """Tell which rows of a column are written with a percent sign."""
+    if not readings.cells:
+        return np.zeros(len(readings.codes), bool)
+    return np.array(["%" in to_ascii_digits(cell) for cell in readings.cells])[readings.codes]
 
 
 def _parse_number(cell: str) -> tuple[float, float]:

@@ -22,9 +22,9 @@ from fastnb._models.gaussian.model import FlooredGaussianModel, GaussianModel
 from fastnb._models.gaussian.statistics import GaussianStatistics
 from fastnb._models.mixed.bins import bin_edges
 from fastnb._models.mixed.categories import category_key, category_value
-from fastnb._models.mixed.conventions import Conventions
+from fastnb._models.mixed.conventions import NO_PERCENT_SIGN, Conventions
 from fastnb._models.mixed.dates import DATE_ORDERS
-from fastnb._models.mixed.names import Name
+from fastnb._models.mixed.names import Name, naming_errors
 from fastnb._models.mixed.parsing import MISSING, parsed_category
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.protocol import Model
@@ -37,7 +37,7 @@ from fastnb._text.analysis import Analysis
 from fastnb.smoothing import Laplace, Smoother
 
 if TYPE_CHECKING:
-    from fastnb._models.mixed.frames import Cells
+    from fastnb._models.mixed.frames import Cells, Frame
 
 STATISTICS: dict[str, Any] = {
     "gaussian": GaussianStatistics,
@@ -84,7 +84,32 @@ class MixedColumn(Immutable, Stored):
 
     def parse_numbers(self, cells: "Cells") -> "Cells":
         """Convert the cells of a numeric or date column to numbers."""
+        if cells.family == "numbers" and self.has_percent_signs:
+            self._check_fractions(cells)
         return cells.parse(self.conventions, self.kind == "date")
+
+    @property
+    def has_percent_signs(self) -> bool:
+        """Whether the column was trained on numbers that were written as percentages."""
+        return self.conventions is not None and self.conventions.has_percent_signs
+
+    def check_percentages(self, frame: "Frame") -> None:
+        """Refuse a frame that holds 62 for the 62% of training, for a caller that skips `parse_numbers`."""
+        cells = frame.cells(self.name)
+        if cells.family == "numbers":
+            with naming_errors(self.name):
+                self._check_fractions(cells)
+
+    def _check_fractions(self, cells: "Cells") -> None:
+        """Refuse typed numbers whose median is far above the percentages of training.
+
+        Typed numbers share one unit, so a few large ones are only outliers.
+        """
+        numbers = np.abs(cells.numbers())
+        if self.conventions and numbers.any():
+            median = float(np.median(numbers[numbers > 0]))
+            if self.conventions.exceeds_percentages(median):
+                raise ValueError(f"a typical number is {median:g}, which is {NO_PERCENT_SIGN}.")
 
     def present_cells(self, cells: "Cells") -> "Cells":
         """Leave out the cells that stand for a missing value, and parse numbers and dates."""
@@ -145,7 +170,10 @@ class MixedColumn(Immutable, Stored):
             return self
         labels = _used_only(Labels(labels.classes, labels.codes[cells.rows]))
         kind = self.kind or cells.default_kind()
-        column = replace(self, kind=kind)
+        conventions = self.conventions
+        if conventions and kind in NUMERIC and kind != "date":
+            conventions = conventions.with_magnitude_of(cells.numbers())
+        column = replace(self, kind=kind, conventions=conventions)
         if kind == "text":
             counted = count_texts(self._analysis, cells.texts(), labels, weights, n_jobs)
             return replace(column, statistics=counted)
@@ -238,6 +266,12 @@ class MixedColumn(Immutable, Stored):
         parse = _parse_any_spelling if self.conventions else parsed_category
         codes = {parse(category): code for code, category in enumerate(self.categories)}
         parsed = [None if self._is_mark(category) else parse(category) for category in categories]
+        if self.conventions:  # 5 matches 5%, and the reverse, unless there is a better match
+            codes = {parse(_drop_percent_sign(own)): code for code, own in enumerate(self.categories)} | codes
+            parsed = [
+                own if own is None or own in codes else parse(_drop_percent_sign(category))
+                for own, category in zip(parsed, categories, strict=True)
+            ]
         if all(isinstance(own, str) for own in codes):
             self._check_comparable(categories[0])
         for category in parsed:
@@ -257,6 +291,8 @@ class MixedColumn(Immutable, Stored):
                 code = self._codes.get(category_key(cell))
                 if code is None and self._value_codes:
                     code = self._value_codes.get(category_value(cell) or "")
+                if code is None:  # 5 matches 5%, and the reverse
+                    code = self._codes.get(category_key(cell.replace("%", "") if "%" in cell else f"{cell}%"))
             codes[cell] = -1 if code is None else code
         return codes
 
@@ -316,6 +352,10 @@ def _first_spellings(
     for spelling, key in sorted(zip(spellings, keys, strict=True)):
         chosen.setdefault(key, spelling)
     return tuple(chosen.values()), {key: code for code, key in enumerate(chosen)}
+
+
+def _drop_percent_sign(category: Category) -> Category:
+    return category.replace("%", "") if isinstance(category, str) else category
 
 
 def _parse_any_spelling(category: Category) -> Category:
