@@ -79,7 +79,7 @@ def _supports_overlay(model: TextModel) -> bool:
         and not model.estimation.refine
         and model.pruning == Pruning()
         and analysis.weighting != "tfidf"
-        # Merging the overlay reads the documents again, and a user's function might then fail or answer otherwise.
+        # A merge reads the documents again, and a user's function might then fail or answer otherwise.
         and not (callable(analysis.tokenizer) or callable(analysis.stemmer))
     )
 
@@ -93,26 +93,26 @@ class OverlaidModel(TextModel):
 
     overlay: Overlay = field(kw_only=True)
 
-    def summed(self) -> TextModel:
+    def summed(self) -> TextModel:  # type: ignore[override]
         """Return a plain text model, with the overlay merged into its statistics."""
         return TextModel(self.analysis, self.pruning, self.estimation, (self.statistics,), self.temperature)
 
     def __reduce__(self) -> tuple[object, ...]:
         return self.summed().__reduce__()
 
-    def with_settings(self, options: Mapping[str, object]) -> TextModel:
+    def with_settings(self, options: Mapping[str, object]) -> TextModel:  # type: ignore[override]
         """Return a plain text model with these settings changed."""
         return self.summed().with_settings(options)
 
-    def plus(self, statistics: TextStatistics, budget: int | None = None) -> TextModel:
+    def plus(self, statistics: TextStatistics, budget: int | None = None) -> TextModel:  # type: ignore[override]
         """Return a plain text model that has also learnt these statistics."""
         return self.summed().plus(statistics, budget)
 
-    def minus(self, statistics: TextStatistics) -> TextModel:
+    def minus(self, statistics: TextStatistics) -> TextModel | None:  # type: ignore[override]
         """Return a plain text model that has forgotten these statistics."""
         return self.summed().minus(statistics)
 
-    def merged(self, other: TextModel) -> TextModel:
+    def merged(self, other: TextModel) -> TextModel:  # type: ignore[override]
         """Return a plain text model with the statistics of both models."""
         return self.summed().merged(other)
 
