@@ -1,64 +1,138 @@
-"""How strongly documents belong to some chosen classes, which count as one."""
+"""Scores documents for the commands: the labels that each gets, and its score for some chosen classes."""
 
 import unicodedata
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fastnb._base.label_sets import LabelSets
 from fastnb._base.threads import split_evenly
 from fastnb._models.protocol import Model
-from fastnb._scoring.weights import difference, log
+from fastnb._scoring.decider import above_threshold
+from fastnb._scoring.links.base import top_columns
+from fastnb._scoring.tagging import sigmoid
+from fastnb._scoring.weights import difference, log_sum_exp
 
 PIECE_SCORES = 1 << 20  # the most scores that a job holds at once
 
 
-class ClassScores(NamedTuple):
-    best: np.ndarray  # each document's likeliest class, by number
-    best_probability: np.ndarray
-    probability: np.ndarray  # of the chosen classes
-    log_odds: np.ndarray  # of the chosen classes against the others
+class Sliceable(Protocol):
+    """Documents or rows in memory, such as a list, an Arrow array or an Arrow table."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: slice, /) -> object: ...
 
 
-def class_numbers(model: Model[Any], names: Any) -> tuple[int, ...]:
-    """Of one name, several or None. A name is a label, or a label as it is printed."""
+@dataclass(frozen=True)
+class Cutoff:
+    """The limits that a multi-label model's labels must all pass. With none, its own threshold applies."""
+
+    top_k: int | None = None
+    min_probability: float | None = None
+    min_log_odds: float | None = None
+
+
+NO_CUTOFF = Cutoff()
+
+
+class DocumentScores(NamedTuple):
+    """The labels that documents get, and their scores for the chosen classes.
+
+    A single-label model gives sets of one label, and its chosen classes count as one class. Of a multi-label
+    model's chosen labels, the likeliest counts.
+    """
+
+    given: LabelSets
+    given_probability: np.ndarray  # of each of `given.codes`
+    given_score: np.ndarray  # orders a document's labels, even where their probabilities round to 1
+    probability: np.ndarray  # of the chosen classes, for each document
+    log_odds: np.ndarray  # of the chosen classes, for each document
+
+
+def class_numbers(model: Model[object], names: object) -> tuple[int, ...]:
+    """Return the sorted indices of the classes that `names` (one label, several or None) refers to.
+
+    A label may also be given as it is printed.
+    """
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
         names = [] if names is None else [names]
-    places = {str(label): number for number, label in enumerate(model.classes.tolist())}
+    indices = {str(label): number for number, label in enumerate(model.classes.tolist())}
     numbers = set()
     for name in map(str, names):
-        number = places.get(name, places.get(unicodedata.normalize("NFC", name.strip())))
+        number = indices.get(name, indices.get(unicodedata.normalize("NFC", name.strip())))
         if number is None:
-            listed = ", ".join(f"{label!r:.40}" for label in list(places)[:10]) + " ..." * (len(places) > 10)
+            listed = ", ".join(f"{label!r:.40}" for label in list(indices)[:10]) + " ..." * (
+                len(indices) > 10
+            )
             raise ValueError(f"The model has no class {name!r:.60}. It has {listed}.")
         numbers.add(number)
     return tuple(sorted(numbers))
 
 
-def class_scores(model: Model[Any], texts: Any, chosen: tuple[int, ...], n_jobs: int | None) -> ClassScores:
-    """In pieces, so that memory does not grow with documents x classes."""
-    is_chosen = np.isin(np.arange(len(model.classes)), chosen)
-    pieces = split_evenly(len(texts), max(PIECE_SCORES // len(is_chosen), 1))
-    parts = [scores_of(model.predict(texts[rows], "log_proba", n_jobs), is_chosen) for rows in pieces]
-    return ClassScores(*map(np.concatenate, zip(*parts, strict=True)))
+def score_documents(
+    model: Model[object],
+    texts: Sliceable,
+    chosen: tuple[int, ...],
+    n_jobs: int | None,
+    cutoff: Cutoff = NO_CUTOFF,
+) -> DocumentScores:
+    """Return the labels that the model gives each document, and their scores for the `chosen` classes.
+
+    The documents are scored in slices, so that memory does not grow with documents x classes.
+    """
+    is_chosen, parts = np.isin(np.arange(len(model.classes)), chosen), []
+    for rows in split_evenly(len(texts), max(PIECE_SCORES // len(is_chosen), 1)):
+        if model.is_multi_label:
+            log_odds = model.predict(texts[rows], "log_odds", n_jobs)
+            parts.append(_multi_label_columns(log_odds, _apply_cutoff(model, log_odds, cutoff), is_chosen))
+        else:
+            parts.append(_single_label_columns(model.predict(texts[rows], "log_proba", n_jobs), is_chosen))
+    sizes, codes, *scores = map(np.concatenate, zip(*parts, strict=True))
+    return DocumentScores(LabelSets(model.classes, np.append(0, sizes.cumsum()), codes), *scores)
 
 
-def scores_of(log_proba: np.ndarray, is_chosen: np.ndarray) -> ClassScores:
-    # Dividing shares, as the scorers do, gives one of five equal classes exactly 0.2.
-    shares = np.exp(log_proba - log_proba.max(axis=1, keepdims=True))
-    totals = shares.sum(axis=1)
-    log_odds = difference(_log_total(log_proba[:, is_chosen]), _log_total(log_proba[:, ~is_chosen]))
-    probability = np.minimum(shares[:, is_chosen].sum(axis=1) / totals, 1)
-    return ClassScores(log_proba.argmax(axis=1), 1 / totals, probability, log_odds)
+def chosen_log_odds(log_proba: np.ndarray, is_chosen: np.ndarray) -> np.ndarray:
+    """Return each row's log-odds of the chosen classes together against all the others."""
+    return difference(log_sum_exp(log_proba[:, is_chosen]), log_sum_exp(log_proba[:, ~is_chosen]))
 
 
 def best_log_odds(log_proba: np.ndarray) -> np.ndarray:
-    """Of each document's likeliest class against the others."""
+    """Return each row's log-odds of its likeliest class against all the others."""
     best, others = (np.arange(len(log_proba)), log_proba.argmax(axis=1)), log_proba.copy()
     others[best] = -np.inf
-    return log_proba[best] - _log_total(others)
+    return log_proba[best] - log_sum_exp(others)
 
 
-def _log_total(logs: np.ndarray) -> np.ndarray:
-    highest = logs.max(axis=1, initial=np.finfo(float).min)
-    return highest + log(np.exp(logs - highest[:, None]).sum(axis=1))
+def _single_label_columns(log_proba: np.ndarray, is_chosen: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the arrays of `DocumentScores` from log-probabilities, with one label for each row."""
+    # Dividing ratios, as the scorers do, gives one of five equal classes exactly 0.2.
+    ratios = np.exp(log_proba - log_proba.max(axis=1, keepdims=True))
+    totals = ratios.sum(axis=1)
+    probability = np.minimum(ratios[:, is_chosen].sum(axis=1) / totals, 1)
+    sizes, best, best_probability = np.ones(len(totals), np.int64), log_proba.argmax(axis=1), 1 / totals
+    return sizes, best, best_probability, best_probability, probability, chosen_log_odds(log_proba, is_chosen)
+
+
+def _multi_label_columns(
+    log_odds: np.ndarray, is_given: np.ndarray, is_chosen: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Return the arrays of `DocumentScores` from each label's log-odds and the mask of predicted labels."""
+    codes = (np.flatnonzero(is_given) % len(is_chosen)).astype(np.int32)
+    given, highest = log_odds[is_given], log_odds[:, is_chosen].max(axis=1, initial=-np.inf)
+    return is_given.sum(axis=1), codes, sigmoid(given), given, sigmoid(highest), highest
+
+
+def _apply_cutoff(model: Model[object], log_odds: np.ndarray, cutoff: Cutoff) -> np.ndarray:
+    """Return a bool matrix of the labels that pass the cutoff, or the model's threshold if there is none."""
+    if cutoff == NO_CUTOFF:
+        return model.decider.choose_labels(log_odds)
+    is_given = np.full(log_odds.shape, cutoff.top_k is None)
+    if cutoff.top_k is not None:
+        np.put_along_axis(is_given, top_columns(log_odds, cutoff.top_k), True, axis=1)
+    if cutoff.min_probability is not None:
+        is_given &= above_threshold(log_odds, cutoff.min_probability)
+    if cutoff.min_log_odds is not None:
+        is_given &= log_odds >= cutoff.min_log_odds
+    return is_given

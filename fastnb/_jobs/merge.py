@@ -1,4 +1,4 @@
-"""Adds up model files."""
+"""Merges model files by adding up their statistics."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,37 +11,39 @@ from fastnb.io._label_checks import check_merged_classes
 def merge_files(
     paths: Sequence[Path], drop_refinements: bool = False, exact_labels: bool = False
 ) -> SavedModel:
-    """The sum of the files' statistics, with the first file's settings."""
+    """Return a model with the sum of the files' statistics, and the first file's settings."""
     classes = {}
 
-    def read(path: Path) -> SavedModel:
+    def load_model(path: Path) -> SavedModel:
+        """Read one model file, note its classes, and drop its refinement if that was asked for."""
         saved = read_model(path)
         classes[path] = saved.model.classes.tolist()
         return unrefined(saved) if drop_refinements else saved
 
-    total = _add_models(paths, read)
+    total = _merge_models(paths, load_model)
     if not exact_labels:
         check_merged_classes(classes.values())
     return total
 
 
-def _add_models(paths: Sequence[Path], read: Callable[[Path], SavedModel]) -> SavedModel:
+def _merge_models(paths: Sequence[Path], load_model: Callable[[Path], SavedModel]) -> SavedModel:
+    """Merge the files' models, or raise an error that names the file which does not match."""
     # A half is checked against its own first file's settings, so only going in order tells what is wrong.
     with suppress(ValueError, TypeError):
-        return _by_halves(paths, read)
-    total = read(paths[0])
+        return _merge_pairwise(paths, load_model)
+    total = load_model(paths[0])
     for path in paths[1:]:
-        addend = read(path)
+        other = load_model(path)
         try:
-            total = merge_saved(total, addend)
+            total = merge_saved(total, other)
         except (ValueError, TypeError) as error:
             raise ValueError(f"Cannot merge {paths[0]} with {path}: {error}") from None
     return total
 
 
-def _by_halves(paths: Sequence[Path], read: Callable[[Path], SavedModel]) -> SavedModel:
-    """So that a count is copied only log2(files) times."""
+def _merge_pairwise(paths: Sequence[Path], load_model: Callable[[Path], SavedModel]) -> SavedModel:
+    """Merge the files' models as a balanced tree, so that a count is copied only log2(files) times."""
     if len(paths) == 1:
-        return read(paths[0])
+        return load_model(paths[0])
     half = (len(paths) + 1) // 2
-    return merge_saved(_by_halves(paths[:half], read), _by_halves(paths[half:], read))
+    return merge_saved(_merge_pairwise(paths[:half], load_model), _merge_pairwise(paths[half:], load_model))

@@ -50,7 +50,7 @@ def _detect_mail(sources: list[Source]) -> tuple[bool, list[Source]]:
 
     One file that starts as mail does is enough, since the others may be malformed.
     """
-    files = list(islice(_files(sources), FILES_LOOKED_AT))
+    files = list(islice(_expand_folders(sources), FILES_LOOKED_AT))
     if any(by_extension(file.file_name) not in (None, "mail") for file in files):
         return False, sources
     for file in files:
@@ -64,6 +64,7 @@ def _detect_mail(sources: list[Source]) -> tuple[bool, list[Source]]:
     return False, sources
 
 
-def _files(sources: list[Source]) -> Iterator[Source]:
+def _expand_folders(sources: list[Source]) -> Iterator[Source]:
+    """Yield the sources, with each folder replaced by the files in it."""
     for source in sources:
         yield from (Source(path, 0) for path in folder_files(source.path)) if source.is_folder else [source]

@@ -6,17 +6,14 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO
 
 import numpy as np
 
 from fastnb._base.threads import split_evenly
-from fastnb._jobs.class_scores import PIECE_SCORES, class_scores
-from fastnb._jobs.label_scores import Cutoff, label_scores
-from fastnb._models.multi_label.scoring import TaggingModel
+from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, Sliceable, score_documents
+from fastnb._models.capabilities import reads_text
 from fastnb._models.protocol import Model
-from fastnb._models.text.scoring import AnyTextModel
-from fastnb._scoring.tagging import sigmoid
 from fastnb.io._corpus import Corpus, reading_of
 from fastnb.io._outputs.results import OpenOutput
 from fastnb.io._packing import split_compression
@@ -26,30 +23,32 @@ from fastnb.io._writers import FORMATS, ResultColumns, as_list, open_writer, res
 
 @dataclass(frozen=True)
 class Results:
-    """What to write for each document, and how."""
+    """The settings of `fastnb predict`: what to write for each document, and in which format."""
 
-    format: str | None  # None goes by each file's name
+    format: str | None  # None takes the format from each file's name
     top_k: int | None  # None is one label, or those that a multi-label model gives
     min_probability: float
     raw: bool
-    chosen: tuple[int, ...] = ()  # the classes to score, by number
+    chosen: tuple[int, ...] = ()  # the classes to score, by index
     known_share: bool = False
 
 
 @dataclass(frozen=True)
 class PredictJob:
+    """A job that writes the model's predictions for each input file."""
+
     outputs: tuple[str]
     results: Results
     escape: Callable[[str], str] | None = None
     needs_folder = False
     command = "predict"
 
-    def column_names(self, model: Model[Any], corpus: Corpus) -> list[str]:
+    def column_names(self, model: Model[object], corpus: Corpus) -> list[str]:
         """Return the names of the columns that the job writes."""
         return _result_columns(model, corpus, self.results, self.escape).names
 
     def output_name(self, name: str) -> str:
-        """The input's own format if results can have it, and otherwise CSV."""
+        """Return the name of an input file's results: in its own format if possible, and else as CSV."""
         own = by_extension(name)
         format = self.results.format or ("jsonl" if own == "json" else own if own in FORMATS else "csv")
         if format == own:
@@ -59,23 +58,26 @@ class PredictJob:
         return f"{stem}.{format}{'' if format == 'parquet' else compression}"
 
     def run(
-        self, model: Model[Any], corpus: Corpus, open_output: OpenOutput, n_jobs: int | None
+        self, model: Model[object], corpus: Corpus, open_output: OpenOutput, n_jobs: int | None
     ) -> Counter[str]:
+        """Write the predictions for the corpus, and return the number of rows under "rows"."""
         file = open_output(self.outputs[0])
         return Counter(rows=write_predictions(model, corpus, file, self.results, n_jobs, self.escape))
 
 
 def write_predictions(
-    model: Model[Any],
+    model: Model[object],
     corpus: Corpus,
     file: IO[bytes],
     results: Results,
     n_jobs: int | None,
     escape: Callable[[str], str] | None = None,
 ) -> int:
-    """Returns the number of rows. `escape` is applied to the labels and the kept cells."""
+    """Write the model's predictions for the corpus to a file, and return the number of rows.
+
+    `escape` is applied to the labels and to the kept cells.
+    """
     layout, names = _result_columns(model, corpus, results, escape), _kept_names(corpus)
-    answers = _label_lists if model.is_multi_label else _answers
     format = results.format or result_format(Path(file.name), None)
     n_rows = 0
     with closing(open_writer(file, format, layout, results.raw)) as writer:
@@ -84,11 +86,7 @@ def write_predictions(
                 kept = [batch.kept[name][rows] for name in names]
                 if escape:
                     kept = [[escape(cell or "") for cell in as_list(column)] for column in kept]
-                texts = batch.texts[rows]
-                classes, probabilities, scores, *counts = answers(model, texts, layout, results, n_jobs)
-                if results.known_share:
-                    scores = (*scores, cast(AnyTextModel, model).known_share(texts, n_jobs))
-                writer.write(kept, classes, probabilities, scores, *counts)
+                writer.write(kept, *_predict_columns(model, batch.texts[rows], layout, results, n_jobs))
             n_rows += len(batch.texts)
         writer.finish()
     return n_rows
@@ -100,7 +98,7 @@ def _kept_names(corpus: Corpus) -> list[str]:
 
 
 def _result_columns(
-    model: Model[Any], corpus: Corpus, results: Results, escape: Callable[[str], str] | None
+    model: Model[object], corpus: Corpus, results: Results, escape: Callable[[str], str] | None
 ) -> ResultColumns:
     """Return the layout of the results: the kept columns, the labels, and the scores."""
     labels = model.classes.tolist()
@@ -112,23 +110,24 @@ def _result_columns(
     )
 
 
-def _answers(
-    model: Model[Any], texts: Any, layout: ResultColumns, results: Results, n_jobs: int | None
-) -> tuple[Any, ...]:
-    scores = class_scores(model, texts, results.chosen, n_jobs) if results.chosen else None
-    if scores and layout.top_k == 1:  # spares a second pass over the text
-        classes, probabilities = scores.best[:, None], scores.best_probability[:, None]
+def _predict_columns(
+    model: Model[object], texts: Sliceable, layout: ResultColumns, results: Results, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray], np.ndarray | None]:
+    """Return the class indices, probabilities, extra scores and label counts that a writer takes."""
+    extra, counts = [], None
+    if model.is_multi_label or results.chosen:
+        cutoff = Cutoff(results.top_k, results.min_probability or None)
+        scores = score_documents(model, texts, results.chosen, n_jobs, cutoff)
+        extra = [scores.probability, scores.log_odds] if results.chosen else []
+    if model.is_multi_label:
+        order, counts = np.lexsort((-scores.given_score, scores.given.rows)), scores.given.sizes
+        classes, probabilities = scores.given.codes[order], scores.given_probability[order]
     else:
-        classes, probabilities = model.top(texts, layout.top_k, n_jobs)
-    classes[probabilities < results.min_probability] = layout.no_label
-    return classes, probabilities, (scores.probability, scores.log_odds) if scores else ()
-
-
-def _label_lists(
-    model: Model[Any], texts: Any, layout: ResultColumns, results: Results, n_jobs: int | None
-) -> tuple[Any, ...]:
-    cutoff = Cutoff(results.top_k, results.min_probability or None)
-    found = label_scores(cast(TaggingModel, model), texts, results.chosen, cutoff, n_jobs)
-    order = np.lexsort((-found.given_log_odds, found.given.rows))
-    scores = (found.probability, found.log_odds) if layout.has_scores else ()
-    return found.given.codes[order], sigmoid(found.given_log_odds[order]), scores, found.given.sizes
+        if results.chosen and layout.top_k == 1:  # this spares a second pass over the text
+            classes, probabilities = scores.given.codes[:, None], scores.given_probability[:, None]
+        else:
+            classes, probabilities = model.top(texts, layout.top_k, n_jobs)
+        classes[probabilities < results.min_probability] = layout.no_label
+    if results.known_share and reads_text(model):
+        extra.append(model.known_share(texts, n_jobs))
+    return classes, probabilities, extra, counts

@@ -36,7 +36,7 @@ class Rows(Protocol):
         """Split the rows into ranges that hold about `chunk_cost` feature values each."""
 
 
-class Threshold(NamedTuple):
+class DecisionThreshold(NamedTuple):
     """The rule for which labels a row gets: those whose probability is at least `probability`."""
 
     probability: float
@@ -52,7 +52,11 @@ class Decider:
     """
 
     def __init__(
-        self, form: Form, classes: np.ndarray, class_count: np.ndarray, threshold: Threshold | None = None
+        self,
+        form: Form,
+        classes: np.ndarray,
+        class_count: np.ndarray,
+        threshold: DecisionThreshold | None = None,
     ) -> None:
         self.form, self.threshold = form, threshold
         log_prior, self._temperature, task = form.link
@@ -64,7 +68,7 @@ class Decider:
         self._likeliest = int(log_prior.argmax())
         self._scorers: dict[Output, Scorer] = {}
 
-    def with_threshold(self, threshold: Threshold | None) -> Self:
+    def with_threshold(self, threshold: DecisionThreshold | None) -> Self:
         """Return a decider that has another threshold, and shares this one's scorers."""
         decider = copy.copy(self)
         decider.threshold = threshold

@@ -2,30 +2,33 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
+from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
 from fastnb._base.threads import split_evenly
-from fastnb._jobs.class_scores import PIECE_SCORES, best_log_odds, scores_of
+from fastnb._jobs.class_scores import PIECE_SCORES, best_log_odds, chosen_log_odds
 from fastnb._jobs.evaluate.metrics import Evaluation, MultiLabelEvaluation, Tallies
 from fastnb._jobs.evaluate.mistakes import NO_LABEL, Mistakes
 from fastnb._jobs.evaluate.ranking import Ranking
 from fastnb._jobs.train import encoded_label_sets, encoded_labels
-from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.protocol import Model
 from fastnb.io._cleaning import IF_MEANT
 from fastnb.io._corpus import Corpus, Placed, placed_batches, reading_of
 from fastnb.io._label_checks import LabelTally
 
+# The rows of some wrong predictions, the true and the predicted labels, and the log-odds of the predictions.
+Errors = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Decisions:
-    """What to gather beside the usual measures."""
+    """The optional results that an evaluation collects beside the usual metrics."""
 
-    chosen: tuple[int, ...] = ()  # classes, by number, which count as one
-    of_chosen: Ranking = field(default_factory=Ranking)  # by the scores that `filter` goes by
-    of_best: Ranking | None = None  # right answers, by how sure the model was
+    chosen: tuple[int, ...] = ()  # classes, by index, which count as one
+    of_chosen: Ranking = field(default_factory=Ranking)  # ranks documents as `filter` scores them
+    of_best: Ranking | None = None  # ranks right and wrong predictions by confidence
     mistakes: Mistakes | None = None
 
 
@@ -38,63 +41,79 @@ def keeping_classes_whole(corpus: Corpus, classes: Iterable[object]) -> Corpus:
 
 
 def evaluate_corpus(
-    model: Model[Any], corpus: Corpus, decisions: Decisions, n_jobs: int | None
+    model: Model[object], corpus: Corpus, decisions: Decisions, n_jobs: int | None
 ) -> Evaluation | MultiLabelEvaluation:
-    if isinstance(model, TaggingModel):
-        return _evaluate_label_sets(model, corpus, decisions, n_jobs)
-    evaluation, tally = (
-        Evaluation(model.classes.tolist(), reading_of(corpus).request.exact_labels),
-        LabelTally(),
-    )
-    is_chosen = np.isin(np.arange(len(model.classes)), decisions.chosen)
-    for placed, rows in _pieces(model, corpus):
-        labels = encoded_labels(placed.batch.labels[rows])
-        tally.add(labels, corpus)
-        truth = evaluation.number(labels)
-        log_proba = model.predict(placed.batch.texts[rows], "log_proba", n_jobs)
-        best = evaluation.add(truth, log_proba)
-        if decisions.chosen:
-            decisions.of_chosen.add(
-                scores_of(log_proba, is_chosen).log_odds, np.isin(truth, decisions.chosen)
-            )
-        if decisions.of_best:
-            decisions.of_best.add(best_log_odds(log_proba), best == truth)
+    """Predict every document of a labelled corpus, and return the accumulated metrics."""
+    kind = MultiLabelEvaluation if model.is_multi_label else Evaluation
+    evaluation, tally = kind(model.classes.tolist(), reading_of(corpus).request.exact_labels), LabelTally()
+    for placed, rows in _batch_slices(model, corpus):
+        texts, labels = placed.batch.texts[rows], placed.batch.labels[rows]
+        if isinstance(evaluation, MultiLabelEvaluation):
+            tally.add(label_sets := encoded_label_sets(labels), corpus)
+            errors = _add_multi_label_rows(evaluation, model, texts, label_sets, decisions, n_jobs)
+        else:
+            tally.add(single_labels := encoded_labels(labels), corpus)
+            errors = _add_single_label_rows(evaluation, model, texts, single_labels, decisions, n_jobs)
         if decisions.mistakes:
-            wrong = np.flatnonzero(best != truth)
-            log_odds = best_log_odds(log_proba[wrong])
-            decisions.mistakes.add(placed, rows.start + wrong, truth[wrong], best[wrong], log_odds)
+            for wrong, true, predicted, log_odds in errors:
+                decisions.mistakes.add(placed, rows.start + wrong, true, predicted, log_odds)
     _check_unseen_labels(evaluation, tally, corpus)
     return evaluation
 
 
-def _evaluate_label_sets(
-    model: TaggingModel, corpus: Corpus, decisions: Decisions, n_jobs: int | None
-) -> MultiLabelEvaluation:
-    evaluation = MultiLabelEvaluation(model.classes.tolist(), reading_of(corpus).request.exact_labels)
-    chosen, tally = list(decisions.chosen), LabelTally()
-    for placed, rows in _pieces(model, corpus):
-        texts, truth = placed.batch.texts[rows], encoded_label_sets(placed.batch.labels[rows])
-        tally.add(truth, corpus)
-        ranked, _ = model.top(texts, evaluation.n_ranks, n_jobs)
-        log_odds = model.predict(texts, "joint", n_jobs)
-        is_given = model.decider.choose_labels(log_odds)
-        is_true, (unseen_rows, unseen) = evaluation.add(truth, is_given, ranked)
-        if chosen:
-            decisions.of_chosen.add(log_odds[:, chosen].max(axis=1), is_true[:, chosen].max(axis=1))
-        if decisions.mistakes:  # one for each label that was wrongly given, or missed
-            own, labels = np.nonzero(is_given & ~is_true)
-            none = np.full(len(own), NO_LABEL)
-            decisions.mistakes.add(placed, rows.start + own, none, labels, log_odds[own, labels])
-            own, labels = np.nonzero(is_true & ~is_given)
-            against = np.append(-log_odds[own, labels], np.full(len(unseen), np.inf))
-            own, labels = np.append(own, unseen_rows), np.append(labels, unseen)
-            decisions.mistakes.add(placed, rows.start + own, labels, np.full(len(own), NO_LABEL), against)
-    _check_unseen_labels(evaluation, tally, corpus)
-    return evaluation
+def _add_single_label_rows(
+    evaluation: Evaluation,
+    model: Model[object],
+    texts: object,
+    labels: Labels,
+    decisions: Decisions,
+    n_jobs: int | None,
+) -> list[Errors]:
+    """Predict one label for each document, update the metrics, and return the errors if they are wanted."""
+    truth = evaluation.number(labels)
+    log_proba = model.predict(texts, "log_proba", n_jobs)
+    best = evaluation.add(truth, log_proba)
+    if decisions.chosen:
+        is_chosen = np.isin(np.arange(len(model.classes)), decisions.chosen)
+        decisions.of_chosen.add(chosen_log_odds(log_proba, is_chosen), np.isin(truth, decisions.chosen))
+    if decisions.of_best:
+        decisions.of_best.add(best_log_odds(log_proba), best == truth)
+    if not decisions.mistakes:
+        return []
+    wrong = np.flatnonzero(best != truth)
+    return [(wrong, truth[wrong], best[wrong], best_log_odds(log_proba[wrong]))]
+
+
+def _add_multi_label_rows(
+    evaluation: MultiLabelEvaluation,
+    model: Model[object],
+    texts: object,
+    truth: LabelSets,
+    decisions: Decisions,
+    n_jobs: int | None,
+) -> list[Errors]:
+    """Predict each document's set of labels, update the metrics, and return the errors if they are wanted.
+
+    There is one error for each label that was wrongly given, and one for each that was missed.
+    """
+    ranked, _ = model.top(texts, evaluation.n_ranks, n_jobs)
+    log_odds = model.predict(texts, "log_odds", n_jobs)
+    is_given = model.decider.choose_labels(log_odds)
+    is_true, (unseen_rows, unseen) = evaluation.add(truth, is_given, ranked)
+    if chosen := list(decisions.chosen):
+        decisions.of_chosen.add(log_odds[:, chosen].max(axis=1), is_true[:, chosen].max(axis=1))
+    if not decisions.mistakes:
+        return []
+    rows, labels = np.nonzero(is_given & ~is_true)
+    false_positives = rows, np.full(len(rows), NO_LABEL), labels, log_odds[rows, labels]
+    rows, labels = np.nonzero(is_true & ~is_given)
+    against = np.append(-log_odds[rows, labels], np.full(len(unseen), np.inf))
+    rows, labels = np.append(rows, unseen_rows), np.append(labels, unseen)
+    return [false_positives, (rows, labels, np.full(len(rows), NO_LABEL), against)]
 
 
 def _check_unseen_labels(evaluation: Tallies, tally: LabelTally, corpus: Corpus) -> None:
-    """Refuse a score that would measure how the labels were read, and not the model."""
+    """Raise a ValueError if labels that the model does not know suggest that the input was misread."""
     unseen = evaluation.unseen_labels
     if not unseen or reading_of(corpus).request.exact_labels:
         return
@@ -107,8 +126,8 @@ def _check_unseen_labels(evaluation: Tallies, tally: LabelTally, corpus: Corpus)
         )
 
 
-def _pieces(model: Model[Any], corpus: Corpus) -> Iterator[tuple[Placed, slice]]:
-    """Parts of batches, so that memory does not grow with rows x classes."""
+def _batch_slices(model: Model[object], corpus: Corpus) -> Iterator[tuple[Placed, slice]]:
+    """Yield each batch with slices of its rows, so that memory does not grow with rows x classes."""
     for placed in placed_batches(corpus):
         for rows in split_evenly(len(placed.numbers), max(PIECE_SCORES // len(model.classes), 1)):
             yield placed, rows

@@ -22,39 +22,42 @@ NO_DOCUMENTS = "There are no documents to evaluate."
 
 
 class Reliability:
-    """How often the predicted label is right, in equal-width bins (low, high] of its probability."""
+    """A reliability diagram: the accuracy in equal-width bins (low, high] of the predicted probability."""
 
     def __init__(self) -> None:
-        self.documents, self._claimed, self._correct = np.zeros((3, CALIBRATION_BINS))
+        self.documents, self._probability_sums, self._correct = np.zeros((3, CALIBRATION_BINS))
 
     def add(self, probability: np.ndarray, right: np.ndarray) -> None:
+        """Count predictions, given each one's probability and whether it was right."""
         bins = np.ceil(probability * CALIBRATION_BINS).astype(np.intp).clip(1, CALIBRATION_BINS) - 1
         self.documents += np.bincount(bins, minlength=CALIBRATION_BINS)
-        self._claimed += np.bincount(bins, probability, CALIBRATION_BINS)
+        self._probability_sums += np.bincount(bins, probability, CALIBRATION_BINS)
         self._correct += np.bincount(bins, right, CALIBRATION_BINS)
 
     def error(self) -> float:
-        """The gap between mean probability and accuracy, with each bin weighted by its documents."""
-        return float(np.abs(self._claimed - self._correct).sum() / self.documents.sum())
+        """Return the expected calibration error: the mean gap between a bin's probability and accuracy."""
+        return float(np.abs(self._probability_sums - self._correct).sum() / self.documents.sum())
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean probability and the accuracy of each bin that has documents."""
+        """Return the mean probability and the accuracy of each bin that has documents."""
         used = self.documents > 0
-        return self._claimed[used] / self.documents[used], self._correct[used] / self.documents[used]
+        return self._probability_sums[used] / self.documents[used], self._correct[used] / self.documents[used]
 
 
 class Coverage:
-    """How many documents `predict --min-probability` would label at each threshold, and how many rightly."""
+    """Counts how many documents `predict --min-probability` would label, and how many rightly."""
 
     def __init__(self) -> None:
         self._documents, self._correct = np.zeros((2, len(COVERAGE_THRESHOLDS)), np.int64)
 
     def add(self, probability: np.ndarray, right: np.ndarray) -> None:
+        """Count predictions at each threshold, given their probabilities and whether they were right."""
         is_covered = probability >= np.array(COVERAGE_THRESHOLDS)[:, None]
         self._documents += is_covered.sum(axis=1)
         self._correct += (is_covered & right).sum(axis=1)
 
-    def report(self) -> list[dict[str, Any]]:
+    def report(self) -> list[dict[str, float | None]]:
+        """Return the number and fraction of documents labelled, and their accuracy, at each threshold."""
         documents, correct = self._documents.tolist(), self._correct.tolist()
         return [
             {
@@ -68,26 +71,26 @@ class Coverage:
 
 
 class Tallies:
-    """How often each label was true, predicted, and both.
+    """Counts how often each label was true, predicted, and both.
 
     Unless `exact_labels` is set, another spelling finds a class too, such as 1.0 for 1, or Spam for spam.
 
-    One that the model never saw has probability 0, and is an error.
+    A label that the model never saw has probability 0, and counts as an error.
     """
 
-    def __init__(self, classes: Iterable[Any], exact_labels: bool = False) -> None:
+    def __init__(self, classes: Iterable[object], exact_labels: bool = False) -> None:
         self.labels = [str(label) for label in classes]
         self._n_known = len(self.labels)
         self._numbers = {label: number for number, label in enumerate(self.labels)}
-        self._by_value: dict[Any, list[str]] = {}
+        self._by_value: dict[object, list[str]] = {}
         for label in () if exact_labels else self.labels:
             self._by_value.setdefault(spelling_key(label), []).append(label)
         most_labels = self._n_known + MAX_UNSEEN_LABELS
         self._support, self._predicted, self._correct = np.zeros((3, most_labels), np.int64)
 
     def number(self, labels: Labels) -> np.ndarray:
-        """Each row's place in `self.labels`, which grows by the labels that are new."""
-        names = [self._as_known(str(label)) for label in labels.classes.tolist()]
+        """Return each row's label as an index into `self.labels`, to which new labels are appended."""
+        names = [self._match_known_label(str(label)) for label in labels.classes.tolist()]
         unseen = [name for name in names if name not in self._numbers]
         if len(self.labels) + len(unseen) > len(self._support):
             raise ValueError(
@@ -101,18 +104,21 @@ class Tallies:
 
     @property
     def unseen_labels(self) -> list[str]:
+        """The true labels that are not classes of the model, sorted."""
         return sorted(self.labels[self._n_known :])
 
-    def _as_known(self, label: str) -> str:
+    def _match_known_label(self, label: str) -> str:
+        """Return the one class of which the label is another spelling, or else the label itself."""
         equal = [] if label in self._numbers else self._by_value.get(spelling_key(label), [])
         return equal[0] if len(equal) == 1 else label
 
-    def _present(self) -> list[int]:
-        """The labels that were true or predicted at least once: the model's in order, then the others."""
+    def _present_labels(self) -> list[int]:
+        """Return the indices of the labels that were ever true or predicted, the model's classes first."""
         numbers = np.flatnonzero(self._support + self._predicted).tolist()
         return sorted(numbers, key=lambda number: (min(number, self._n_known), self.labels[number]))
 
-    def _class_report(self, number: int | slice) -> dict[str, Any]:
+    def _class_report(self, number: int | slice) -> dict[str, float]:
+        """Return the precision, recall, F1 and support of one label, or of a slice of labels pooled."""
         tallies = (self._correct, self._predicted, self._support)
         correct, predicted, support = (int(tally[number].sum()) for tally in tallies)
         return {
@@ -122,8 +128,9 @@ class Tallies:
             "documents": support,
         }
 
-    def _class_reports(self) -> dict[str, Any]:
-        classes = {self.labels[number]: self._class_report(number) for number in self._present()}
+    def _class_reports(self) -> dict[str, object]:
+        """Return the macro F1, each label's metrics, and the labels that the model does not know."""
+        classes = {self.labels[number]: self._class_report(number) for number in self._present_labels()}
         return {
             "macro_f1": math.fsum(scores["f1"] for scores in classes.values()) / max(len(classes), 1),
             "classes": classes,
@@ -132,9 +139,9 @@ class Tallies:
 
 
 class Evaluation(Tallies):
-    """Of a model that gives each document one label."""
+    """Accumulates the metrics of a model that gives each document one label."""
 
-    def __init__(self, classes: Iterable[Any], exact_labels: bool = False) -> None:
+    def __init__(self, classes: Iterable[object], exact_labels: bool = False) -> None:
         super().__init__(classes, exact_labels)
         self._loss = 0.0
         self.reliability, self.coverage = Reliability(), Coverage()
@@ -142,7 +149,7 @@ class Evaluation(Tallies):
         self._confusions_exact = True
 
     def add(self, truth: np.ndarray, log_proba: np.ndarray) -> np.ndarray:
-        """Count rows, given their true labels as `number` gives them. Returns the predicted ones."""
+        """Count rows from their true label indices and log-probabilities, and return the predictions."""
         predicted = log_proba.argmax(axis=1)
         right = predicted == truth
         np.add.at(self._support, truth, 1)
@@ -167,6 +174,7 @@ class Evaluation(Tallies):
         return predicted
 
     def report(self, n_confusions: int = 10) -> dict[str, Any]:
+        """Return accuracy, log loss, calibration, per-class metrics and the commonest confusions."""
         n_documents = int(self._support.sum())
         if n_documents == 0:
             raise ValueError(NO_DOCUMENTS)
@@ -186,12 +194,12 @@ class Evaluation(Tallies):
         }
 
     def matrix(self, limit: int) -> tuple[list[str], np.ndarray]:
-        """At most `limit` classes, the most confused, and true x predicted counts.
+        """Return the labels and the confusion matrix (true x predicted) of at most `limit` classes.
 
-        If classes were left out, a last row and column hold them all.
+        The most confused classes are shown. If any are left out, a last row and column hold them all.
         """
-        present = self._present()
-        shown = present if len(present) <= limit else self._most_confused(limit)
+        present = self._present_labels()
+        shown = present if len(present) <= limit else self._most_confused_classes(limit)
         places = np.full(len(self._support), len(shown))
         places[shown] = np.arange(len(shown))
         size = len(shown) + (len(shown) < len(present))
@@ -202,8 +210,8 @@ class Evaluation(Tallies):
         rest = [f"({len(present) - len(shown):,} more)"] * (size - len(shown))
         return [self.labels[number] for number in shown] + rest, counts
 
-    def _most_confused(self, limit: int) -> list[int]:
-        """The classes of the commonest confusions, each beside those that it is mistaken for."""
+    def _most_confused_classes(self, limit: int) -> list[int]:
+        """Return up to `limit` classes of the commonest confusions, with confused ones side by side."""
         groups: dict[int, list[int]] = {}
         for pair, _ in sorted(self._confusions.items(), key=lambda item: (-item[1], item[0])):
             if len(groups.keys() | pair) > limit:
@@ -212,13 +220,16 @@ class Evaluation(Tallies):
             if first is not second:
                 groups |= dict.fromkeys(first + second, first + second)
         confused = dict.fromkeys(number for group in groups.values() for number in group)
-        return list(confused) or sorted(self._present(), key=lambda number: -self._support[number])[:limit]
+        return (
+            list(confused)
+            or sorted(self._present_labels(), key=lambda number: -self._support[number])[:limit]
+        )
 
 
 class MultiLabelEvaluation(Tallies):
-    """Of a model that gives each document any number of labels."""
+    """Accumulates the metrics of a model that gives each document any number of labels."""
 
-    def __init__(self, classes: Iterable[Any], exact_labels: bool = False) -> None:
+    def __init__(self, classes: Iterable[object], exact_labels: bool = False) -> None:
         super().__init__(classes, exact_labels)
         self.n_ranks = min(RANKS[-1], self._n_known)
         self._right_at_rank = np.zeros(self.n_ranks, np.int64)
@@ -227,9 +238,10 @@ class MultiLabelEvaluation(Tallies):
     def add(
         self, truth: LabelSets, is_given: np.ndarray, ranked: np.ndarray
     ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-        """`is_given` is rows x classes, and `ranked` holds each row's `n_ranks` likeliest classes.
+        """Count rows from their true and predicted label sets, and return the truth as a bool matrix.
 
-        Returns the truth as rows x classes, and the rows and numbers of the labels that are no class.
+        `is_given` is rows x classes, and `ranked` holds each row's `n_ranks` likeliest classes. Beside the
+        matrix come the rows and indices of the true labels that the model does not know.
         """
         numbers = self.number(Labels(truth.classes, truth.codes))
         rows, numbers = np.divmod(np.unique(truth.rows * len(self._support) + numbers), len(self._support))
@@ -246,6 +258,7 @@ class MultiLabelEvaluation(Tallies):
         return is_true, (rows[~is_known], numbers[~is_known])
 
     def report(self) -> dict[str, Any]:
+        """Return micro-averaged metrics, exact match, precision at k, and per-label metrics."""
         if self._n_documents == 0:
             raise ValueError(NO_DOCUMENTS)
         overall = self._class_report(slice(None))

@@ -1,11 +1,11 @@
-"""Collects a model's mistakes on disk, and writes them with the surest first."""
+"""Collects a model's mistakes on disk, and writes them with the most confident first."""
 
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import repeat
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from fastnb._scoring.tagging import sigmoid
 from fastnb.io._corpus import Placed
 from fastnb.io._reports import write_report
 from fastnb.io._writers import as_list, unused_names
+
+if TYPE_CHECKING:
+    import sqlite3
 
 COLUMNS = {
     "file": str,
@@ -27,7 +30,9 @@ NO_LABEL = -1
 
 
 class Mistakes:
-    def __init__(self, database: Any, keep: Iterable[str]) -> None:
+    """A table of wrong predictions, held in a temporary SQLite database."""
+
+    def __init__(self, database: "sqlite3.Connection", keep: Iterable[str]) -> None:
         self._database, self._keep = database, list(dict.fromkeys(keep))
         self.count = 0
         names = [*COLUMNS, *(f"kept_{place}" for place in range(len(self._keep)))]
@@ -37,7 +42,10 @@ class Mistakes:
     def add(
         self, placed: Placed, rows: np.ndarray, truth: np.ndarray, predicted: np.ndarray, log_odds: np.ndarray
     ) -> None:
-        """Of these rows of a batch. Labels go by number, and `log_odds` are of what the model said."""
+        """Record wrong predictions for these rows of a batch.
+
+        Labels are given as indices, and `log_odds` is the model's confidence in what it predicted.
+        """
         from fastnb.io._arrow import as_arrow, take
 
         distinct, places = np.unique(rows, return_inverse=True)  # a row may have many wrong labels
@@ -53,6 +61,7 @@ class Mistakes:
         self.count += len(rows)
 
     def write(self, file: IO[bytes], format: str, labels: Sequence[str]) -> None:
+        """Write the recorded mistakes to a file, with the most confident first."""
         names = [*labels, None]  # the last is NO_LABEL's
         found = self._database.execute("SELECT * FROM mistakes ORDER BY log_odds DESC, rowid")
         end = len(COLUMNS)
@@ -63,7 +72,10 @@ class Mistakes:
 
 @contextmanager
 def collected_mistakes(keep: Iterable[str]) -> Iterator[Mistakes]:
-    """A database with no name is a temporary file, which SQLite sorts in a few megabytes of memory."""
+    """Yield an empty `Mistakes` table in a temporary database, which is deleted afterwards.
+
+    A database with no name is a temporary file, which SQLite sorts in a few megabytes of memory.
+    """
     import sqlite3  # some builds of Python lack it, and nothing else needs it
 
     try:

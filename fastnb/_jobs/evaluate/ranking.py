@@ -1,4 +1,4 @@
-"""How well log-odds put the wanted documents first, in memory that does not grow with the corpus.
+"""Measures how well log-odds rank the positive documents first, in memory that does not grow with the corpus.
 
 Documents are counted in bins, one for each different score. Past MAX_BINS, scores that differ only in
 their last bits share a bin. The counts above any gap between bins stay exact, and only the order within a
@@ -22,7 +22,7 @@ LOG_ODDS_DECIMALS = range(1, 16)
 
 
 class Bins(NamedTuple):
-    """The highest first."""
+    """A histogram of positive (`wanted`) and negative documents by score, from the highest score down."""
 
     highest: np.ndarray
     lowest: np.ndarray
@@ -31,7 +31,7 @@ class Bins(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """What keeping each bin and all those above it gives."""
+    """A precision-recall curve, with one point for keeping each bin and all those above it."""
 
     kept: np.ndarray
     precision: np.ndarray
@@ -39,7 +39,10 @@ class Curve(NamedTuple):
 
 
 class Threshold(NamedTuple):
-    """Short decimals that keep the same documents. There is no probability where those saturate."""
+    """A threshold as a short probability and as short log-odds, with the precision and recall it gives.
+
+    `min_probability` is None where probabilities are too close to 0 or 1 to separate the documents.
+    """
 
     min_probability: float | None
     min_log_odds: float
@@ -49,24 +52,30 @@ class Threshold(NamedTuple):
 
 
 class Ranking:
+    """Accumulates documents' scores and true classes, for ROC AUC, average precision and thresholds."""
+
     def __init__(self) -> None:
         self.n_documents = self.n_wanted = 0
         self._parts: list[Bins] = []
-        self._n_waiting = self._dropped_bits = 0
+        self._n_unmerged = self._dropped_bits = 0
 
     def add(self, log_odds: np.ndarray, is_wanted: np.ndarray) -> None:
+        """Count documents, given their log-odds and whether each is a positive."""
         self.n_documents += len(log_odds)
         self.n_wanted += int(is_wanted.sum())
         self._parts.append(
             Bins(log_odds, log_odds, is_wanted.astype(np.int64), (~is_wanted).astype(np.int64))
         )
-        self._n_waiting += len(log_odds)
-        if self._n_waiting > MAX_BINS:
-            self._bins()
+        self._n_unmerged += len(log_odds)
+        if self._n_unmerged > MAX_BINS:
+            self._merged_bins()
 
-    def _bins(self) -> Bins:
-        """Takes in the documents that wait. The result does not depend on how they were batched."""
-        if self._n_waiting:
+    def _merged_bins(self) -> Bins:
+        """Merge the newly added documents into the histogram, and return it.
+
+        The result does not depend on how the documents were batched.
+        """
+        if self._n_unmerged:
             highest, lowest, wanted, others = map(np.concatenate, zip(*self._parts, strict=True))
             order = np.argsort(-lowest)
             keys = sort_keys(lowest[order])
@@ -74,25 +83,26 @@ class Ranking:
                 self._dropped_bits += 1
             ways = (np.maximum, highest), (np.minimum, lowest), (np.add, wanted), (np.add, others)
             self._parts = [Bins(*(join.reduceat(values[order], starts) for join, values in ways))]
-            self._n_waiting = 0
+            self._n_unmerged = 0
         return self._parts[0]
 
     def curve(self) -> Curve:
-        bins = self._bins()
+        """Return the precision-recall curve, with a point for each bin of scores."""
+        bins = self._merged_bins()
         found, kept = bins.wanted.cumsum(), (bins.wanted + bins.others).cumsum()
         return Curve(kept, found / kept, found / max(self.n_wanted, 1))
 
     def roc_auc(self) -> tuple[float, float]:
-        """The chance that a wanted document outranks another, with a tie as half. And its greatest error."""
-        bins = self._bins()
+        """Return the area under the ROC curve, and a bound on the error that binning causes."""
+        bins = self._merged_bins()
         wanted, others = bins.wanted / self.n_wanted, bins.others / (self.n_documents - self.n_wanted)
         tied = wanted * others / 2
         area = (others * wanted.cumsum() - tied).sum()
         return min(float(area), 1.0), float(tied[bins.lowest < bins.highest].sum())
 
     def average_precision(self) -> tuple[float, float]:
-        """The mean of the precision at each wanted document's score. And its greatest error."""
-        bins, (kept, precision, _) = self._bins(), self.curve()
+        """Return the average precision, and a bound on the error that binning causes."""
+        bins, (kept, precision, _) = self._merged_bins(), self.curve()
         found = bins.wanted.cumsum()
         # In its bin, a wanted document may come before all the others, or be the first to come after them.
         best = found / np.maximum(kept - bins.others, 1)
@@ -102,11 +112,15 @@ class Ranking:
         return float(total) / self.n_wanted, float(error) / self.n_wanted
 
     def best_precision(self) -> float:
-        return float(self.curve().precision[self._cuts()].max())
+        """Return the highest precision that any threshold reaches."""
+        return float(self.curve().precision[self._separable_bins()].max())
 
     def threshold(self, precision: float) -> Threshold | None:
-        """Of those that reach this precision, the one with the most recall, and then the most precision."""
-        bins, curve, cuts = self._bins(), self.curve(), self._cuts()
+        """Return the threshold with the most recall among those that reach this precision, or None.
+
+        Of thresholds with equal recall, the most precise is chosen.
+        """
+        bins, curve, cuts = self._merged_bins(), self.curve(), self._separable_bins()
         cuts = cuts[curve.precision[cuts] >= precision]
         if len(cuts) == 0:
             return None
@@ -115,7 +129,7 @@ class Ranking:
         gap = np.array([low, bins.lowest[cut]])
         inward = np.array([1, -1])  # a margin at each end of the gap, as `filter` may round otherwise
         probability = _decimal_between(sigmoid(gap) + inward * ROUNDING, PROBABILITY_DECIMALS)
-        log_odds = _decimal_between(gap + inward * _rounding(gap) / 4, LOG_ODDS_DECIMALS)
+        log_odds = _decimal_between(gap + inward * _rounding_error(gap) / 4, LOG_ODDS_DECIMALS)
         return Threshold(
             probability,
             float(gap[1]) if log_odds is None else log_odds,
@@ -124,23 +138,28 @@ class Ranking:
             int(curve.kept[cut]),
         )
 
-    def _cuts(self) -> np.ndarray:
-        """The bins that a threshold can part from the next."""
-        bins = self._bins()
+    def _separable_bins(self) -> np.ndarray:
+        """Return the indices of the bins that a threshold can separate from the next lower bin."""
+        bins = self._merged_bins()
         above, below = bins.lowest[:-1], bins.highest[1:]
-        return np.flatnonzero(np.append(above - below > _rounding(above), True))
+        return np.flatnonzero(np.append(above - below > _rounding_error(above), True))
 
 
 def _run_starts(keys: np.ndarray) -> np.ndarray:
+    """Return the index at which each run of equal keys starts."""
     return np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
 
 
-def _rounding(log_odds: np.ndarray) -> np.ndarray:
+def _rounding_error(log_odds: np.ndarray) -> np.ndarray:
+    """Return how far floating-point rounding may have moved each of these log-odds."""
     return ROUNDING * (1 + np.abs(np.nan_to_num(log_odds, posinf=0, neginf=0)))
 
 
 def _decimal_between(gap: np.ndarray, lengths: Iterable[int]) -> float | None:
-    """The top of the gap, rounded down to the first number of decimals that leaves it inside."""
+    """Return a number with few decimals inside the interval (low, high], or None.
+
+    It is the top of the interval, rounded down to the first of `lengths` decimals that leaves it inside.
+    """
     low, high = gap.tolist()
     if not math.isfinite(high):
         return None

@@ -5,18 +5,17 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from fastnb._base.checks import check_number
 from fastnb._base.label_sets import LabelSets
-from fastnb._jobs.class_scores import class_scores
+from fastnb._base.option_rules import check_options
+from fastnb._jobs.class_scores import Cutoff, Sliceable, score_documents
 from fastnb._jobs.filter.class_folders import folder_names
 from fastnb._jobs.filter.top_fraction import Buckets, threshold_for
-from fastnb._jobs.label_scores import Cutoff, label_scores
 from fastnb._jobs.mapping import ModelPath, OpenOutput, check_outputs, run_job
-from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.protocol import Model
 from fastnb.io._cleaning import blank_record
 from fastnb.io._corpus import Corpus, RawBatch, reading_of, send_bad_records
@@ -29,7 +28,11 @@ from fastnb.io._record_writers import (
 )
 from fastnb.io._record_writers.tables import SharedStorage
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 ADDED_PREFIX = "fastnb_"
+AddedField = np.ndarray | LabelSets  # a value, or a set of labels, for each record
 
 
 class FilterSummary(NamedTuple):
@@ -44,9 +47,9 @@ class FilterSummary(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Which records to keep. With no threshold, those whose likeliest class is chosen."""
+    """The rule for which records to keep. With no threshold, a record is kept if it gets a chosen class."""
 
-    chosen: tuple[int, ...] = ()  # classes, by number; none stands for each record's likeliest
+    chosen: tuple[int, ...] = ()  # classes, by index; an empty tuple stands for each record's likeliest
     min_probability: float | None = None
     min_log_odds: float | None = None
     top_fraction: float | None = None
@@ -54,8 +57,7 @@ class Selection:
     def __post_init__(self) -> None:
         limits = {"min_probability": (0, 1), "top_fraction": (0, 1)}
         given = [name for name in (*limits, "min_log_odds") if getattr(self, name) is not None]
-        if len(given) > 1:
-            raise ValueError(f"`{given[0]}` and `{given[1]}` each set the threshold. Use one.")
+        check_options({name: getattr(self, name) for name in given})
         for name in given:
             if name in limits or getattr(self, name) not in (math.inf, -math.inf):
                 check_number(f"`{name}`", getattr(self, name), *limits.get(name, (-math.inf, math.inf)))
@@ -65,16 +67,18 @@ class Selection:
             raise ValueError("`top_fraction` must be above 0, such as 0.1 for the best tenth.")
 
 
-class _Verdicts(NamedTuple):
-    """One for each record of a batch."""
+class _Selected(NamedTuple):
+    """The outcome of classifying a batch: which records to keep, their labels, and the fields to add."""
 
     is_kept: np.ndarray
     given: LabelSets  # the classes whose folders it would go to
-    added: dict[str, Any]  # the fields to add
+    added: dict[str, AddedField]  # the fields to add
 
 
 @dataclass(frozen=True)
 class FilterJob:
+    """A job that copies the records which the model selects to one output, and the rest to another."""
+
     outputs: tuple[str, ...]  # for the kept records, and perhaps for the rejected ones
     selection: Selection
     annotate: bool = False
@@ -87,92 +91,97 @@ class FilterJob:
             raise ValueError("Name a class to keep, or pass `split=True` to sort the records by class.")
 
     def output_name(self, name: str) -> str:
+        """Return the name of an input file's output, which is the input's own name."""
         return name
 
     def run(
-        self, model: Model[Any], corpus: Corpus, open_output: OpenOutput, n_jobs: int | None
+        self, model: Model[object], corpus: Corpus, open_output: OpenOutput, n_jobs: int | None
     ) -> Counter[str]:
+        """Filter the corpus into the outputs, and return the numbers of records and bytes read and kept."""
         counts: Counter[str] = Counter()
         folders = folder_names(model.classes.tolist()) if self.needs_folder else []
         with ExitStack() as stack:
             writers: dict[tuple[str, str], RecordWriter] = {}
             storage = stack.enter_context(closing(SharedStorage()))
 
-            def writer(output: str, folder: str = "") -> RecordWriter:
+            def get_writer(output: str, folder: str = "") -> RecordWriter:
+                """Return the writer of this output and class folder, opening it on first use."""
                 if (output, folder) not in writers:
                     opened = RecordWriter(open_output(output, folder), corpus, storage, self.path_columns)
                     writers[output, folder] = stack.enter_context(closing(opened))
                 return writers[output, folder]
 
-            def write(batch: RawBatch, rows: np.ndarray, added: dict[str, Any], *place: str) -> int:
-                size = writer(*place).write(batch, rows, {name: added[name].take(rows) for name in added})
+            def write_rows(
+                batch: RawBatch, rows: np.ndarray, added: dict[str, AddedField], *place: str
+            ) -> int:
+                """Write these rows of a batch with their added fields to an output, and return their size."""
+                size = get_writer(*place).write(batch, rows, {name: added[name].take(rows) for name in added})
                 open_output(*place).flush()
                 return size
 
             for output in self.outputs[self.needs_folder :]:  # these are written even if they stay empty
-                writer(output)
-            blank = self._judge(model, blank_record(reading_of(corpus).request), 1)
+                get_writer(output)
+            blank = self._select_records(model, blank_record(reading_of(corpus).request), 1)
             no_rows = {name: column.take(np.arange(0)) for name, column in blank.added.items()}
 
             def reject_bad_records(bad: RawBatch) -> None:
-                write(bad, np.arange(0), no_rows, self.outputs[1])  # the header needs the added fields
-                write(bad, np.arange(len(bad.raw)), {}, self.outputs[1])
+                """Write records that could not be parsed to the output for rejected records."""
+                write_rows(bad, np.arange(0), no_rows, self.outputs[1])  # the header needs the added fields
+                write_rows(bad, np.arange(len(bad.raw)), {}, self.outputs[1])
 
             if self.outputs[1:]:
                 send_bad_records(corpus, reject_bad_records)
             for batch in cast(Iterable[RawBatch], corpus):
-                is_kept, given, added = self._judge(model, batch.texts, n_jobs)
+                is_kept, given, added = self._select_records(model, batch.texts, n_jobs)
                 kept = np.flatnonzero(is_kept)
                 counts.update(records_read=len(is_kept), records_kept=len(kept), bytes_read=raw_size(batch))
-                groups = _by_folder(kept, given, folders) if folders else [("", kept)]
-                size = sum(write(batch, rows, added, self.outputs[0], folder) for folder, rows in groups)
+                groups = _group_by_folder(kept, given, folders) if folders else [("", kept)]
+                size = sum(write_rows(batch, rows, added, self.outputs[0], folder) for folder, rows in groups)
                 has_copies = sum(len(rows) for _, rows in groups) > len(kept)
                 counts["bytes_kept"] += raw_size(batch, kept) if has_copies else size
                 for output in self.outputs[1:]:
-                    write(batch, np.flatnonzero(~is_kept), added, output)
+                    write_rows(batch, np.flatnonzero(~is_kept), added, output)
             for each in writers.values():
                 each.finish(no_rows)
         return counts
 
-    def _judge(self, model: Model[Any], texts: Any, n_jobs: int | None) -> _Verdicts:
-        if isinstance(model, TaggingModel):
-            return self._judge_label_sets(model, texts, n_jobs)
+    def _select_records(self, model: Model[object], texts: Sliceable, n_jobs: int | None) -> _Selected:
+        """Classify a batch, and return which records to keep, their labels, and the fields to add."""
         selection, chosen = self.selection, self.selection.chosen
-        if not self.annotate and selection == Selection(chosen):  # labels alone are quicker to find
+        if not (self.annotate or model.is_multi_label) and selection == Selection(chosen):
+            # The best class is quicker to find without its probability.
             best = np.searchsorted(model.classes, model.predict(texts, "best", n_jobs))
-            return _Verdicts(np.isin(best, chosen, invert=not chosen), _one_each(model, best), {})
-        scores = class_scores(model, texts, chosen, n_jobs)
-        if selection.min_log_odds is not None:
-            is_kept = scores.log_odds >= selection.min_log_odds
-        elif selection.min_probability is not None:
-            is_kept = (scores.probability if chosen else scores.best_probability) >= selection.min_probability
-        else:
-            is_kept = np.isin(scores.best, chosen, invert=not chosen)
-        added = {"label": model.classes[scores.best], "probability": scores.best_probability}
-        added |= {"class_probability": scores.probability, "log_odds": scores.log_odds} if chosen else {}
-        return _Verdicts(is_kept, _one_each(model, scores.best), self._fields(added))
-
-    def _judge_label_sets(self, model: TaggingModel, texts: Any, n_jobs: int | None) -> _Verdicts:
-        """A threshold replaces the model's own, in deciding which labels a record has."""
-        selection, chosen = self.selection, self.selection.chosen
+            given = LabelSets(model.classes, np.arange(len(best) + 1), best)
+            return _Selected(np.isin(best, chosen, invert=not chosen), given, {})
         cutoff = Cutoff(None, selection.min_probability, selection.min_log_odds)
-        scores = label_scores(model, texts, chosen, cutoff, n_jobs)
+        scores = score_documents(model, texts, chosen, n_jobs, cutoff)
         given = scores.given
         is_wanted = np.isin(given.codes, chosen, invert=not chosen)
-        wanted = LabelSets.of_pairs(given.classes, given.rows[is_wanted], given.codes[is_wanted], len(texts))
-        keeps_all = selection == Selection() and not self.needs_folder
-        added = {"class_probability": scores.probability, "log_odds": scores.log_odds} if chosen else {}
-        return _Verdicts((wanted.sizes > 0) | keeps_all, wanted, self._fields({"labels": given, **added}))
+        added: dict[str, AddedField]
+        if model.is_multi_label:  # the cutoff has decided which labels a record has
+            added = {"labels": given}
+            given = LabelSets.of_pairs(
+                given.classes, given.rows[is_wanted], given.codes[is_wanted], len(texts)
+            )
+            is_kept = (given.sizes > 0) | (selection == Selection() and not self.needs_folder)
+        else:
+            added = {"label": model.classes[given.codes], "probability": scores.given_probability}
+            is_kept = is_wanted
+            if selection.min_log_odds is not None:
+                is_kept = scores.log_odds >= selection.min_log_odds
+            elif selection.min_probability is not None:
+                is_kept = (
+                    scores.probability if chosen else scores.given_probability
+                ) >= selection.min_probability
+        if chosen:
+            added |= {"class_probability": scores.probability, "log_odds": scores.log_odds}
+        return _Selected(
+            is_kept, given, {ADDED_PREFIX + name: added[name] for name in added if self.annotate}
+        )
 
-    def _fields(self, added: dict[str, Any]) -> dict[str, Any]:
-        return {ADDED_PREFIX + name: added[name] for name in added if self.annotate}
 
-
-def _one_each(model: Model[Any], best: np.ndarray) -> LabelSets:
-    return LabelSets(model.classes, np.arange(len(best) + 1), best)
-
-
-def _by_folder(kept: np.ndarray, given: LabelSets, folders: list[str]) -> list[tuple[str, np.ndarray]]:
+def _group_by_folder(kept: np.ndarray, given: LabelSets, folders: list[str]) -> list[tuple[str, np.ndarray]]:
+    """Return each class's folder name with the indices of the kept records that have the class."""
     given = given.take(kept)
     order = np.argsort(given.codes, kind="stable")
     rows = kept[given.rows[order]]
@@ -181,8 +190,8 @@ def _by_folder(kept: np.ndarray, given: LabelSets, folders: list[str]) -> list[t
 
 
 @dataclass(frozen=True)
-class _BucketJob:
-    """One pass of the search for `top_fraction`'s threshold."""
+class _HistogramJob:
+    """A job that counts records by log-odds, as one pass of the search for `top_fraction`'s threshold."""
 
     chosen: tuple[int, ...]
     buckets: Buckets
@@ -191,29 +200,31 @@ class _BucketJob:
     needs_folder = False
 
     def output_name(self, name: str) -> str:
+        """Return the name of an input file's output, which is the input's own name."""
         return name
 
-    def run(self, model: Model[Any], corpus: Corpus, _: OpenOutput, n_jobs: int | None) -> Counter[str]:
+    def run(self, model: Model[object], corpus: Corpus, _: OpenOutput, n_jobs: int | None) -> Counter[str]:
+        """Score the corpus, and return the number of records in each bucket of log-odds."""
         counts: Counter[str] = Counter()
         for batch in corpus:
-            if isinstance(model, TaggingModel):
-                log_odds = label_scores(model, batch.texts, self.chosen, Cutoff(), n_jobs).log_odds
-            else:
-                log_odds = class_scores(model, batch.texts, self.chosen, n_jobs).log_odds
-            counts.update(self.buckets.sizes(log_odds))
+            log_odds = score_documents(model, batch.texts, self.chosen, n_jobs).log_odds
+            counts.update(self.buckets.count_scores(log_odds))
         return counts
 
 
 def run_filter(
     job: FilterJob,
-    model: Model[Any],
+    model: Model[object],
     model_path: ModelPath,
     corpus: Corpus,
     n_jobs: int | None,
-    client: Any,
+    client: "Client | None",
     overwrite: bool = False,
 ) -> FilterSummary:
-    """The corpus must be one that `with_raw` made."""
+    """Filter a corpus, locally or on a cluster, and return how much was read and kept.
+
+    The corpus must hold its raw records. Under `top_fraction`, earlier passes over it find the threshold.
+    """
     to_one_file = not check_outputs(job, model_path, corpus, client)
     check_passable(corpus, to_one_file)
     for output in job.outputs if to_one_file else ():
@@ -227,10 +238,11 @@ def run_filter(
                 "Name files, or pass the `min_log_odds` that a run on some of them gives."
             )
 
-        def count(buckets: Buckets) -> Counter[str]:
-            return run_job(_BucketJob(chosen, buckets), model, model_path, corpus, n_jobs, client)
+        def count_buckets(buckets: Buckets) -> Counter[str]:
+            """Score the whole corpus, and return the number of records in each bucket of log-odds."""
+            return run_job(_HistogramJob(chosen, buckets), model, model_path, corpus, n_jobs, client)
 
-        threshold = threshold_for(job.selection.top_fraction, count)
+        threshold = threshold_for(job.selection.top_fraction, count_buckets)
         job = replace(job, selection=Selection(chosen, min_log_odds=threshold))
     counts = run_job(job, model, model_path, corpus, n_jobs, client, overwrite=overwrite)
     return FilterSummary(

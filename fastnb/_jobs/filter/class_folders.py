@@ -4,13 +4,13 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable
 
-LONGEST_NAME = 60  # characters of up to four bytes, which leaves room for a digest within 255 bytes
+LONGEST_NAME = 60  # characters of up to four bytes, which leaves space for a digest within 255 bytes
 DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # on Windows
 
 
-def folder_names(labels: list[Any]) -> list[str]:
+def folder_names(labels: Iterable[object]) -> list[str]:
     """Return a different folder name for each label.
 
     A label ends in a digest if it had to be changed, or if its folder could be taken for another's.
@@ -37,4 +37,5 @@ def _comparison_key(name: str) -> str:
 
 
 def _digest(text: str) -> str:
+    """Return the SHA-256 hash of the text, in hexadecimal."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

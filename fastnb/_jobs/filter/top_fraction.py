@@ -11,24 +11,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-PREFIX_BITS = (24, 44, 64)  # the first are the sign, the exponent and 12 bits: a part in 4,096
+PREFIX_BITS = (24, 44, 64)  # 24 bits hold the sign, the exponent and the value to 1 part in 4,096
 TOLERANCE = 0.005  # of the count asked for
 _SIGN = np.uint64(1 << 63)
 
 
 def sort_keys(scores: np.ndarray) -> np.ndarray:
+    """Return unsigned integers that sort in the same order as these floats."""
     bits = (scores + 0.0).view(np.uint64)  # adding turns -0.0 into 0.0
     return np.where(bits & _SIGN, ~bits, bits | _SIGN)
 
 
 class Buckets(NamedTuple):
-    """The scores whose keys start with the `n_known` bits of `prefix`, by their first `n_bits` bits."""
+    """A histogram layout, which groups scores by the first `n_bits` bits of their sort keys.
+
+    Only keys that start with the `n_known` bits of `prefix` are counted.
+    """
 
     n_bits: int
     n_known: int = 0
     prefix: int = 0
 
-    def sizes(self, scores: np.ndarray) -> Counter[str]:
+    def count_scores(self, scores: np.ndarray) -> Counter[str]:
+        """Return how many of the scores fall in each bucket."""
         keys = sort_keys(scores) >> np.uint64(64 - self.n_bits)
         inside = keys[keys >> np.uint64(self.n_bits - self.n_known) == self.prefix]
         buckets, sizes = np.unique(inside, return_counts=True)
@@ -36,7 +41,10 @@ class Buckets(NamedTuple):
 
 
 def threshold_for(fraction: float, count: Callable[[Buckets], Counter[str]]) -> float:
-    """`count` makes one pass over the corpus. Scores that tie at the threshold all reach it."""
+    """Return the score threshold that keeps the top `fraction` of a corpus.
+
+    Each call of `count` makes one pass over the corpus. Scores that tie at the threshold are all kept.
+    """
     n_known = prefix = n_above = n_wanted = 0
     for n_bits in PREFIX_BITS:
         sizes = {int(bucket): size for bucket, size in count(Buckets(n_bits, n_known, prefix)).items()}

@@ -12,7 +12,7 @@ from fastnb._base.labels import check_stored_classes
 from fastnb._base.stored import check_array, require
 from fastnb._models.protocol import Detail, Operation
 from fastnb._models.text.scoring import AnyTextModel
-from fastnb._scoring.decider import Decider, Threshold
+from fastnb._scoring.decider import Decider, DecisionThreshold
 from fastnb._scoring.explanation import Strongest, strongest_weights
 from fastnb._scoring.forms import LinearForm, Softmax
 from fastnb._scoring.weights import LinearWeights
@@ -97,9 +97,9 @@ class TaggingModel(AnyTextModel):
             check_array(self.columns, np.int32, self.classes.shape, "columns")
             require(np.array_equal(np.sort(self.columns), np.arange(len(self.classes))), "columns")
 
-    def _threshold_rule(self) -> Threshold:
+    def _threshold_rule(self) -> DecisionThreshold:
         """Return the rule by which the decider gives labels."""
-        return Threshold(self.threshold, self.keeps_best, self.needs_terms)
+        return DecisionThreshold(self.threshold, self.keeps_best, self.needs_terms)
 
     def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
         """Yield each of these labels' `n` most indicative terms, as ids and log-odds."""
