@@ -4,14 +4,20 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fastnb.io._urls import scrubbed, without_secrets
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 @contextmanager
-def connected(client: Any) -> Iterator[Any]:
-    """A client, from a client, a scheduler's address, or None for the current one."""
+def connected(client: "Client | str | None") -> Iterator["Client"]:
+    """Yield a Dask client, given a client, a scheduler's address, or None for the current client.
+
+    Within the block, dead workers and cancelled tasks raise errors that name the cause.
+    """
     try:
         import distributed
     except ImportError:
@@ -27,9 +33,8 @@ def connected(client: Any) -> Iterator[Any]:
                 client = stack.enter_context(distributed.Client(client, set_as_default=False))
             except (OSError, ValueError) as error:
                 cause = scrubbed(str(error), client)
-            if isinstance(
-                client, str
-            ):  # raised out here, or it would carry the error that quotes the address
+            # This is raised outside the handler, or it would carry the error that quotes the address.
+            if isinstance(client, str):
                 raise ConnectionError(
                     f"Cannot reach a Dask scheduler at {without_secrets(client)!r}: {cause}"
                 )

@@ -1,4 +1,4 @@
-"""Brings back from the workers what the readers had to say."""
+"""Carries the readers' warnings and skipped records from the workers back to the client."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Notes:
         )
 
     def pass_on(self, corpus: Corpus) -> None:
-        """Leave things as if the corpus had been read in this process."""
+        """Record the skipped records on `corpus` and issue the warnings, as if it had been read here."""
         corpus.skipped, corpus.problems = self.skipped, self.problems
         for message in self.messages:
             warnings.warn(message, stacklevel=1)

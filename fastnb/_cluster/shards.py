@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastnb._cluster.notes import Notes
 from fastnb._native.interrupts import stop_if_interrupted
@@ -19,13 +19,19 @@ from fastnb.io._store_errors import retrying
 from fastnb.io._urls import is_remote
 
 if TYPE_CHECKING:
+    from dask.dataframe import DataFrame
+    from dask.delayed import Delayed
+
     from fastnb._cluster.versions import Versions
 
 SHARD_BYTES = 1 << 26
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Shard:
+    """The part of an input that one task reads: a file, a folder, some row groups or a partition."""
+
     source: Source
     version: str | None  # differs whenever the contents may; None if nothing tells
     request: Request
@@ -33,17 +39,27 @@ class Shard:
     partition: Any = None  # of a DataFrame: delayed here, and computed when a task has it
 
     def task(
-        self, needed: "Versions", work: Callable[..., Any], *arguments: Any, shared: Sequence[Any] = ()
-    ) -> Any:
-        """`work(*arguments, *shared, shard)`, delayed, under a new key. `shared` values may be delayed."""
+        self,
+        needed: "Versions",
+        work: Callable[..., object],
+        *arguments: object,
+        shared: Sequence[object] = (),
+    ) -> "Delayed":
+        """Return a Dask task with a new key that calls `work(*arguments, *shared, shard)`.
+
+        The `shared` values may themselves be delayed.
+        """
         from dask import delayed
 
-        run = _Task(needed, partial(work, *arguments), replace(self, partition=None))
+        run = _ShardTask(needed, partial(work, *arguments), replace(self, partition=None))
         key = f"{work.__name__.strip('_')}-{os.urandom(16).hex()}"
         return delayed(run, pure=False)(self.partition, *shared, dask_key_name=key)
 
-    def read(self, consume: Callable[[Corpus], Any], whole: Corpus | None = None) -> tuple[Any, Notes]:
-        """The bytes that are read count toward the progress of the `whole` corpus too."""
+    def read(self, consume: Callable[[Corpus], T], whole: Corpus | None = None) -> tuple[T, Notes]:
+        """Call `consume` on the shard as a corpus, and return its result with the reader's warnings.
+
+        The bytes that are read count toward the progress of the `whole` corpus too.
+        """
         messages: list[str] = []
         request = replace(self.request, warn=messages.append)
         if self.partition is None:
@@ -59,10 +75,11 @@ class Shard:
         return result, Notes(corpus.skipped, corpus.problems, messages)
 
     def _check_version(self) -> None:
+        """Raise an error if the shard's file is missing, or has changed since the job listed it."""
         if is_stream(self.source):
             return
         try:
-            version = _version(self.source)
+            version = _source_version(self.source)
         except FileNotFoundError:
             raise FileNotFoundError(
                 f"A worker cannot find {self.source.name}. Every worker must see the input at the same path."
@@ -74,6 +91,8 @@ class Shard:
 
 
 class _ShardCorpus(Corpus):
+    """A corpus of one shard, which stops when interrupted and reports progress to the whole corpus."""
+
     def __init__(self, source: Source, request: Request, skip_bad_rows: bool, whole: Corpus | None) -> None:
         super().__init__([source], request, skip_bad_rows)
         self._whole = whole
@@ -89,13 +108,14 @@ class _ShardCorpus(Corpus):
             yield batch
 
 
-class _Task:
-    """Dask neither takes this apart nor logs the URLs in it."""
+class _ShardTask:
+    """A shard's work as an opaque callable, so that Dask neither takes it apart nor logs its URLs."""
 
-    def __init__(self, needed: "Versions", work: Callable[..., Any], shard: Shard) -> None:
+    def __init__(self, needed: "Versions", work: Callable[..., object], shard: Shard) -> None:
         self._needed, self._work, self._shard = needed, work, shard
 
-    def __call__(self, partition: Any, *shared: Any) -> Any:
+    def __call__(self, partition: object, *shared: object) -> object:
+        """Check this worker's package versions, and run the work with retries on connection errors."""
         from fastnb._cluster.versions import check_this_worker  # slow to import, and one machine needs none
 
         check_this_worker(self._needed)
@@ -103,13 +123,16 @@ class _Task:
 
 
 def local_shards(corpus: Corpus) -> list[Shard]:
-    """One for each file, folder or stream."""
+    """Return one shard for each file, folder or stream of the corpus."""
     sources, request, skip_bad_rows = reading_of(corpus)
-    return [Shard(source, retrying(partial(_version, source)), request, skip_bad_rows) for source in sources]
+    return [
+        Shard(source, retrying(partial(_source_version, source)), request, skip_bad_rows)
+        for source in sources
+    ]
 
 
 def file_shards(corpus: Corpus) -> list[Shard]:
-    """One for each file or folder, with a path that holds on workers, which start elsewhere."""
+    """Return one shard for each file or folder, with an absolute path that workers can use."""
     sources, request, skip_bad_rows = reading_of(corpus)
     for source in filter(is_stream, sources):
         raise ValueError(f"A cluster cannot read {source.name}, which is a stream. Name files.")
@@ -119,8 +142,11 @@ def file_shards(corpus: Corpus) -> list[Shard]:
     return local_shards(Corpus(sources, request, skip_bad_rows))
 
 
-def frame_shards(frame: Any, corpus: Corpus) -> list[Shard]:
-    """One for each partition of a Dask DataFrame, whose contents cannot be known to be the same twice."""
+def frame_shards(frame: "DataFrame", corpus: Corpus) -> list[Shard]:
+    """Return one shard for each partition of a Dask DataFrame.
+
+    These shards have no version, because a partition's contents cannot be known to be the same twice.
+    """
     _, request, skip_bad_rows = reading_of(corpus)
     return [
         Shard(Source(f"partition {number}"), None, request, skip_bad_rows, part)
@@ -129,7 +155,7 @@ def frame_shards(frame: Any, corpus: Corpus) -> list[Shard]:
 
 
 def by_row_groups(shard: Shard) -> list[Shard]:
-    """A large Parquet file as runs of row groups. Anything else stays whole."""
+    """Split the shard of a large Parquet file into shards of row groups, and leave any other whole."""
     source = shard.source
     if (source.size or 0) <= SHARD_BYTES or shard.request.format not in (None, "parquet"):
         return [shard]
@@ -156,10 +182,12 @@ def by_row_groups(shard: Shard) -> list[Shard]:
 
 
 def is_stream(source: Source) -> bool:
+    """Tell whether the source is a pipe or stdin, which can be read only once."""
     return source.size is None and not source.is_folder and not is_remote(source.path)
 
 
-def _version(source: Source) -> str | None:
+def _source_version(source: Source) -> str | None:
+    """Return a string that changes when the source's contents may have, or None if nothing tells."""
     if is_stream(source):
         return None
     if is_remote(source.path):

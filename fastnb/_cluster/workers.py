@@ -7,7 +7,7 @@ import shutil
 import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from fastnb._base.temporary import temporary_folder
 from fastnb._cluster.shards import Shard
@@ -15,19 +15,27 @@ from fastnb._cluster.versions import Versions
 from fastnb._store.model_file import AnyTextModel, read_text_model
 from fastnb.io._outputs import Folder, folder_at
 
-Work = Callable[[AnyTextModel, int, Shard], Any]  # of the model, the number of threads and a shard
+if TYPE_CHECKING:
+    from distributed import Client
+
+T = TypeVar("T")
+Work = Callable[[AnyTextModel, int, Shard], T]  # of the model, the number of threads and a shard
 
 
 def run_on_workers(
-    client: Any,
+    client: "Client",
     needed: Versions,
     model_path: str,
     copy: tuple[Folder, str] | None,
-    tasks: Sequence[tuple[Work, Shard]],
+    tasks: Sequence[tuple[Work[T], Shard]],
     n_jobs: int,
-    done: Callable[[int, Any], None],
+    done: Callable[[int, T], None],
 ) -> None:
-    """Calls `done` with each task's number and result. `copy` is a shared place for the model, if any."""
+    """Run each shard's task on the cluster, and call `done` with its index and result as it ends.
+
+    `copy` is a folder and a name under which the workers can share the model. Without it, the model's bytes
+    travel in the task graph.
+    """
     from dask import delayed
     from distributed import as_completed
 
@@ -36,10 +44,10 @@ def run_on_workers(
         if copy is None:
             model = delayed(original.read(), name=f"model-{os.urandom(16).hex()}")
         else:
-            with copy[0].writing(copy[1]) as file:
+            with copy[0].open_for_writing(copy[1]) as file:
                 shutil.copyfileobj(original, file)
-            model = _Copy(copy[0].location, copy[1])
-    graph = [shard.task(needed, _map, work, n_jobs, shared=[model]) for work, shard in tasks]
+            model = _ModelCopy(copy[0].location, copy[1])
+    graph = [shard.task(needed, _run_with_model, work, n_jobs, shared=[model]) for work, shard in tasks]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         futures = client.compute(graph)
@@ -53,31 +61,36 @@ def run_on_workers(
             future.release()
 
 
-class _Copy:
-    """Dask neither takes this apart nor logs the URL in it."""
+class _ModelCopy:
+    """The location of a shared model file, wrapped so that Dask neither takes it apart nor logs it."""
 
     def __init__(self, location: str, name: str) -> None:
         self.place = location, name
 
 
-def _map(work: Work, n_jobs: int, model: bytes | _Copy, shard: Shard) -> Any:
-    return work(_model(model if isinstance(model, bytes) else model.place), n_jobs, shard)
+def _run_with_model(work: Work[T], n_jobs: int, model: bytes | _ModelCopy, shard: Shard) -> T:
+    """Load the model on this worker, and run `work` on the shard with it."""
+    return work(_load_cached_model(model if isinstance(model, bytes) else model.place), n_jobs, shard)
 
 
 @lru_cache(maxsize=1)
-def _model(source: bytes | tuple[str, str]) -> AnyTextModel:
-    """A copy's name is a digest of its contents, so a cached model is never out of date."""
+def _load_cached_model(source: bytes | tuple[str, str]) -> AnyTextModel:
+    """Return the model in these bytes or at this folder and name, loading it once for each worker.
+
+    A copy's name is a digest of its contents, so a cached model is never out of date.
+    """
     if isinstance(source, bytes):
-        return _loaded(io.BytesIO(source))
+        return _read_model_from_stream(io.BytesIO(source))
     folder, name = folder_at(source[0]), source[1]
     if folder.size(name) is None:
         message = "A worker cannot see this folder. All of them must share it"
         raise FileNotFoundError(errno.ENOENT, message, folder.name)
-    with folder.reading(name) as file:
-        return _loaded(file)
+    with folder.open_for_reading(name) as file:
+        return _read_model_from_stream(file)
 
 
-def _loaded(file: IO[bytes]) -> AnyTextModel:
+def _read_model_from_stream(file: IO[bytes]) -> AnyTextModel:
+    """Read a text model from an open file, by way of a temporary local copy."""
     with temporary_folder() as scratch:
         with open(path := os.path.join(scratch, "model.fnb"), "wb") as local:
             shutil.copyfileobj(file, local)

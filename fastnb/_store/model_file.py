@@ -2,14 +2,14 @@
 
 import os
 import zipfile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
 from fastnb._models.compact.compacting import compacted
-from fastnb._models.compact.model import Compact, refusal
+from fastnb._models.compact.model import Compact
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
@@ -42,9 +42,9 @@ class SavedModel(NamedTuple):
     """The contents of a model file: a model, and what is needed to rebuild its estimator."""
 
     estimator: str  # the public class
-    arguments: dict[str, Any]  # of its constructor
-    attributes: dict[str, Any]  # what scikit-learn notes about the columns
-    model: Model[Any]
+    arguments: dict[str, object]  # of its constructor
+    attributes: dict[str, object]  # what scikit-learn notes about the columns
+    model: Model[object]
     training_input: TrainingInput = TrainingInput()
 
 
@@ -146,8 +146,8 @@ def unrefined(saved: SavedModel) -> SavedModel:
 
 def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
     """Return the model whose statistics are the sum of both models', with the left one's settings."""
-    if isinstance(left.model, Compact) or isinstance(right.model, Compact):
-        raise ValueError(refusal("merge"))
+    left.model.check_supports("merge")
+    right.model.check_supports("merge")
     if left.estimator != right.estimator:
         raise ValueError(f"Cannot merge a {left.estimator} with a {right.estimator}.")
     for name in sorted({*left.attributes, *right.attributes}, reverse=True):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from fastnb._models.compact.model import Compact
 from fastnb._store.archive import is_model_file, write_archive
 from fastnb._store.model_file import SavedModel, encode_model, read_model
 from fastnb.io._outputs import Location, check_output_path, hold_lock, replacement_error
@@ -48,14 +47,14 @@ class ModelTarget:
 
     def _check_successor(self, saved: SavedModel) -> None:
         """Refuse a model that could not do the work of the one that it would replace."""
-        classes, is_compact = saved.model.classes.tolist(), isinstance(saved.model, Compact)
+        classes, is_compact = saved.model.classes.tolist(), saved.model.is_compact
         if len(classes) > 1 and not is_compact:
             return
         try:
             old = read_model(self.path).model
         except ValueError:
             raise replacement_error(f"The output {self} holds a model that this fastnb cannot read") from None
-        if is_compact and not isinstance(old, Compact):
+        if is_compact and not old.is_compact:
             raise replacement_error(f"The output {self} holds a full model, whose counts a compact one lacks")
         if len(classes) == 1 and old.classes.tolist() != classes:
             raise replacement_error(

@@ -4,28 +4,31 @@ import io
 import os
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
 
 BLOCK_BYTES = 1 << 20
 
 
-def _gzip(data: bytes) -> bytes:
+def _compress_gzip(data: bytes) -> bytes:
     from isal import igzip
 
     return igzip.compress(data, 1, mtime=0)
 
 
-def _zstd(data: bytes) -> bytes:
+def _compress_zstd(data: bytes) -> bytes:
     import pyarrow as pa
 
     return pa.compress(data, "zstd", asbytes=True)
 
 
-PACKERS = {".gz": _gzip, ".zst": _zstd, ".zstd": _zstd}
+COMPRESSORS = {".gz": _compress_gzip, ".zst": _compress_zstd, ".zstd": _compress_zstd}
 
 
 def extend_checksum(checksum: int, block: bytes) -> int:
-    """The CRC-32 of the bytes so far, by which an edited result is known."""
+    """Return the CRC-32 of the earlier bytes, whose CRC-32 is `checksum`, followed by `block`."""
     from isal.isal_zlib import crc32
 
     return crc32(block, checksum)
@@ -36,13 +39,13 @@ def file_checksum(file: IO[bytes]) -> int:
 
 
 def split_compression(name: str) -> tuple[str, str]:
-    """The name without the suffix of its compression, and that suffix, which may be empty."""
+    """Split a file name into its stem and its compression suffix, such as ".gz", which may be empty."""
     stem, suffix = os.path.splitext(name)
-    return (stem, suffix) if suffix.lower() in PACKERS else (name, "")
+    return (stem, suffix) if suffix.lower() in COMPRESSORS else (name, "")
 
 
-class PackedFile(io.BufferedIOBase):
-    """Passes what is written to `put` in blocks.
+class CompressedFile(io.BufferedIOBase):
+    """A writable file that compresses its bytes as `name` asks, and passes them to `put` in blocks.
 
     Each block is a whole gzip member or Zstandard frame, so no compressor is kept between blocks, and
     thousands of these files can be open at once. `flush` ends a block only if a reader `is_waiting`.
@@ -50,7 +53,7 @@ class PackedFile(io.BufferedIOBase):
 
     def __init__(self, name: str, put: Callable[[bytes], object], is_waiting: bool = False) -> None:
         self.name, self._put, self._is_waiting = name, put, is_waiting
-        self._pack = PACKERS.get(split_compression(name)[1].lower(), bytes)
+        self._compress = COMPRESSORS.get(split_compression(name)[1].lower(), bytes)
         self._held: list[bytes] = []
         self._position = self._n_held = 0
         self.block_bytes = BLOCK_BYTES
@@ -62,7 +65,7 @@ class PackedFile(io.BufferedIOBase):
     def tell(self) -> int:
         return self._position
 
-    def write(self, data: Any) -> int:
+    def write(self, data: "Buffer") -> int:
         self._held.append(piece := bytes(data))
         self._position += len(piece)
         self._n_held += len(piece)
@@ -75,11 +78,12 @@ class PackedFile(io.BufferedIOBase):
             self.end_block()
 
     def close(self) -> None:
-        """Does nothing, so that neither a writer nor the garbage collector writes after a failure."""
+        """Do nothing, so that neither a writer nor the garbage collector writes after a failure."""
 
     def end_block(self) -> None:
+        """Compress the buffered bytes as one block, and pass it to `put`."""
         if self._n_held or not self.stored_bytes:  # even an empty file needs one member
-            block = self._pack(b"".join(self._held))
+            block = self._compress(b"".join(self._held))
             self._held, self._n_held = [], 0
             self._put(block)
             self.stored_bytes += len(block)

@@ -1,4 +1,4 @@
-"""Paths such as s3://bucket/key, through fsspec, which is imported only for them."""
+"""Finds and opens URLs such as s3://bucket/key through fsspec, which is imported only for them."""
 
 import errno
 import io
@@ -10,16 +10,21 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastnb._base.temporary import temporary_file
 from fastnb.io._store_errors import Guarded, retrying, store_errors
 from fastnb.io._urls import is_remote, is_web, local_path, split_chain, without_secrets
 
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+    from fsspec.implementations.http import HTTPStreamFile
+    from typing_extensions import Buffer
+
 __all__ = ["filesystem", "find_remote", "is_remote", "local_path", "open_remote", "remote_version"]
 
 BLOCK_BYTES = 1 << 23
-GLANCE_BYTES = 1 << 12
+PEEK_BYTES = 1 << 12
 SILENCE_SECONDS = 300
 # The stores' names for size, checksum and modification time. The rest of what they report can change
 # while the file does not, as the signed target of a redirect does.
@@ -28,8 +33,8 @@ _VERSION_FACT = re.compile(
 )
 
 
-def filesystem(url: str) -> tuple[Any, str]:
-    """The fsspec file system of a URL or a local path, and the path within it."""
+def filesystem(url: str) -> tuple["AbstractFileSystem", str]:
+    """Return the fsspec file system of a URL or a local path, and the path within it."""
     try:
         from fsspec.core import url_to_fs
     except ImportError:
@@ -42,11 +47,12 @@ def filesystem(url: str) -> tuple[Any, str]:
 
 
 def find_remote(pattern: str) -> list[tuple[str, int | None]]:
-    """The URL and size of each file that the pattern names."""
-    return retrying(partial(_find, pattern))
+    """Return the URL and size of each remote file that a URL or glob names."""
+    return retrying(partial(_list_matches, pattern))
 
 
-def _find(pattern: str) -> list[tuple[str, int | None]]:
+def _list_matches(pattern: str) -> list[tuple[str, int | None]]:
+    """Make one attempt to list the URL and size of each remote file that a URL or glob names."""
     store, path = filesystem(pattern)
     store.invalidate_cache()
     wildcard = re.search(r"^[^?#*[]*[*[]" if is_web(path) else r"^[^?*[]*[?*[]", path)
@@ -77,7 +83,7 @@ def _find(pattern: str) -> list[tuple[str, int | None]]:
 
 
 def _is_hidden(name: str, pattern: str) -> bool:
-    """As in a local glob, only a dot matches a leading dot."""
+    """Tell whether a path has a part that starts with a dot which the glob does not ask for."""
     dotted = [part for part in pattern.split("/") if part.startswith(".")]
     return any(
         part.startswith(".") and not any(fnmatchcase(part, wanted) for wanted in dotted)
@@ -86,7 +92,7 @@ def _is_hidden(name: str, pattern: str) -> bool:
 
 
 def remote_version(url: str) -> str | None:
-    """Text that differs whenever the contents may, or None if the store gives no checksum and no time."""
+    """Return a string that changes when a remote file does, or None if the store cannot tell."""
     store, path = filesystem(url)
     store.invalidate_cache()
     facts = {name: fact for name, fact in store.info(path).items() if fact and _VERSION_FACT.fullmatch(name)}
@@ -95,18 +101,22 @@ def remote_version(url: str) -> str | None:
 
 @contextmanager
 def open_remote(url: str, glance: bool) -> Iterator[Any]:
-    """For a `glance`, little is fetched beyond what is read, even if that means the file cannot seek."""
+    """Open a remote file for reading in binary.
+
+    With `glance`, little is fetched beyond what is read, even if that means the file cannot seek.
+    """
     store, path = filesystem(url)
-    block_size = GLANCE_BYTES if glance else BLOCK_BYTES
+    block_size = PEEK_BYTES if glance else BLOCK_BYTES
     if is_web(url) and not _serves_ranges(store, path):
-        file = _Download(partial(_request, store, path), can_seek=not glance)
+        file = _Download(partial(_open_http_stream, store, path), can_seek=not glance)
     else:
         file = store.open(path, "rb", block_size=block_size)
     with closing(Guarded(file, url)) as guarded:
         yield guarded
 
 
-def _request(store: Any, url: str, **headers: str) -> Any:
+def _open_http_stream(store: "AbstractFileSystem", url: str, **headers: str) -> "HTTPStreamFile":
+    """Send an HTTP GET with these headers, and return the response's body as a stream."""
     from aiohttp import ClientTimeout
 
     # aiohttp's default would end any download after five minutes. A size spares fsspec asking for it.
@@ -114,27 +124,27 @@ def _request(store: Any, url: str, **headers: str) -> Any:
     return store.open(url, "rb", block_size=0, size=1, headers=headers, timeout=timeout)
 
 
-def _serves_ranges(store: Any, url: str) -> bool:
-    """Accept-Ranges is optional, so only a try tells."""
+def _serves_ranges(store: "AbstractFileSystem", url: str) -> bool:
+    """Tell whether the web server answers range requests, by trying one, as Accept-Ranges is optional."""
     if not (about := store.info(url))["size"] or not about.get("partial", True):
         return False
-    with _request(store, url, Range="bytes=0-0") as answer:
+    with _open_http_stream(store, url, Range="bytes=0-0") as answer:
         return answer.r.status == 206
 
 
 class _Download(io.RawIOBase):
-    """A file from a server without ranges. It streams until a seek, which needs a temporary copy."""
+    """A file on a web server that serves no ranges, which streams until a seek forces a temporary copy."""
 
-    def __init__(self, request: Callable[[], Any], can_seek: bool) -> None:
+    def __init__(self, request: Callable[[], "HTTPStreamFile"], can_seek: bool) -> None:
         self._request, self._can_seek = request, can_seek
         self._is_copy = False
-        self._file: Any = io.BytesIO()  # for close, if the request fails
+        self._file: HTTPStreamFile = io.BytesIO()  # for close, if the request fails
         self._file = request()
 
     def seekable(self) -> bool:
         return self._can_seek
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "Buffer") -> int:
         return self._file.readinto(buffer)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:

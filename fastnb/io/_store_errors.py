@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from fastnb.io._urls import scrubbed, without_secrets
 
 RETRY_SECONDS = (0.5, 1.0, 3.0)
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 # Classes of Python, aiohttp, botocore and ftplib, by name because most of these need not be installed.
-_PASSING_CLASSES = {
+_TRANSIENT_CLASSES = {
     "ConnectionError",
     "TimeoutError",
     "ClientConnectionError",
@@ -25,13 +25,16 @@ T = TypeVar("T")
 
 @contextmanager
 def store_errors(url: str) -> Iterator[None]:
-    """A failure that may pass becomes a ConnectionError. None holds a secret."""
+    """Re-raise any failure of a remote store within the block as a one-line error with no secrets.
+
+    A transient failure becomes a ConnectionError.
+    """
     try:
         yield
     except MemoryError:
         raise
     except Exception as error:
-        plain = _plain(error, url)
+        plain = _as_plain_error(error, url)
         try:
             raise plain from None
         finally:
@@ -39,9 +42,9 @@ def store_errors(url: str) -> Iterator[None]:
 
 
 class Guarded:
-    """A store or one of its files, whose methods run under `store_errors`."""
+    """A proxy for a remote store or one of its files, whose methods raise one-line errors with no secrets."""
 
-    def __init__(self, target: Any, url: str) -> None:
+    def __init__(self, target: object, url: str) -> None:
         self._target, self._url = target, url
 
     def __getattr__(self, name: str) -> Any:
@@ -50,6 +53,7 @@ class Guarded:
 
 
 def retrying(work: Callable[[], T]) -> T:
+    """Call `work` and return its result, with a few delayed retries if it raises ConnectionError."""
     for seconds in RETRY_SECONDS:
         try:
             return work()
@@ -58,14 +62,15 @@ def retrying(work: Callable[[], T]) -> T:
     return work()
 
 
-def _plain(error: BaseException, url: str) -> Exception:
+def _as_plain_error(error: BaseException, url: str) -> Exception:
+    """Convert a store's exception to a built-in one that names the URL without its secrets."""
     name = without_secrets(url)
     if isinstance(error, OSError) and error.filename == name:
         return error
     # fsspec reports every HTTP failure as a missing file. A fruitless search of a listing does mean one.
     if isinstance(error, FileNotFoundError) and not isinstance(error.__cause__, LookupError | StopIteration):
         error = error.__cause__ or error
-    status = _status(error) or _status(error.__cause__)
+    status = _http_status(error) or _http_status(error.__cause__)
     if isinstance(error, FileNotFoundError) or status == 404:
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
     cause = scrubbed(str(error), url).strip().partition("\n")[0] or type(error).__name__
@@ -79,14 +84,14 @@ def _plain(error: BaseException, url: str) -> Exception:
         answer = f"the server answered {status} {responses.get(status, '')}".rstrip()
         cause = answer if hasattr(error, "status") or cause in answer else f"{answer}: {cause}"
     classes = {kind.__name__ for kind in type(error).__mro__}
-    if status in _PASSING_STATUSES or classes & _PASSING_CLASSES:
+    if status in _TRANSIENT_STATUSES or classes & _TRANSIENT_CLASSES:
         return ConnectionError(errno.EIO, cause, name)
     is_denied = status in (401, 403) or classes & {"PermissionError", "NoCredentialsError"}
     return OSError(errno.EACCES if is_denied else errno.EIO, cause, name)
 
 
-def _status(error: BaseException | None) -> int | None:
-    """The HTTP status, where aiohttp or botocore keeps it."""
+def _http_status(error: BaseException | None) -> int | None:
+    """Return the HTTP status in an exception of aiohttp or botocore, or None."""
     if isinstance(response := getattr(error, "response", None), dict):
         return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
     return status if isinstance(status := getattr(error, "status", None), int) else None

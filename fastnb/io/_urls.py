@@ -16,6 +16,7 @@ _QUERY = re.compile(r"\?[\w.%-]+=\S*")  # outside the web, any other ? is a wild
 
 
 def is_remote(path: str) -> bool:
+    """Tell whether a path is a URL, such as s3://bucket/key."""
     return _URL.match(path) is not None
 
 
@@ -24,7 +25,7 @@ def is_web(url: str) -> bool:
 
 
 def local_path(path: str) -> str:
-    """The path as the readers take it, with ~ expanded and no file://. A remote URL stays as it is."""
+    """Return the path with ~ expanded and file:// removed, or a remote URL as it is."""
     if _URL_AS_PATH.match(path) and not os.path.exists(path.partition("/")[0]):
         url = without_secrets(path.replace(":/", "://", 1))
         raise FileNotFoundError(errno.ENOENT, "A URL needs two slashes, and pathlib drops one", url)
@@ -39,7 +40,7 @@ def require_local(path: str | os.PathLike[str]) -> str:
 
 
 def split_chain(url: str) -> tuple[str, str]:
-    """zip://a.csv::s3://bucket/b.zip as the URL of the file, and the rest from :: on."""
+    """Split a chained URL, such as zip://a.csv::s3://bucket/b.zip, before its first `::`."""
     end = url.find("::", url.index("://"))
     return (url, "") if end < 0 else (url[:end], url[end:])
 
@@ -49,7 +50,7 @@ def without_password(url: str) -> str:
 
 
 def without_secrets(path: str) -> str:
-    """A URL with no password and no query. A local path stays as it is."""
+    """Return a URL without its password and query, or a local path as it is."""
     if not is_remote(path):
         return path
     links = [without_password(link) for link in re.split(r"::(?=[a-z][a-z0-9+]+:[:/])", path)]
@@ -63,20 +64,23 @@ def hide_secrets(message: str, arguments: Iterable[str]) -> str:
         if (public := without_secrets(url)) == url:
             continue
         for spelling in dict.fromkeys((url, repr(url)[1:-1], re.sub("/+", "/", url))):  # the last is a Path's
-            start = spelling[: _n_common(url, public) + 1]  # up to its first secret character
+            start = spelling[: _common_prefix_length(url, public) + 1]  # up to its first secret character
             place = 0
             while (place := message.find(start, place)) >= 0:
-                end = place + _n_common(message[place:], spelling)
+                end = place + _common_prefix_length(message[place:], spelling)
                 message, place = message[:place] + public + message[end:], place + len(public)
     return message
 
 
-def _n_common(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (of characters)
 
 
 def scrubbed(message: str, url: str) -> str:
-    """A library's message, which may quote the URL, a piece of it, or the target of a redirect."""
+    """Return a library's error message without the passwords and queries of `url` or any other URL.
+
+    The message may quote the URL, a piece of it, or the target of a redirect.
+    """
     message = re.sub(r"\w+://\S+", lambda found: without_secrets(found[0]), message.replace(url, "the URL"))
     for _, password in _PASSWORD.findall(url):
         for spelling in {password, unquote(password)} - {""}:

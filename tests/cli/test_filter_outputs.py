@@ -10,7 +10,7 @@ import pytest
 
 from fastnb._jobs.evaluate.mistakes import collected_mistakes
 from fastnb._jobs.filter.class_folders import folder_names
-from fastnb.io._writers import no_formula
+from fastnb.io._writers import escape_formula
 
 GOOD, BAD = '{"text": "refund my invoice"}', '{"text": {}}'
 
@@ -20,7 +20,7 @@ def test_labels_that_are_signs_are_written_unchanged(cli):
     cli("train signs.csv -o signs.fnb")
     assert [line[:2] for line in cli("predict signs.fnb signs.csv").out.splitlines()[1:]] == ["+,", "-,"]
     assert "great fun,+,+," in cli("filter signs.fnb signs.csv --annotate").out
-    assert list(map(no_formula, ["--", "-A1", "+-1+A1"])) == ["--", "'-A1", "'+-1+A1"]
+    assert list(map(escape_formula, ["--", "-A1", "+-1+A1"])) == ["--", "'-A1", "'+-1+A1"]
 
 
 def test_a_label_never_takes_the_folder_of_another():

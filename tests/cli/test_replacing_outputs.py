@@ -287,7 +287,7 @@ def test_in_a_remote_folder_the_earlier_of_two_jobs_stops():
     pytest.importorskip("fsspec")
     url = f"memory://{os.urandom(4).hex()}"
     earlier, later = folder_at(url), folder_at(url)
-    with earlier.locked(".fastnb/lock"), later.locked(".fastnb/lock"):
+    with earlier.hold_lock(".fastnb/lock"), later.hold_lock(".fastnb/lock"):
         later.check_lock()
         with pytest.raises(ValueError, match="Another job"):
             earlier.check_lock()
@@ -334,9 +334,9 @@ def test_windows_shard_names(paths, origin, names, monkeypatch):
         monkeypatch.setattr(module, "os", SimpleNamespace(path=ntpath, sep="\\"))
     sources = [Source(path, 1, origin=origin) for path in paths]
     assert shard_names.relative_names(sources) == names
-    shard_names.check_apart([r"C:\best"], sources)
+    shard_names.check_no_overlap([r"C:\best"], sources)
     with pytest.raises(ValueError, match="overlaps"):
-        shard_names.check_apart([r"C:\crawl"], sources)
+        shard_names.check_no_overlap([r"C:\crawl"], sources)
 
 
 def test_a_file_that_is_open_on_windows_is_replaced_once_it_closes(model, monkeypatch):

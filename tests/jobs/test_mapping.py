@@ -16,10 +16,11 @@ from pathlib import Path
 
 import pytest
 
-from fastnb._jobs.mapping import outputs, run_job
+from fastnb._jobs.mapping import run_job
 from fastnb._store.model_file import read_text_model
 from fastnb.cli._app import run
 from fastnb.io import _packing, read_corpus
+from fastnb.io._outputs import shard_files
 from fastnb.io._outputs.folders import folder_at
 from fastnb.io._outputs.receipts import read_receipts
 from fastnb.io._writers import as_list
@@ -184,7 +185,7 @@ def test_a_job_that_fails_at_once_leaves_earlier_results():
 
 
 def test_more_subfolders_than_open_files(monkeypatch):
-    monkeypatch.setattr(outputs, "HELD_BYTES", 1000)
+    monkeypatch.setattr(shard_files, "MAX_BUFFERED_BYTES", 1000)
     write("many.jsonl.gz", range(900))
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 50, limits[1]))
@@ -308,7 +309,7 @@ def test_a_remote_folder():
         go(Deal((url,), 2))
         assert len(RUNS) == n_runs
     assert numbers(f"{url}/s1/deep/*") == list(range(21, 40, 2))
-    assert "_SUCCESS" in folder_at(url).names()
+    assert "_SUCCESS" in folder_at(url).list_names()
 
 
 def test_a_cluster_writes_what_one_machine_does():

@@ -16,7 +16,8 @@ WILDCARD = re.compile(r"[*?[]")
 
 
 def relative_names(sources: Sequence[Source]) -> list[str]:
-    paths = [_parts(source.file_name) for source in sources]
+    """Return the name of each source relative to the folder that all of them share."""
+    paths = [_absolute_parts(source.file_name) for source in sources]
     folders = [
         _split_glob(source.origin)[0] if source.origin else path[:-1]
         for source, path in zip(sources, paths, strict=True)
@@ -29,7 +30,7 @@ def relative_names(sources: Sequence[Source]) -> list[str]:
 
 
 def input_ids(shards: Sequence[Shard], output: str) -> list[tuple[str, ...]]:
-    """Digests of where each shard comes from, by which a rerun tells its own results from another input's."""
+    """Return digests of each shard's origin, by which a rerun tells its own results from others."""
     return [
         tuple(hashlib.sha256(ascii(name).encode()).hexdigest()[:10] for name in _input_names(shard, output))
         for shard in shards
@@ -37,6 +38,7 @@ def input_ids(shards: Sequence[Shard], output: str) -> list[tuple[str, ...]]:
 
 
 def _input_names(shard: Shard, output: str) -> list[str]:
+    """Return the paths or names that identify a shard's input from one run to the next."""
     source = shard.source
     if shard.partition is not None:
         return [str(shard.partition.key[0])]  # Dask's name for the whole DataFrame
@@ -54,7 +56,8 @@ def _input_names(shard: Shard, output: str) -> list[str]:
     return names
 
 
-def check_distinct(names: Sequence[str], sources: Sequence[Source]) -> None:
+def check_distinct_names(names: Sequence[str], sources: Sequence[Source]) -> None:
+    """Raise ValueError if two sources would be written under the same name."""
     first: dict[str, Source] = {}
     for name, source in zip(names, sources, strict=True):
         if name in first:
@@ -62,41 +65,45 @@ def check_distinct(names: Sequence[str], sources: Sequence[Source]) -> None:
         first[name] = source
 
 
-def check_apart(folders: Sequence[str], sources: Sequence[Source]) -> None:
-    """No output folder may hold an input or another output, or lie where the next run would read it."""
+def check_no_overlap(folders: Sequence[str], sources: Sequence[Source]) -> None:
+    """Refuse an output folder that overlaps an input or another output, or that a rerun would read."""
     for one, other in combinations(folders, 2):
-        if _overlap(_real(one), _real(other)):
+        if _is_nested(_real_parts(one), _real_parts(other)):
             raise ValueError(f"The outputs {one} and {other} overlap. Choose another.")
     places = [
-        (source.name, place) for source in sources if source.path != STDIN for place in _places(source.path)
+        (source.name, place)
+        for source in sources
+        if source.path != STDIN
+        for place in _real_locations(source.path)
     ]
     for folder in folders:
-        own = _real(folder)
-        clashes = [name for name, place in places if _overlap(own, place)]
+        own = _real_parts(folder)
+        clashes = [name for name, place in places if _is_nested(own, place)]
         for origin in filter(None, {source.origin for source in sources}):
             fixed, pattern = _split_glob(origin)
-            fixed = _real("/".join(fixed) + "/")
+            fixed = _real_parts("/".join(fixed) + "/")
             if own[: len(fixed)] == fixed and fnmatchcase("".join(own[len(fixed) :][:1]), pattern):
                 clashes.append(without_secrets(origin))
         if clashes:
             raise ValueError(f"The output {folder} overlaps the input {clashes[0]}. Choose another.")
 
 
-def _places(path: str) -> list[list[str]]:
-    """Where a file is, and where its name is, if that is a link."""
+def _real_locations(path: str) -> list[list[str]]:
+    """Return the path components of a file's real location, and those of the link if it is one."""
     return [
-        _real(path),
-        *([[*_real(os.path.dirname(path)), os.path.basename(path)]] if os.path.islink(path) else []),
+        _real_parts(path),
+        *([[*_real_parts(os.path.dirname(path)), os.path.basename(path)]] if os.path.islink(path) else []),
     ]
 
 
-def _overlap(one: list[str], other: list[str]) -> bool:
+def _is_nested(one: list[str], other: list[str]) -> bool:
+    """Tell whether two paths, as lists of components, are equal or one lies within the other."""
     return one[: len(other)] == other[: len(one)]
 
 
 def _split_glob(origin: str) -> tuple[list[str], str]:
-    """The folder before any wildcard, and the pattern for the names in it."""
-    parts = _parts(Source(origin).file_name)
+    """Split a glob into the components before its first wildcard, and the pattern that comes next."""
+    parts = _absolute_parts(Source(origin).file_name)
     if not os.path.isdir(origin):
         n_written = len(_split_path(origin))  # the current folder's name is no pattern
         for depth in range(max(len(parts) - n_written, 0), len(parts)):
@@ -105,7 +112,8 @@ def _split_glob(origin: str) -> tuple[list[str], str]:
     return parts, "*"
 
 
-def _parts(location: str) -> list[str]:
+def _absolute_parts(location: str) -> list[str]:
+    """Return the components of a URL, or of a local path made absolute."""
     path = local_path(location)
     return _split_path(path if is_remote(path) else os.path.abspath(path))
 
@@ -114,6 +122,7 @@ def _split_path(path: str) -> list[str]:
     return (path if is_remote(path) else path.replace(os.sep, "/")).rstrip("/").split("/")
 
 
-def _real(location: str) -> list[str]:
+def _real_parts(location: str) -> list[str]:
+    """Return the components of a URL without its secrets, or of a local path with links resolved."""
     path = local_path(without_secrets(location))
-    return _parts(path if is_remote(path) else os.path.realpath(path))
+    return _absolute_parts(path if is_remote(path) else os.path.realpath(path))

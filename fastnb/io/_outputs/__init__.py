@@ -8,7 +8,7 @@ from fastnb.io._outputs.folders import Folder, folder_at
 from fastnb.io._outputs.ledger import SUCCESS, Ledger, PartLedger
 from fastnb.io._outputs.locks import hold_lock
 from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
-from fastnb.io._outputs.receipts import Entry, Receipt, hidden_path
+from fastnb.io._outputs.receipts import Receipt, ShardEntry, hidden_path
 from fastnb.io._outputs.results import STDOUT, OpenOutput, check_result_paths, input_paths, result_files
 from fastnb.io._outputs.shard_files import ShardFiles
 from fastnb.io._packing import split_compression
@@ -16,13 +16,13 @@ from fastnb.io._packing import split_compression
 __all__ = [
     "STDOUT",
     "SUCCESS",
-    "Entry",
     "Folder",
     "Ledger",
     "Location",
     "OpenOutput",
     "PartLedger",
     "Receipt",
+    "ShardEntry",
     "ShardFiles",
     "atomic_output",
     "check_output_path",

@@ -19,6 +19,7 @@ def is_device(path: str | os.PathLike[str]) -> bool:
 
 @contextmanager
 def atomic_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a temporary file that replaces `path` when the block ends without an error."""
     if is_device(path):
         with open(path, "wb") as device:
             yield device
@@ -55,6 +56,7 @@ def copy_group(old: str, new: str) -> None:
 
 
 def replace_file(source: str, target: str) -> None:
+    """Rename `source` onto `target`, and on Windows retry while another program has the target open."""
     for seconds in RETRY_SECONDS:
         with suppress(PermissionError):
             os.replace(source, target)

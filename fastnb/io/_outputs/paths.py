@@ -1,4 +1,4 @@
-"""Refuses a bad output path before the long work."""
+"""Refuses an unusable output path before a job starts its work."""
 
 import glob
 import os
@@ -14,7 +14,7 @@ Location = str | os.PathLike[str]
 
 
 def replacement_error(problem: str, remedy: str = "Choose another path") -> ValueError:
-    """The error for an output that only `overwrite` may replace."""
+    """Return the error for an output that only `overwrite` may replace."""
     return ValueError(f"{problem}. {remedy}, or pass `overwrite=True` to replace it.")
 
 
@@ -38,6 +38,7 @@ def check_output_path(path: Path, inputs: Iterable[Location]) -> None:
 
 
 def _is_read_from(source: str, path: Path) -> bool:
+    """Tell whether reading `source`, which is a file, folder, glob or stdin, would read `path`."""
     if source == "-":
         with suppress(OSError):
             return os.path.samestat(os.fstat(0), path.stat())

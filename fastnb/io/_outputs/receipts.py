@@ -17,13 +17,13 @@ from typing import NamedTuple
 
 from fastnb.io._outputs.folders import Folder
 
-HIDDEN = ".fastnb"
-PIECE = re.compile(r"(?P<digest>[0-9a-f]{12})\.(?P<number>\d+)\.(?P<text>[\w-]+)\.receipt")
+HIDDEN_FOLDER = ".fastnb"
+RECEIPT_PIECE = re.compile(r"(?P<digest>[0-9a-f]{12})\.(?P<number>\d+)\.(?P<text>[\w-]+)\.receipt")
 PIECE_LENGTH = 100  # leaves room for the folder within a Windows path of 260 characters
 
 
-class Entry(NamedTuple):
-    """A shard's place in a job."""
+class ShardEntry(NamedTuple):
+    """The identity of one input shard within a job, and the name of its result."""
 
     key: str  # stands for the model, the input's contents and the options
     input_name: str
@@ -33,29 +33,33 @@ class Entry(NamedTuple):
 
 
 class WrittenFile(NamedTuple):
+    """The subfolder, size and checksum of one file that a task wrote."""
+
     subfolder: str
     size: int
     checksum: int
 
 
-class Place(NamedTuple):
-    """The two names that a written file may have, and the file."""
+class FileLocation(NamedTuple):
+    """A written file with its two possible names: staged in the hidden subfolder, or published."""
 
     staged: str
-    shown: str
+    published: str
     file: WrittenFile
 
 
 class Receipt(NamedTuple):
-    entry: Entry
+    """The record of a finished shard: the files that it wrote, and its counts of records."""
+
+    entry: ShardEntry
     files: list[WrittenFile]
     counts: dict[str, int]
     n_skipped: int
 
-    def places(self, name: str | None = None) -> list[Place]:
-        """The place of each file, under its entry's name unless another is given."""
+    def locations(self, name: str | None = None) -> list[FileLocation]:
+        """Return the staged and published names of each file, under `name` or else the entry's name."""
         return [
-            Place(
+            FileLocation(
                 staged_path(self.entry.key, number),
                 posixpath.join(file.subfolder, name or self.entry.name),
                 file,
@@ -64,6 +68,7 @@ class Receipt(NamedTuple):
         ]
 
     def write(self, folder: Folder) -> None:
+        """Store the receipt in the folder's hidden subfolder, encoded in the names of empty files."""
         packed = zlib.compress(json.dumps(self, default=int, separators=(",", ":")).encode())
         digest, text = hashlib.sha256(packed).hexdigest()[:12], base64.urlsafe_b64encode(packed).decode()
         for number, start in enumerate(range(0, len(text), PIECE_LENGTH)):
@@ -73,23 +78,25 @@ class Receipt(NamedTuple):
 
 
 def hidden_path(name: str) -> str:
-    return posixpath.join(HIDDEN, name)
+    """Return the path of `name` in the hidden subfolder, relative to the output folder."""
+    return posixpath.join(HIDDEN_FOLDER, name)
 
 
 def staged_path(key: str, number: int) -> str:
+    """Return the hidden path at which a shard's numbered file waits until it is published."""
     return hidden_path(f"{key}.{number}")
 
 
 def read_receipts(names: Iterable[str]) -> list[tuple[Receipt, list[str]]]:
-    """Decode each whole receipt among the names in the hidden subfolder, and give it with its own names."""
+    """Decode the complete receipts among these file names, each with the names that store it."""
     pieces = defaultdict(list)
-    for match in filter(None, map(PIECE.fullmatch, names)):
+    for match in filter(None, map(RECEIPT_PIECE.fullmatch, names)):
         pieces[match["digest"]].append((int(match["number"]), match["text"], match.string))
     receipts = []
     for _, own in sorted(pieces.items()):
         text = "".join(text for _, text, _ in sorted(own))
         with suppress(zlib.error, ValueError, TypeError):  # a piece is missing, or another version wrote it
             entry, files, *totals = json.loads(zlib.decompress(base64.urlsafe_b64decode(text + "==")))
-            receipt = Receipt(Entry(*entry), [WrittenFile(*file) for file in files], *totals)
+            receipt = Receipt(ShardEntry(*entry), [WrittenFile(*file) for file in files], *totals)
             receipts.append((receipt, [name for _, _, name in own]))
     return receipts

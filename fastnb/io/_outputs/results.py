@@ -17,7 +17,7 @@ from typing import IO, Protocol, cast
 from fastnb.io._corpus import Corpus, read_corpus, reading_of
 from fastnb.io._outputs.atomic import atomic_output, is_device
 from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
-from fastnb.io._packing import PackedFile, file_checksum
+from fastnb.io._packing import CompressedFile, file_checksum
 from fastnb.io._urls import is_remote
 
 STDOUT = "-"
@@ -25,16 +25,20 @@ STDOUT = "-"
 
 class OpenOutput(Protocol):
     def __call__(self, output: str, subfolder: str = "") -> IO[bytes]:
-        """The same open file at each call. It compresses by its `name`, and the job need not close it."""
+        """Return the open binary file for an output, which is the same object at each call.
+
+        The file compresses as its `name` asks, and the job need not close it.
+        """
 
 
 def input_paths(corpus: Corpus) -> list[str]:
-    """The files that a corpus reads, and the folders and globs that they were found by."""
+    """Return the files that a corpus reads, and the folders and globs that they were found by."""
     sources = reading_of(corpus).sources
     return list(dict.fromkeys(name for source in sources for name in (source.origin, source.path) if name))
 
 
 def check_result_paths(outputs: Sequence[str], inputs: Iterable[Location]) -> None:
+    """Refuse output files that are remote, repeated, unwritable or among the inputs."""
     if any(map(is_remote, outputs)):
         raise ValueError("Results go to a URL only with --scheduler, or as a folder. Name a local file.")
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
@@ -61,7 +65,7 @@ def result_files(
     """
     check_result_paths(outputs, inputs)
     targets = [
-        _Target(output, overwrite, command, columns)
+        _ResultTarget(output, overwrite, command, columns)
         for output in outputs
         if output != STDOUT and not is_device(output)
     ]
@@ -70,7 +74,7 @@ def result_files(
         files = {}
         for output in outputs:
             file = sys.stdout.buffer if output == STDOUT else stack.enter_context(atomic_output(output))
-            files[output] = PackedFile(output, partial(_write_block, file, output), output not in stored)
+            files[output] = CompressedFile(output, partial(_write_block, file, output), output not in stored)
         yield lambda output, subfolder="": cast(IO[bytes], files[output])
         for packed in files.values():
             packed.end_block()
@@ -82,7 +86,7 @@ def result_files(
         target.remove_old_receipts()
 
 
-class _Target:
+class _ResultTarget:
     """The path of one result file, with what is there before the job."""
 
     def __init__(self, path: str, overwrite: bool, command: str, columns: Sequence[str]) -> None:
@@ -94,6 +98,7 @@ class _Target:
         self.check_replaceable()
 
     def check_replaceable(self) -> None:
+        """Raise ValueError if the path holds a file that only `overwrite` may replace."""
         self._old_receipts = set(glob.glob(glob.escape(self._prefix) + "*"))
         if self._overwrite or not os.path.exists(self.path):
             return
@@ -107,7 +112,7 @@ class _Target:
             raise replacement_error(f"The output {self.path} exists, and may hold other data")
         self._checked_version = version
 
-    def write_receipt(self, file: PackedFile) -> None:
+    def write_receipt(self, file: CompressedFile) -> None:
         """Write the receipt before the file appears, so that a kill leaves no result without one."""
         receipt = self._receipt_stem(file.stored_bytes, file.checksum) + self._command
         if receipt not in self._old_receipts:
@@ -145,6 +150,7 @@ def _read_column_names(path: str) -> list[str]:
 
 
 def _write_block(file: IO[bytes], name: str, block: bytes) -> None:
+    """Write and flush a block, and put the output's name in any OSError."""
     try:
         file.write(block)
         file.flush()

@@ -1,9 +1,10 @@
 """Writes chosen records of a corpus as they were read, in the format they came in."""
 
 from collections.abc import Mapping, Sequence
-from typing import IO, Any, Protocol
+from typing import IO, Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from fastnb._base.label_sets import LabelSets
 from fastnb.io._arrow import as_arrow, byte_size, lists, numbers, strings, take
@@ -12,12 +13,12 @@ from fastnb.io._readers.extensions import by_extension
 from fastnb.io._readers.formats import format_of
 from fastnb.io._record_writers.tables import SharedStorage, TableWriter
 from fastnb.io._record_writers.text import (
-    CsvWriter,
+    CsvRecordWriter,
     JsonArrayWriter,
     JsonLinesWriter,
     LineWriter,
     MboxWriter,
-    span,
+    record_bytes,
 )
 from fastnb.io._request import Framing, named
 
@@ -32,20 +33,25 @@ __all__ = [
 
 
 class _FormatWriter(Protocol):
-    def admit(self, framing: Framing, raw: Any) -> None:
-        """Refuse a file whose records cannot follow those written so far."""
+    """Copies the records of one file format."""
 
-    def write(self, raw: Any, rows: np.ndarray, added: dict[str, Any]) -> int: ...
+    def check_input_file(self, framing: Framing, raw: pa.Array) -> None:
+        """Refuse an input file whose records cannot follow those written so far."""
 
-    def finish(self) -> None: ...
+    def write(self, raw: pa.Array, rows: np.ndarray, added: dict[str, pa.Array]) -> int:
+        """Copy the chosen `rows` of `raw` with the `added` fields, and return their size in bytes."""
 
-    def close(self) -> None: ...
+    def finish(self) -> None:
+        """Write whatever must follow the last record."""
+
+    def close(self) -> None:
+        """Release the writer's resources, whether or not the job finished."""
 
 
 _TEXT_WRITERS: dict[str, type[LineWriter]] = {
     "jsonl": JsonLinesWriter,
     "json": JsonArrayWriter,
-    "csv": CsvWriter,
+    "csv": CsvRecordWriter,
     "lines": LineWriter,
     "fasttext": LineWriter,
     "mail": MboxWriter,
@@ -70,39 +76,43 @@ class RecordWriter:
         self._file, self._corpus, self._storage = file, corpus, storage
         self._writer: _FormatWriter | None = None
         self._path_columns, self._format = path_columns, ""
-        self._admitted: object = None
+        self._checked_input: object = None
 
-    def write(self, batch: RawBatch, rows: np.ndarray, added: Mapping[str, Any] | None = None) -> int:
-        """Write the batch's `rows`, which are sorted. Returns their size, as `raw_size` counts it."""
+    def write(self, batch: RawBatch, rows: np.ndarray, added: Mapping[str, object] | None = None) -> int:
+        """Write the batch's `rows`, which are sorted, and return their size as `raw_size` counts it."""
         columns = _as_columns(added)
         if self._path_columns and batch.framing.format in _TABLE_FORMATS:
             values = dict(batch.source.constants)
             lacking = [key for key in self._path_columns if not named(key, batch.framing.layout.names)]
             columns = {key: strings([values.get(key)] * len(rows)) for key in lacking} | columns
         try:
-            writer = self._opened(batch.framing, columns)
-            if self._admitted != (batch.source, batch.framing):
+            writer = self._open_format_writer(batch.framing, columns)
+            if self._checked_input != (batch.source, batch.framing):
                 if batch.framing.format != self._format:
-                    raise ValueError(_mixed(self._format, batch.framing.format))
-                writer.admit(batch.framing, batch.raw)
-                self._admitted = batch.source, batch.framing
+                    raise ValueError(_mixed_formats_message(self._format, batch.framing.format))
+                writer.check_input_file(batch.framing, batch.raw)
+                self._checked_input = batch.source, batch.framing
             return writer.write(batch.raw, rows, columns) if len(rows) else 0
         except (ValueError, NotImplementedError) as error:
             raise ValueError(f"{batch.source.name}: {error}") from None
 
-    def finish(self, added: Mapping[str, Any] | None = None) -> None:
-        """End the format. If `write` was never called, the empty columns of `added` join the header."""
+    def finish(self, added: Mapping[str, object] | None = None) -> None:
+        """Write whatever must follow the last record, such as a footer.
+
+        If `write` was never called, the empty columns of `added` join the header.
+        """
         if framing := framing_of(self._corpus):
-            self._opened(framing, _as_columns(added))
+            self._open_format_writer(framing, _as_columns(added))
         if self._writer:
             self._writer.finish()
 
     def close(self) -> None:
-        """Let go of the file, whether or not the job finished. The file stays open."""
+        """Release the writer's resources, whether or not the job finished, and leave the file open."""
         if self._writer:
             self._writer.close()
 
-    def _opened(self, framing: Framing, added: dict[str, Any]) -> _FormatWriter:
+    def _open_format_writer(self, framing: Framing, added: dict[str, pa.Array]) -> _FormatWriter:
+        """Return the writer for the input's format, which the first call creates."""
         if self._writer is None:
             if framing.format in _TABLE_FORMATS:
                 self._writer = TableWriter(self._file, framing, added, self._storage)
@@ -114,13 +124,13 @@ class RecordWriter:
 
 
 def raw_size(batch: RawBatch, rows: np.ndarray | None = None) -> int:
-    """The bytes of a batch's records: as UTF-8 for a text format, and in memory for Parquet and Arrow."""
+    """Return the size in bytes of a batch's records: as UTF-8 for text, and in memory for tables."""
     raw = batch.raw if rows is None or len(rows) == len(batch.raw) else take(batch.raw, rows)
-    return byte_size(raw) if raw.type.num_fields else len(span(raw))
+    return byte_size(raw) if raw.type.num_fields else len(record_bytes(raw))
 
 
 def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
-    """Refuse what the names of the files already show cannot be written back."""
+    """Refuse a corpus whose records cannot be written back unchanged, as far as its file names show."""
     sources, request, _ = reading_of(corpus)
     if request.encoding_errors != "strict":
         raise ValueError(
@@ -139,11 +149,11 @@ def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
             )
         first = first or format
         if to_one_file and reader != _SAME_READER.get(first, first):
-            raise ValueError(f"{source.name}: {_mixed(first, format)}")
+            raise ValueError(f"{source.name}: {_mixed_formats_message(first, format)}")
 
 
 def check_one_file(corpus: Corpus, output: str) -> None:
-    """Records are never converted, so a name must not promise another format."""
+    """Refuse an output file whose extension names another format than that of the input's records."""
     sources, request, _ = reading_of(corpus)
     promised, own = by_extension(output), format_of(sources[0], request)
     fitting = {
@@ -165,15 +175,17 @@ def find_path_columns(corpus: Corpus) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for source in reading_of(corpus).sources for key, _ in source.constants))
 
 
-def _mixed(first: str, other: str) -> str:
+def _mixed_formats_message(first: str, other: str) -> str:
     return f"its format is {other}, but an earlier file's is {first}, and one output holds one format."
 
 
-def _as_columns(added: Mapping[str, Any] | None) -> dict[str, Any]:
+def _as_columns(added: Mapping[str, object] | None) -> dict[str, pa.Array]:
+    """Return the added fields as Arrow arrays, by name."""
     return {name: _as_column(values) for name, values in (added or {}).items()}
 
 
-def _as_column(values: Any) -> Any:
+def _as_column(values: object) -> pa.Array:
+    """Return the values of an added field as an Arrow array."""
     if isinstance(values, LabelSets):
         return lists(values.sizes, take(_as_column(values.classes), values.codes))
     if isinstance(values, np.ndarray):

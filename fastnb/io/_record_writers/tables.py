@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,7 @@ class SharedStorage:
         return offset
 
     def load(self, offsets: list[int]) -> Iterator[pa.RecordBatch]:
+        """Yield the batches that `store` put at these offsets."""
         for offset in offsets:
             assert self._file
             self._file.seek(offset)
@@ -44,7 +45,7 @@ class TableWriter:
     """Copies rows to a Parquet or Arrow file like the one that they came from."""
 
     def __init__(
-        self, file: IO[bytes], framing: Framing, added: dict[str, Any], storage: SharedStorage
+        self, file: IO[bytes], framing: Framing, added: dict[str, pa.Array], storage: SharedStorage
     ) -> None:
         self._input_schema = self._schema = framing.layout
         refuse_taken(added, self._schema.names)
@@ -56,9 +57,12 @@ class TableWriter:
             else _ArrowWriter(file, self._schema, framing, storage)
         )
 
-    def admit(self, framing: Framing, raw: Any) -> None:
+    def check_input_file(self, framing: Framing, raw: pa.Array) -> None:
+        """Refuse an input file whose schema differs from that of the first."""
         if not framing.layout.equals(self._input_schema):
-            own, first = (list(map(_described, schema)) for schema in (framing.layout, self._input_schema))
+            own, first = (
+                list(map(_describe_field, schema)) for schema in (framing.layout, self._input_schema)
+            )
             differences = [
                 *(f"only it has {column}" for column in own if column not in first),
                 *(f"it lacks {column}" for column in first if column not in own),
@@ -66,7 +70,8 @@ class TableWriter:
             cause = " and ".join(differences[:2]) or "its columns are in another order"
             raise ValueError(f"its schema differs from an earlier file's: {cause}. {ONE_OUTPUT}")
 
-    def write(self, raw: Any, rows: np.ndarray, added: dict[str, Any]) -> int:
+    def write(self, raw: pa.Array, rows: np.ndarray, added: dict[str, pa.Array]) -> int:
+        """Copy the chosen `rows` of `raw` with the `added` columns, and return their size in bytes."""
         records = take(raw, rows)  # even of all rows: a slice of views would bring its whole buffers
         columns = [*records.flatten(), *added.values()]
         columns += [pa.nulls(len(rows), kind) for kind in self._schema.types[len(columns) :]]  # bad records
@@ -97,6 +102,7 @@ class _ArrowWriter:
         self._offsets: list[int] = []
 
     def write(self, batch: pa.RecordBatch) -> None:
+        """Write a batch, or put it in the temporary file if its dictionaries must first be unified."""
         batch = self._categories.drop_unused(batch)
         if self._must_wait:
             self._offsets.append(self._storage.store(batch))
@@ -105,6 +111,7 @@ class _ArrowWriter:
             self._categories.clear()
 
     def finish(self) -> None:
+        """Write the batches that waited for their dictionaries, and end the file."""
         try:
             for batch in self._storage.load(self._offsets):
                 self._writer.write_batch(self._categories.unify(batch))
@@ -119,5 +126,5 @@ class _ArrowWriter:
             self._writer.close()
 
 
-def _described(field: Any) -> str:
+def _describe_field(field: pa.Field) -> str:
     return f"{field.name!r} ({field.type}{'' if field.nullable else ', never null'})"

@@ -1,6 +1,6 @@
 """Writes tables of predictions and reports. Code outside `fastnb.io` imports from here, not from within."""
 
-from fastnb.io._writers.cells import no_formula
+from fastnb.io._writers.cells import escape_formula
 from fastnb.io._writers.predictions import (
     FORMATS,
     SUFFIXES,
@@ -18,7 +18,7 @@ __all__ = [
     "ResultColumns",
     "Row",
     "as_list",
-    "no_formula",
+    "escape_formula",
     "open_writer",
     "result_format",
     "unused_names",

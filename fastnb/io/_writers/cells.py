@@ -11,17 +11,20 @@ NEEDS_QUOTES = re.compile('[",;\t\r\n]')
 NOT_PLAIN_LIST = re.compile(r"[,;]|^[\[({]")
 
 
-def no_formula(text: str) -> str:
-    """A cell that a spreadsheet will not run."""
+def escape_formula(text: str) -> str:
+    """Return the text, with an apostrophe before it if a spreadsheet would run it as a formula."""
     return "'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text
 
 
-def csv_cell(text: str) -> str:
+def quote_csv_cell(text: str) -> str:
+    """Return the text as a CSV cell, in quotes if it holds a quote, a separator or a line break."""
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
-def list_cell(items: list[str]) -> str:
-    """A list as one cell of a table, which `multi_label` reads back. JSON keeps awkward labels whole."""
+def format_list_cell(items: list[str]) -> str:
+    """Return a list as one cell that `multi_label` reads back: joined by |, or else as JSON."""
     cell = "|".join(items)
-    is_awkward = cell.count("|") >= len(items) > 0 or NOT_PLAIN_LIST.search(cell) or no_formula(cell) != cell
+    is_awkward = (
+        cell.count("|") >= len(items) > 0 or NOT_PLAIN_LIST.search(cell) or escape_formula(cell) != cell
+    )
     return json.dumps(items, ensure_ascii=False) if is_awkward else cell

@@ -30,6 +30,7 @@ class MemoryBudget:
             max(self._held, key=self._held.__getitem__).end_row_group()
 
     def release(self, writer: "ParquetWriter") -> None:
+        """Stop counting the bytes that `writer` held, once it has written them."""
         self._total -= self._held.pop(writer, 0)
 
 
@@ -52,11 +53,13 @@ class ParquetWriter:
         self._categories = UsedCategories(schema)
 
     def write(self, batch: pa.RecordBatch) -> None:
+        """Buffer a batch for the next row group, which is written when the memory budget requires it."""
         batch = self._categories.drop_unused(batch)
         self._held.append(batch)
         self._budget.charge(self, batch.get_total_buffer_size() + ARRAY_BYTES * batch.num_columns)
 
     def end_row_group(self) -> None:
+        """Write the buffered batches as one row group."""
         if self._held:
             self._writer.write_table(pa.Table.from_batches(map(self._categories.unify, self._held)))
         self._held = []
@@ -64,11 +67,12 @@ class ParquetWriter:
         self._budget.release(self)
 
     def finish(self) -> None:
+        """Write the last row group and the file's footer."""
         self.end_row_group()
         self._writer.close()
 
     def close(self) -> None:
-        """Let go of the file, whether or not the job finished."""
+        """Close the underlying writer and ignore its errors, whether or not the job finished."""
         with suppress(OSError, ValueError):  # only after a failure, whose own error is the one to report
             self._writer.close()
         self._writer.is_open = False

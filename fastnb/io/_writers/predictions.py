@@ -8,19 +8,24 @@ from dataclasses import dataclass
 from itertools import pairwise
 from json.encoder import encode_basestring
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from fastnb._base.checks import check_choice
 from fastnb.io._packing import split_compression
-from fastnb.io._writers.cells import csv_cell, list_cell, no_formula
+from fastnb.io._writers.cells import escape_formula, format_list_cell, quote_csv_cell
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+TextColumn: TypeAlias = "list[str | None] | pa.Array"
 
 FORMATS = ("csv", "jsonl", "parquet")
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
 MISLEADING_SUFFIXES = (".gz", ".zst", ".bz2", ".xz", ".zip", ".tsv", ".xls", ".xlsx")
 
-NEEDS_CARE = re.compile(r'[",;\t\r\n]|\0\s*[-+=@]')  # in cells that each follow a NUL
+NEEDS_ESCAPING = re.compile(r'[",;\t\r\n]|\0\s*[-+=@]')  # in cells that each follow a NUL
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class ResultColumns:
     """The columns of a result: the kept ones, then a label and a probability for each rank."""
 
     kept: Sequence[str]
-    labels: Sequence[Any]
+    labels: Sequence[object]
     top_k: int = 1
     has_scores: bool = False  # of the chosen classes, in two more columns
     has_lists: bool = False  # one list of labels and one of probabilities, in place of ranks
@@ -41,11 +46,12 @@ class ResultColumns:
 
     @property
     def score_names(self) -> list[str]:
-        """The last columns, which have one number in a row."""
+        """The names of the score columns, which come last and have one number in each row."""
         return ["class_probability", "log_odds"] * self.has_scores + ["known_share"] * self.has_known_share
 
     @property
     def names(self) -> list[str]:
+        """The names of all the columns, in the order in which they are written."""
         ranks = ["", *(f"_{rank}" for rank in range(2, self.top_k + 1))]
         results = [name + rank for rank in ranks for name in ("label", "probability")]
         results = ["labels", "probabilities"] if self.has_lists else results
@@ -54,7 +60,7 @@ class ResultColumns:
 
 
 def unused_names(kept: Sequence[str], results: list[str]) -> list[str]:
-    """The names of the kept columns, with a prefix where they are taken."""
+    """Return the names of the kept columns, prefixed with "input_" where they clash with `results`."""
     names: list[str] = []
     for name in kept:
         while name.lower() in map(str.lower, results + names):
@@ -63,17 +69,19 @@ def unused_names(kept: Sequence[str], results: list[str]) -> list[str]:
     return names
 
 
-class Writer(ABC):
+class PredictionWriter(ABC):
+    """Writes batches of predictions to a file in one format."""
+
     @abstractmethod
     def write(
         self,
-        kept: Sequence[Any],
+        kept: Sequence[TextColumn],
         classes: np.ndarray,
         probabilities: np.ndarray,
         scores: Sequence[np.ndarray] = (),
         counts: np.ndarray | None = None,
     ) -> None:
-        """Add rows: the kept columns, and rows x ranks of class numbers and of their probabilities.
+        """Write rows from the kept columns and from (rows x ranks) class numbers and probabilities.
 
         `scores` holds a column for each of the layout's `score_names`.
         If it has lists, `classes` and `probabilities` are flat, and row i has the next counts[i] of them.
@@ -81,13 +89,14 @@ class Writer(ABC):
 
     @abstractmethod
     def finish(self) -> None:
-        """Write what is still held, after the last row."""
+        """Write whatever is still buffered, after the last row."""
 
     def close(self) -> None:  # noqa: B027
-        """Let go of the file, whether or not the job finished."""
+        """Release the writer's resources, whether or not the job finished."""
 
 
 def result_format(path: Path | None, format: str | None) -> str:
+    """Return `format` if it is given, or else the output format that the path's extension implies."""
     if format is not None:
         check_choice("The output format", format, FORMATS)
         return format
@@ -100,63 +109,75 @@ def result_format(path: Path | None, format: str | None) -> str:
     return SUFFIXES.get(suffix, "csv")
 
 
-def open_writer(file: IO[bytes], format: str, layout: ResultColumns, raw: bool = False) -> Writer:
+def open_writer(file: IO[bytes], format: str, layout: ResultColumns, raw: bool = False) -> PredictionWriter:
+    """Return a writer of predictions in the given format. With `raw`, CSV cells are not formula-escaped."""
     if format == "parquet":
-        return _ParquetResults(file, layout)
-    return _CsvWriter(file, layout, raw) if format == "csv" else _JsonWriter(file, layout)
+        return _ParquetPredictionWriter(file, layout)
+    return _CsvPredictionWriter(file, layout, raw) if format == "csv" else _JsonPredictionWriter(file, layout)
 
 
-def as_list(column: Any) -> list[str | None]:
-    return column if isinstance(column, list) else _arrow_text(column).to_pylist()
+def as_list(column: TextColumn) -> list[str | None]:
+    """Return a column, which is a list or an Arrow array, as a list of strings and Nones."""
+    return column if isinstance(column, list) else _to_arrow_strings(column).to_pylist()
 
 
-class _TextWriter(Writer):
-    """Joins ready-made strings picked from tables, so a label or a probability costs no formatting."""
+class _TextPredictionWriter(PredictionWriter):
+    """Writes CSV or JSON Lines by joining precomputed strings for the labels and probabilities."""
 
     INFINITY = "inf"
     _score_names: list[str]
 
     def __init__(
-        self, file: IO[bytes], labels: list[str], leads: list[str], ending: str, header: str = ""
+        self, file: IO[bytes], labels: list[str], prefixes: list[str], ending: str, header: str = ""
     ) -> None:
-        """`leads` holds what comes before each column's cell. `labels` ends with the cell for no label."""
+        """Keep the text that goes before each column's cell, and the cell of each label and of none."""
         self._file = file
         self._header = header
-        self._leads = leads
+        self._prefixes = prefixes
         self._labels = np.array(labels, object)
         self._thousandths = np.array([f"{number / 1000:.3f}" for number in range(1001)], object)
         self._millionths = np.array([f"{number:03}" for number in range(1000)], object)
         self._ending = ending
 
     @abstractmethod
-    def _cells(self, column: list[str | None]) -> Sequence[str]: ...
+    def _format_cells(self, column: list[str | None]) -> Sequence[str]:
+        """Return each value of a kept column as it is written in this format."""
 
     @abstractmethod
-    def _lists(self, items: list[str], bounds: list[int]) -> Sequence[str]: ...
+    def _format_lists(self, items: list[str], bounds: list[int]) -> Sequence[str]:
+        """Return one cell for each row, which lists the items between that row's `bounds`."""
 
     def write(
         self,
-        kept: Sequence[Any],
+        kept: Sequence[TextColumn],
         classes: np.ndarray,
         probabilities: np.ndarray,
         scores: Sequence[np.ndarray] = (),
         counts: np.ndarray | None = None,
     ) -> None:
-        cells: list[list[Any]] = [[self._cells(as_list(column))] for column in kept]
+        cells: list[list[Sequence[str]]] = [[self._format_cells(as_list(column))] for column in kept]
         if counts is None:
             for rank in range(classes.shape[1]):
                 cells.append([self._labels.take(classes[:, rank]).tolist()])
-                cells.append(self._decimals(probabilities[:, rank]))
+                cells.append(self._format_probabilities(probabilities[:, rank]))
         else:
             bounds = [0, *counts.cumsum().tolist()]
-            cells.append([self._lists(self._labels.take(classes).tolist(), bounds)])
-            cells.append([self._lists(list(map(str.__add__, *self._decimals(probabilities))), bounds)])
+            cells.append([self._format_lists(self._labels.take(classes).tolist(), bounds)])
+            cells.append(
+                [
+                    self._format_lists(
+                        list(map(str.__add__, *self._format_probabilities(probabilities))), bounds
+                    )
+                ]
+            )
         for name, values in zip(self._score_names, scores, strict=True):
-            cells.append([self._numbers(values)] if name == "log_odds" else self._decimals(values))
+            cells.append(
+                [self._format_floats(values)] if name == "log_odds" else self._format_probabilities(values)
+            )
         row: list[str] = []
         places = []
-        for lead, parts in zip(self._leads, cells, strict=True):
-            row.append(lead)
+        for prefix, parts in zip(self._prefixes, cells, strict=True):
+            row.append(prefix)
             for part in parts:
                 places.append((len(row), part))
                 row.append("")
@@ -164,63 +185,68 @@ class _TextWriter(Writer):
         pieces = row * len(classes if counts is None else counts)
         for place, part in places:
             pieces[place :: len(row)] = part
-        self._put("".join(pieces))
+        self._write_text("".join(pieces))
 
     def finish(self) -> None:
-        self._put("")
+        self._write_text("")
 
-    def _decimals(self, probabilities: np.ndarray) -> list[list[str]]:
+    def _format_probabilities(self, probabilities: np.ndarray) -> list[list[str]]:
+        """Format probabilities to six decimals, as two columns of strings that are to be joined."""
         high, low = np.divmod(np.rint(probabilities * 1e6).astype(np.intp), 1000)
         return [self._thousandths.take(high).tolist(), self._millionths.take(low).tolist()]
 
-    def _numbers(self, values: np.ndarray) -> list[str]:
-        """One call formats them all."""
+    def _format_floats(self, values: np.ndarray) -> list[str]:
+        """Format any floats to six decimals, in one call for speed."""
         return ("%.6f " * len(values) % tuple(values.tolist())).replace("inf", self.INFINITY).split()
 
-    def _put(self, text: str) -> None:
+    def _write_text(self, text: str) -> None:
+        """Write and flush the text, after the header if that is still to be written."""
         # The header waits for the first rows, so that a job refused at its first record prints nothing.
         self._file.write((self._header + text).encode(errors="backslashreplace"))
         self._file.flush()
         self._header = ""
 
 
-class _CsvWriter(_TextWriter):
+class _CsvPredictionWriter(_TextPredictionWriter):
     def __init__(self, file: IO[bytes], layout: ResultColumns, raw: bool) -> None:
         self._raw, self._score_names = raw, layout.score_names
-        names = [self._cell(name) for name in layout.names]
-        labels = [str(label) if layout.has_lists else self._cell(str(label)) for label in layout.labels] + [
-            ""
-        ]
+        names = [self._format_cell(name) for name in layout.names]
+        labels = [
+            str(label) if layout.has_lists else self._format_cell(str(label)) for label in layout.labels
+        ] + [""]
         super().__init__(file, labels, [""] + [","] * (len(names) - 1), "\n", ",".join(names) + "\n")
 
-    def _cells(self, column: list[str | None]) -> Sequence[str]:
+    def _format_cells(self, column: list[str | None]) -> Sequence[str]:
         cells = [cell or "" for cell in column]
-        return list(map(self._cell, cells)) if NEEDS_CARE.search("\0" + "\0".join(cells)) else cells
+        return (
+            list(map(self._format_cell, cells)) if NEEDS_ESCAPING.search("\0" + "\0".join(cells)) else cells
+        )
 
-    def _lists(self, items: list[str], bounds: list[int]) -> Sequence[str]:
-        return self._cells([list_cell(items[start:stop]) for start, stop in pairwise(bounds)])
+    def _format_lists(self, items: list[str], bounds: list[int]) -> Sequence[str]:
+        return self._format_cells([format_list_cell(items[start:stop]) for start, stop in pairwise(bounds)])
 
-    def _cell(self, text: str) -> str:
-        return csv_cell(text if self._raw else no_formula(text))
+    def _format_cell(self, text: str) -> str:
+        """Return the text as a CSV cell, quoted if needed and, unless `raw`, escaped as no formula."""
+        return quote_csv_cell(text if self._raw else escape_formula(text))
 
 
-class _JsonWriter(_TextWriter):
+class _JsonPredictionWriter(_TextPredictionWriter):
     INFINITY = "1e999"  # JSON has no word for it
 
     def __init__(self, file: IO[bytes], layout: ResultColumns) -> None:
         self._score_names = layout.score_names
-        leads = [f"{', ' if i else '{'}{encode_basestring(name)}: " for i, name in enumerate(layout.names)]
+        prefixes = [f"{', ' if i else '{'}{encode_basestring(name)}: " for i, name in enumerate(layout.names)]
         labels = [json.dumps(label, ensure_ascii=False, default=str) for label in [*layout.labels, None]]
-        super().__init__(file, labels, leads, "}\n")
+        super().__init__(file, labels, prefixes, "}\n")
 
-    def _cells(self, column: list[str | None]) -> Sequence[str]:
+    def _format_cells(self, column: list[str | None]) -> Sequence[str]:
         return ["null" if cell is None else encode_basestring(cell) for cell in column]
 
-    def _lists(self, items: list[str], bounds: list[int]) -> Sequence[str]:
+    def _format_lists(self, items: list[str], bounds: list[int]) -> Sequence[str]:
         return [f"[{', '.join(items[start:stop])}]" for start, stop in pairwise(bounds)]
 
 
-class _ParquetResults(Writer):
+class _ParquetPredictionWriter(PredictionWriter):
     def __init__(self, file: IO[bytes], layout: ResultColumns) -> None:
         import pyarrow as pa
 
@@ -229,7 +255,7 @@ class _ParquetResults(Writer):
 
         labels = np.array(layout.labels)
         is_number = labels.dtype.kind in "iuf"
-        cells = numbers(labels) if is_number else _arrow_text(list(map(str, layout.labels)))
+        cells = numbers(labels) if is_number else _to_arrow_strings(list(map(str, layout.labels)))
         self._labels = pa.concat_arrays([cells, pa.nulls(1, cells.type)])
         pair = [self._labels.type, pa.float64()]
         types = [pa.large_string()] * len(layout.kept)
@@ -240,7 +266,7 @@ class _ParquetResults(Writer):
 
     def write(
         self,
-        kept: Sequence[Any],
+        kept: Sequence[TextColumn],
         classes: np.ndarray,
         probabilities: np.ndarray,
         scores: Sequence[np.ndarray] = (),
@@ -250,7 +276,7 @@ class _ParquetResults(Writer):
 
         from fastnb.io._arrow import lists, numbers
 
-        columns = [_arrow_text(column) for column in kept]
+        columns = [_to_arrow_strings(column) for column in kept]
         if counts is None:
             for rank in range(classes.shape[1]):
                 columns.append(self._labels.take(numbers(classes[:, rank])))
@@ -270,8 +296,11 @@ class _ParquetResults(Writer):
         self._writer.close()
 
 
-def _arrow_text(column: Any) -> Any:
-    """Built from buffers, because `pyarrow.array` imports pandas."""
+def _to_arrow_strings(column: TextColumn) -> "pa.Array":
+    """Return a column as an Arrow array of strings.
+
+    A list is converted through buffers, because `pyarrow.array` imports pandas.
+    """
     import pyarrow as pa
 
     from fastnb.io._arrow import as_text

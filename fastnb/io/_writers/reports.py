@@ -4,37 +4,42 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from fastnb.io._request import BLOCK_BYTES
-from fastnb.io._writers.cells import csv_cell, no_formula
+from fastnb.io._writers.cells import escape_formula, quote_csv_cell
 
-Row = Sequence[Any]
+Row = Sequence[object]
 
 
 def write_report(file: IO[bytes], format: str, columns: Mapping[str, type], rows: Iterable[Row]) -> None:
-    """A column holds int, float or str. One of str may hold None."""
+    """Write rows as a CSV, JSON Lines or Parquet table.
+
+    `columns` gives each column's name and its type, which is int, float or str. A str column may hold None.
+    """
     if format == "parquet":
         _write_parquet(file, columns, rows)
         return
     if format == "csv":
-        lines = (",".join(map(_csv_value, row)) for row in chain([list(columns)], rows))
+        lines = (",".join(map(_format_csv_value, row)) for row in chain([list(columns)], rows))
     else:
-        leads = [f"{json.dumps(name)}: " for name in columns]
-        lines = ("{" + ", ".join(map(str.__add__, leads, map(_json_value, row))) + "}" for row in rows)
+        prefixes = [f"{json.dumps(name)}: " for name in columns]
+        lines = (
+            "{" + ", ".join(map(str.__add__, prefixes, map(_format_json_value, row))) + "}" for row in rows
+        )
     for line in lines:
         file.write(f"{line}\n".encode(errors="backslashreplace"))
 
 
-def _csv_value(value: Any) -> str:
+def _format_csv_value(value: object) -> str:
     if isinstance(value, str):
-        return csv_cell(no_formula(value))
+        return quote_csv_cell(escape_formula(value))
     return "" if value is None else f"{value:.6f}" if isinstance(value, float) else str(value)
 
 
-def _json_value(value: Any) -> str:
+def _format_json_value(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6f}".replace("inf", "1e999")
     return json.dumps(value, ensure_ascii=False)
@@ -47,17 +52,19 @@ def _write_parquet(file: IO[bytes], columns: Mapping[str, type], rows: Iterable[
     from fastnb.io._writers.parquet import ParquetWriter
 
     def record_batch(block: list[Row]) -> pa.RecordBatch:
+        """Return a block of rows as an Arrow record batch."""
         cells = [([row[place] for row in block], kind) for place, kind in enumerate(columns.values())]
         arrays = [strings(own) if kind is str else numbers(np.array(own, kind)) for own, kind in cells]
         return pa.RecordBatch.from_arrays(arrays, list(columns))
 
     with closing(ParquetWriter(file, record_batch([]).schema)) as writer:
-        for block in _blocks(rows):
+        for block in _group_into_blocks(rows):
             writer.write(record_batch(block))
         writer.finish()
 
 
-def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _group_into_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Yield the rows in lists of about `BLOCK_BYTES` each."""
     block, size = [], 0
     for row in rows:
         block.append(row)
