@@ -4,7 +4,8 @@ import warnings
 from dataclasses import dataclass, field
 from typing import Self
 
-from fastnb.io._corpus import MAX_PROBLEMS, Corpus
+from fastnb.io import Corpus
+from fastnb.io._reading import MAX_PROBLEMS
 
 
 @dataclass(frozen=True)

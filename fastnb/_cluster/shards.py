@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastnb._cluster.notes import Notes
 from fastnb._native.interrupts import stop_if_interrupted
-from fastnb.io._corpus import Batch, Corpus, reading_of
-from fastnb.io._readers.folder import folder_files
-from fastnb.io._readers.lines import PARQUET_MAGIC
+from fastnb.io import Batch, Corpus
+from fastnb.io._reading import PARQUET_MAGIC, Request, Source, folder_files, open_source
 from fastnb.io._remote import remote_version
-from fastnb.io._request import Request
-from fastnb.io._sources import Source, open_source
 from fastnb.io._store_errors import retrying
 from fastnb.io._urls import is_remote
 
@@ -68,9 +65,7 @@ class Shard:
             result = consume(corpus)
             self._check_version()  # the file may have changed while it was read
         else:
-            from fastnb.io._frame_corpus import FrameCorpus
-
-            corpus = FrameCorpus(self.partition, self.source, request, self.skip_bad_rows)
+            corpus = Corpus.from_frame(self.partition, self.source, request, self.skip_bad_rows)
             result = consume(corpus)
         return result, Notes(corpus.skipped, corpus.problems, messages)
 
@@ -124,7 +119,7 @@ class _ShardTask:
 
 def local_shards(corpus: Corpus) -> list[Shard]:
     """Return one shard for each file, folder or stream of the corpus."""
-    sources, request, skip_bad_rows = reading_of(corpus)
+    sources, request, skip_bad_rows = corpus.sources, corpus.request, corpus.skip_bad_rows
     return [
         Shard(source, retrying(partial(_source_version, source)), request, skip_bad_rows)
         for source in sources
@@ -133,7 +128,7 @@ def local_shards(corpus: Corpus) -> list[Shard]:
 
 def file_shards(corpus: Corpus) -> list[Shard]:
     """Return one shard for each file or folder, with an absolute path that workers can use."""
-    sources, request, skip_bad_rows = reading_of(corpus)
+    sources, request, skip_bad_rows = corpus.sources, corpus.request, corpus.skip_bad_rows
     for source in filter(is_stream, sources):
         raise ValueError(f"A cluster cannot read {source.name}, which is a stream. Name files.")
     sources = [
@@ -147,7 +142,7 @@ def frame_shards(frame: "DataFrame", corpus: Corpus) -> list[Shard]:
 
     These shards have no version, because a partition's contents cannot be known to be the same twice.
     """
-    _, request, skip_bad_rows = reading_of(corpus)
+    request, skip_bad_rows = corpus.request, corpus.skip_bad_rows
     return [
         Shard(Source(f"partition {number}"), None, request, skip_bad_rows, part)
         for number, part in enumerate(frame.to_delayed())

@@ -23,10 +23,6 @@ class TrainingInput(NamedTuple):
         return [self.label] if isinstance(self.label, str) else self.label
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, object]) -> Self:
-        return cls.from_fields({**_WHEN_ABSENT, **stored})
-
-    @classmethod
     def from_fields(cls, stored: Mapping[str, object]) -> Self:
         """Build and validate an instance from the stored value of every field."""
         require(stored.keys() == set(cls._fields), "keys of the training input")
@@ -40,12 +36,9 @@ class TrainingInput(NamedTuple):
         require(type(read.label_position) is int and read.label_position >= 0, "label's position")
         return read
 
-    def to_json(self) -> dict[str, object]:
-        return self.non_default_fields()
-
     def non_default_fields(self) -> dict[str, object]:
         """Return the fields that training set, and any filtering of mail headers."""
-        return {name: value for name, value in self._asdict().items() if value != _WHEN_ABSENT[name]}
+        return {name: value for name, value in self._asdict().items() if value != _UNSET_VALUES[name]}
 
     def filled_from(self, other: Self) -> Self:
         """Return a copy whose unset fields are taken from `other`, for the merge of two models.
@@ -61,7 +54,7 @@ class TrainingInput(NamedTuple):
         )
 
 
-_WHEN_ABSENT = TrainingInput(mail_headers="unfiltered")._asdict()
+_UNSET_VALUES = TrainingInput(mail_headers="unfiltered")._asdict()
 
 
 def _is_name_list_or_none(columns: object) -> bool:

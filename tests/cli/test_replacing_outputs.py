@@ -25,7 +25,7 @@ from fastnb.io._outputs import atomic
 from fastnb.io._outputs.folders import folder_at
 from fastnb.io._outputs.receipts import read_receipts
 from fastnb.io._outputs.results import result_files
-from fastnb.io._sources import Source
+from fastnb.io._reading import Source
 
 TEXTS, LABELS = ["ripe plum", "sweet pear", "steel bolt", "brass nut"], ["fruit", "fruit", "part", "part"]
 MAIL = "From ann@example.com Mon Jan  6 09:00:00 2025\nSubject: plum\n\nripe plum\n\n"

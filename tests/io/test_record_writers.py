@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from fastnb.io import read_corpus
-from fastnb.io._corpus import with_raw
 from fastnb.io._record_writers import RecordWriter, raw_size
 from fastnb.io._record_writers.tables import SharedStorage
 
@@ -24,7 +23,7 @@ def saved(folder, suffix, *contents):
 
 def passed(paths, choose=lambda text: True, added=None, **options):
     """`added` maps each new field's name to a function of the text."""
-    corpus, file = with_raw(read_corpus(paths, label=None, **options)), io.BytesIO()
+    corpus, file = read_corpus(paths, label=None, **options).with_raw_records(), io.BytesIO()
     writer = RecordWriter(file, corpus, SharedStorage())
     try:
         for batch in corpus:

@@ -11,14 +11,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from fastnb.io import read_corpus
-from fastnb.io._corpus import with_raw
 from fastnb.io._record_writers import RecordWriter
 from fastnb.io._record_writers.tables import SharedStorage
 from fastnb.io._writers import parquet
 
 
 def copy_rows(paths, step=1):
-    corpus, file = with_raw(read_corpus(paths, label=None)), io.BytesIO()
+    corpus, file = read_corpus(paths, label=None).with_raw_records(), io.BytesIO()
     with closing(SharedStorage()) as storage, closing(RecordWriter(file, corpus, storage)) as writer:
         for batch in corpus:
             writer.write(batch, np.arange(0, len(batch.texts), step))

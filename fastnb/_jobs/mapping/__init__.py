@@ -20,8 +20,7 @@ from fastnb._jobs.mapping.shard_names import check_distinct_names, check_no_over
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._version import __version__
-from fastnb.io._cleaning import blank_record
-from fastnb.io._corpus import Corpus, reading_of
+from fastnb.io import Corpus
 from fastnb.io._outputs import (
     STDOUT,
     SUCCESS,
@@ -183,7 +182,7 @@ def writes_folders(job: Job, corpus: Corpus, bare_is_folder: bool = True) -> boo
     An output is a folder if it is one already, or ends in a slash. With `bare_is_folder`, so is a new name
     without an extension, if the input is many files or could be.
     """
-    sources = reading_of(corpus).sources
+    sources = corpus.sources
     is_sharded = len(sources) > 1 or bool(sources[0].origin)
     is_marked = [out.endswith(("/", os.sep)) or os.path.isdir(local_path(out)) for out in job.outputs]
     if job.needs_folder:
@@ -317,7 +316,7 @@ class _ShardedRun:
         n_at_once = n_threads if all(filesystem(url)[0].async_impl for url in urls) else 1
         sizes = {number: self.shards[number].source.size or 1 for number in tasks}
         total = sum(sizes.values())
-        blank = blank_record(reading_of(self.corpus).request)
+        blank = self.corpus.blank_record()
         self.model.predict(blank, "log_proba", self.n_jobs)  # builds once what the threads share
 
         def run_task(_: int, number: int) -> None:

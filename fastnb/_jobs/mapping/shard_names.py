@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import combinations
 
 from fastnb._cluster.shards import Shard, is_stream
-from fastnb.io._sources import STDIN, Source
+from fastnb.io._reading import STDIN, Source
 from fastnb.io._urls import is_remote, local_path, without_password, without_secrets
 
 WILDCARD = re.compile(r"[*?[]")

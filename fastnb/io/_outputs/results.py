@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Protocol, cast
 
-from fastnb.io._corpus import Corpus, read_corpus, reading_of
+from fastnb.io._corpus import Corpus, read_corpus
 from fastnb.io._outputs.atomic import atomic_output, is_device
 from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
 from fastnb.io._packing import CompressedFile, file_checksum
@@ -33,7 +33,7 @@ class OpenOutput(Protocol):
 
 def input_paths(corpus: Corpus) -> list[str]:
     """Return the files that a corpus reads, and the folders and globs that they were found by."""
-    sources = reading_of(corpus).sources
+    sources = corpus.sources
     return list(dict.fromkeys(name for source in sources for name in (source.origin, source.path) if name))
 
 
@@ -55,7 +55,7 @@ def result_files(
     inputs: Iterable[Location] = (),
     overwrite: bool = False,
     *,
-    command: str = "report",
+    command: str,
     columns: Sequence[str] = (),
 ) -> Iterator[OpenOutput]:
     """Check the outputs and open them. No file is replaced until all of them are written.
@@ -141,10 +141,10 @@ class _ResultTarget:
 
 def _read_column_names(path: str) -> list[str]:
     """Return the names of a table's columns, or an empty list if the file is not a readable table."""
-    from fastnb.io._table_corpus import column_names
+    from fastnb.io._reading import read_header
 
     try:
-        return column_names(read_corpus(path, label=None))
+        return read_header(read_corpus(path, label=None)).names
     except (ValueError, OSError):
         return []
 

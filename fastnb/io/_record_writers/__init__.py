@@ -6,11 +6,12 @@ from typing import IO, Protocol
 import numpy as np
 import pyarrow as pa
 
+from fastnb._base.column_names import named
 from fastnb._base.label_sets import LabelSets
 from fastnb.io._arrow import as_arrow, byte_size, lists, numbers, strings, take
-from fastnb.io._corpus import Corpus, RawBatch, framing_of, reading_of
-from fastnb.io._readers.extensions import by_extension
+from fastnb.io._corpus import Batch, Corpus
 from fastnb.io._readers.formats import format_of
+from fastnb.io._reading import format_from_extension
 from fastnb.io._record_writers.tables import SharedStorage, TableWriter
 from fastnb.io._record_writers.text import (
     CsvRecordWriter,
@@ -20,7 +21,7 @@ from fastnb.io._record_writers.text import (
     MboxWriter,
     record_bytes,
 )
-from fastnb.io._request import Framing, named
+from fastnb.io._request import Framing
 
 __all__ = [
     "RecordWriter",
@@ -61,7 +62,7 @@ _SAME_READER = {"tsv": "csv", "json": "jsonl"}  # the content tells these apart,
 
 
 class RecordWriter:
-    """Writes records of `corpus`, which `with_raw` made, to an open binary file.
+    """Writes records of `corpus`, which `Corpus.with_raw_records` made, to an open binary file.
 
     `added` maps a new field's name to a NumPy array, Arrow array, list or `LabelSets` with a value for each
     row. Every call passes the same names, or after the first none, for records that were not judged.
@@ -78,7 +79,7 @@ class RecordWriter:
         self._path_columns, self._format = path_columns, ""
         self._checked_input: object = None
 
-    def write(self, batch: RawBatch, rows: np.ndarray, added: Mapping[str, object] | None = None) -> int:
+    def write(self, batch: Batch, rows: np.ndarray, added: Mapping[str, object] | None = None) -> int:
         """Write the batch's `rows`, which are sorted, and return their size as `raw_size` counts it."""
         columns = _as_columns(added)
         if self._path_columns and batch.framing.format in _TABLE_FORMATS:
@@ -101,7 +102,7 @@ class RecordWriter:
 
         If `write` was never called, the empty columns of `added` join the header.
         """
-        if framing := framing_of(self._corpus):
+        if framing := self._corpus.framing:
             self._open_format_writer(framing, _as_columns(added))
         if self._writer:
             self._writer.finish()
@@ -117,13 +118,13 @@ class RecordWriter:
             if framing.format in _TABLE_FORMATS:
                 self._writer = TableWriter(self._file, framing, added, self._storage)
             else:
-                encoding = reading_of(self._corpus).request.encoding
+                encoding = self._corpus.request.encoding
                 self._writer = _TEXT_WRITERS[framing.format](self._file, framing, added, encoding)
             self._format = framing.format
         return self._writer
 
 
-def raw_size(batch: RawBatch, rows: np.ndarray | None = None) -> int:
+def raw_size(batch: Batch, rows: np.ndarray | None = None) -> int:
     """Return the size in bytes of a batch's records: as UTF-8 for text, and in memory for tables."""
     raw = batch.raw if rows is None or len(rows) == len(batch.raw) else take(batch.raw, rows)
     return byte_size(raw) if raw.type.num_fields else len(record_bytes(raw))
@@ -131,7 +132,7 @@ def raw_size(batch: RawBatch, rows: np.ndarray | None = None) -> int:
 
 def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
     """Refuse a corpus whose records cannot be written back unchanged, as far as its file names show."""
-    sources, request, _ = reading_of(corpus)
+    sources, request = corpus.sources, corpus.request
     if request.encoding_errors != "strict":
         raise ValueError(
             "Records cannot be written unchanged under `encoding_errors='replace'`. "
@@ -154,10 +155,12 @@ def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
 
 def check_one_file(corpus: Corpus, output: str) -> None:
     """Refuse an output file whose extension names another format than that of the input's records."""
-    sources, request, _ = reading_of(corpus)
-    promised, own = by_extension(output), format_of(sources[0], request)
+    sources, request = corpus.sources, corpus.request
+    promised, own = format_from_extension(output), format_of(sources[0], request)
     fitting = {
-        _SAME_READER.get(format, format) for format in (own, by_extension(sources[0].file_name)) if format
+        _SAME_READER.get(format, format)
+        for format in (own, format_from_extension(sources[0].file_name))
+        if format
     }
     if promised and own and _SAME_READER.get(promised, promised) not in fitting:
         raise ValueError(
@@ -172,7 +175,7 @@ def check_one_file(corpus: Corpus, output: str) -> None:
 
 def find_path_columns(corpus: Corpus) -> tuple[str, ...]:
     """Return the keys of the `key=value` folders that the corpus's files lie in."""
-    return tuple(dict.fromkeys(key for source in reading_of(corpus).sources for key, _ in source.constants))
+    return tuple(dict.fromkeys(key for source in corpus.sources for key, _ in source.constants))
 
 
 def _mixed_formats_message(first: str, other: str) -> str:
