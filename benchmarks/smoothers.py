@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.corpora import Corpus, load
 from fastnb import TextClassifier
-from fastnb._scoring.weights import multinomial_weights
+from fastnb._models.counts.formulas import multinomial_weights
 from fastnb.smoothing import Counts
 from fastnb.smoothing._checked import BUILT_IN
 

@@ -1,1 +1,1 @@
-"""From weights to scores, and from scores to answers."""
+"""Turns weights into scores, and scores into probabilities and labels."""

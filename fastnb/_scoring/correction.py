@@ -1,4 +1,4 @@
-"""Weights that were learnt from mistakes, to be added to those that follow from counts."""
+"""Discriminatively trained weights, which are added to those that Naive Bayes derives from counts."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ LARGEST = 1e30  # so that no score overflows
 
 @dataclass(frozen=True, eq=False)
 class Correction(Stored):
-    """A weight for some (term, class) pairs, as in `Counts`, and 0 for the others."""
+    """A sparse table of trained weights for (term, class) pairs, laid out as `Counts`, with a bias."""
 
     indptr: np.ndarray
     classes: np.ndarray
@@ -23,19 +23,23 @@ class Correction(Stored):
 
     @property
     def pairs(self) -> Counts:
+        """The weights as a sparse float64 table of terms x classes."""
         return Counts(self.indptr, self.classes, self.values.astype(np.float64), len(self.bias))
 
     def times(self, factor: float) -> "Correction":
+        """Return the correction with its weights and bias multiplied by a factor."""
         return replace(self, values=self.values * np.float32(factor), bias=self.bias * factor)
 
     def weights(self) -> LinearWeights:
+        """Return the correction alone as linear weights, with 0 for the pairs that it lacks."""
         pairs = self.pairs
         return LinearWeights(pairs, pairs.values, np.zeros(pairs.n_classes), np.zeros(pairs.n_words))
 
     def added_to(self, weights: LinearWeights, share: float, term_scales: np.ndarray | None) -> LinearWeights:
-        """`share` of the weights, less their feature term, plus the correction.
+        """Return the correction plus `share` times the Naive Bayes weights.
 
-        The sum is for values that are multiplied by `term_scales`, which the correction's own were not.
+        The weights' feature term is left out, since all classes share it. The sum is for values that are
+        multiplied by `term_scales`, which the correction's own were not.
         """
         own = self.pairs
         if term_scales is not None:
@@ -49,6 +53,7 @@ class Correction(Stored):
         return LinearWeights(own, own.values + class_term[own.classes], class_term, np.zeros(own.n_words))
 
     def check_stored(self) -> None:
+        """Raise an error if the arrays that were read from a file are malformed or too large."""
         check_array(self.bias, np.float64, (len(self.bias),), "bias of the correction", -LARGEST)
         check_array(self.values, np.float32, (len(self.values),), "weights of the correction", -LARGEST)
         require(max(self.bias.max(), self.values.max(initial=0)) < LARGEST, "size of the correction")

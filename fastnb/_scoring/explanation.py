@@ -1,15 +1,15 @@
-"""Which features argue for a class and which against, by log-odds."""
+"""Finds which features argue for a class and which against it, in log-odds."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastnb._base.labels import places_in
 from fastnb._scoring.weights import LinearWeights, difference, log
 
-Strongest = Iterator[tuple[np.ndarray, np.ndarray]]  # for each class, features and their log-odds
+Strongest = Iterator[tuple[np.ndarray, np.ndarray]]  # for each class, feature ids and their log-odds
 
 
 class Explanation(NamedTuple):
@@ -34,48 +34,60 @@ class Explanation(NamedTuple):
     ('pos', 'neg', [('good', 0.69), ('film', 0.0)])
     """
 
-    label: Any
-    rival: Any
+    label: object
+    rival: object
     score: float
     prior: float
-    contributions: list[tuple[Any, float]]  # (term or column, log-odds), from most for to most against
+    contributions: list[tuple[object, float]]  # (term or column, log-odds), from most for to most against
 
 
 def explain(
     classes: np.ndarray, bias: np.ndarray, names: Sequence[object], contributions: np.ndarray, label: object
 ) -> Explanation:
-    """`contributions` is named features x classes."""
+    """Return the log-odds of `label` against the best other class, split into each feature's part.
+
+    `contributions` holds the features' scores as features x classes, and `names` names its rows.
+    """
     if len(classes) < 2:
         raise ValueError("An explanation compares two classes, and this model has only one.")
     ranking = np.argsort(-(contributions.sum(axis=0) + bias), kind="stable")
-    chosen = _place_of(label, classes)
+    chosen = _class_index(label, classes)
     rival = ranking[ranking != chosen][0]
     odds = difference(contributions[:, chosen], contributions[:, rival])
     prior = float(difference(bias[chosen], bias[rival]))
     label, rival_label = classes[[chosen, rival]].tolist()
     score = sum(odds.tolist(), prior)  # NaN if each class is impossible for a reason of its own
-    return Explanation(label, rival_label, 0.0 if math.isnan(score) else score, prior, _ranked(names, odds))
+    return Explanation(
+        label, rival_label, 0.0 if math.isnan(score) else score, prior, _sort_contributions(names, odds)
+    )
 
 
 def explain_presence(
     classes: np.ndarray, bias: np.ndarray, names: Sequence[object], contributions: np.ndarray, label: object
 ) -> Explanation:
-    """As `explain`, for scores that are each label's own log-odds. No `label` means the likeliest."""
-    chosen = (contributions.sum(axis=0) + bias).argmax() if label is None else _place_of(label, classes)
+    """Return the log-odds of a label against its absence, split into each feature's part.
+
+    This is for multi-label models. If `label` is None, the likeliest label is explained.
+    """
+    chosen = (contributions.sum(axis=0) + bias).argmax() if label is None else _class_index(label, classes)
     odds, prior = contributions[:, chosen], float(bias[chosen])
-    return Explanation(classes.item(chosen), None, sum(odds.tolist(), prior), prior, _ranked(names, odds))
+    return Explanation(
+        classes.item(chosen), None, sum(odds.tolist(), prior), prior, _sort_contributions(names, odds)
+    )
 
 
-def _place_of(label: object, classes: np.ndarray) -> int:
+def _class_index(label: object, classes: np.ndarray) -> int:
+    """Return the index of a label among the classes, or raise an error if it is not one."""
     return places_in(classes, np.array([label], classes.dtype if classes.dtype == object else None))[0]
 
 
-def _ranked(names: Sequence[object], odds: np.ndarray) -> list[tuple[object, float]]:
+def _sort_contributions(names: Sequence[object], odds: np.ndarray) -> list[tuple[object, float]]:
+    """Return (feature name, log-odds) pairs, from the highest log-odds to the lowest."""
     return [(names[index], float(odds[index])) for index in np.argsort(-odds, kind="stable")]
 
 
 def strongest_features(weights: LinearWeights, labels: Iterable[int], n: int, against: bool) -> Strongest:
-    """For each of these classes, up to `n` features and their log-odds against the others' average."""
+    """Yield each class's `n` most indicative features, by log-odds against the other classes' mean."""
     pairs, n_others = weights.pairs, len(weights.class_term) - 1
     if n_others == 0:
         raise ValueError("Top features compare classes, and this model has only one.")
@@ -83,18 +95,22 @@ def strongest_features(weights: LinearWeights, labels: Iterable[int], n: int, ag
     totals += pairs.sum_by_word(np.exp(weights.seen) - np.exp(weights.unseen_at_pairs()))
     for ids, own in _weights_by_class(weights, labels, against):
         odds = difference(own, log(np.maximum(totals[ids] - np.exp(own), 0) / n_others))
-        yield _strongest(weights, ids, odds, n, against)
+        yield _top_features(weights, ids, odds, n, against)
 
 
 def strongest_weights(weights: LinearWeights, labels: Iterable[int], n: int, against: bool) -> Strongest:
-    """As `strongest_features`, for weights that are each label's own log-odds."""
+    """Yield each label's `n` features of highest weight, or of lowest if `against` is set.
+
+    This is for multi-label models, whose weights are log-odds already.
+    """
     for ids, odds in _weights_by_class(weights, labels, against):
-        yield _strongest(weights, ids, odds, n, against)
+        yield _top_features(weights, ids, odds, n, against)
 
 
 def _weights_by_class(
     weights: LinearWeights, labels: Iterable[int], against: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each class's candidate features and its weights for them."""
     pairs = weights.pairs
     by_class = np.argsort(pairs.classes, kind="stable")
     starts = np.append(0, np.cumsum(np.bincount(pairs.classes, minlength=pairs.n_classes)))
@@ -109,11 +125,12 @@ def _weights_by_class(
         yield ids, own
 
 
-def _strongest(
+def _top_features(
     weights: LinearWeights, ids: np.ndarray, odds: np.ndarray, n: int, against: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    strength = -odds if against else odds
-    candidates = np.flatnonzero(strength > 0)
+    """Return the ids and log-odds of the `n` features that argue most for (or against) a class."""
+    evidence = -odds if against else odds
+    candidates = np.flatnonzero(evidence > 0)
     # Many smoothers give all of a class's own words the same odds, so the commoner goes first.
-    order = np.lexsort((-weights.pairs.word_totals[ids[candidates]], -strength[candidates].round(6)))
+    order = np.lexsort((-weights.pairs.word_totals[ids[candidates]], -evidence[candidates].round(6)))
     return ids[candidates[order[:n]]], odds[candidates[order[:n]]]

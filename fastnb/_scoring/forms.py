@@ -1,4 +1,4 @@
-"""The forms that a model's estimate takes: all that prediction, `explain` and `coef_` need to know of it."""
+"""A model's scoring function, in the shape that prediction, `explain` and `coef_` need."""
 
 from typing import NamedTuple, Protocol
 
@@ -20,7 +20,7 @@ class Softmax(NamedTuple):
 
 
 class Contributions(NamedTuple):
-    """One row's scores, taken apart: they are `constant` plus the sum of `by_feature`."""
+    """One row's scores split by feature: they are `constant` plus the sum of `by_feature`."""
 
     features: np.ndarray
     by_feature: np.ndarray  # features x classes
@@ -28,22 +28,24 @@ class Contributions(NamedTuple):
 
 
 class Form(Protocol):
+    """A fitted scoring function, which can build its native scorer and split a score by feature."""
     @property
-    def link(self) -> Softmax: ...
+    def link(self) -> Softmax:
+        """The settings of the link function that turns the scores into probabilities."""
 
     @property
     def bias(self) -> np.ndarray:
-        """Each class's constant term. It is -inf for a class that is never predicted."""
+        """The constant term of each class's score, which is -inf for a class that is never predicted."""
 
     def scorer(self, best_only: bool, n_jobs: int | None) -> Scorer:
-        """With `best_only`, one that is quick to find the best class, and may be slow to give scores."""
+        """Build the native scorer. With `best_only`, it need be fast only at finding the best class."""
 
     def contributions(self, ids: np.ndarray, values: np.ndarray) -> Contributions:
-        """Of one row, as a `RowReader` gives it."""
+        """Split one row's scores by feature, given the row's feature ids and values."""
 
 
 class LinearForm(NamedTuple):
-    """score = bias + the sum over features of value x term scale x weight.
+    """A linear scoring function: bias + the sum over features of value x term scale x weight.
 
     The reader of a row applies `term_scales`, so that the weights stay as sparse as the counts.
     """
@@ -55,38 +57,43 @@ class LinearForm(NamedTuple):
     required: np.ndarray | None = None  # of the weights' pairs, those without which a row is impossible
 
     def scorer(self, best_only: bool, n_jobs: int | None) -> Scorer:
+        """Build the native scorer. With `best_only`, it need be fast only at finding the best class."""
         scorer = build_scorer(self.weights, self.bias, best_only, n_jobs)
         return (
             scorer if self.required is None else with_required_features(scorer, self.weights, self.required)
         )
 
     def contributions(self, ids: np.ndarray, values: np.ndarray) -> Contributions:
+        """Split one row's scores by feature, given the row's feature ids and values."""
         bias, pairs = self.bias.copy(), self.weights.pairs
         if self.required is not None:
             bias[pairs.classes[self.required & ~np.isin(pairs.words, ids)]] = -np.inf
         return Contributions(ids, values[:, None] * self.weights.rows(ids), bias)
 
     def coefficients(self) -> np.ndarray:
+        """Return the dense weights of the separating hyperplanes, with the term scales applied."""
         weights = hyperplane(self.weights.to_dense())
         return weights if self.term_scales is None else weights * self.term_scales
 
 
 class PredictiveForm(NamedTuple):
-    """The scores of counts with the parameters integrated out, which are not linear."""
+    """The posterior predictive scores of counts, which are not linear in the counts."""
 
     predictive: PredictiveScorer
     bias: np.ndarray
     link: Softmax
 
     def scorer(self, best_only: bool, n_jobs: int | None) -> Scorer:
+        """Return the native scorer of the posterior predictive distribution."""
         return self.predictive
 
     def contributions(self, ids: np.ndarray, values: np.ndarray) -> Contributions:
+        """Split one row's scores by feature, given the row's feature ids and values."""
         return Contributions(ids, self.predictive.contributions(ids, values), self.bias)
 
 
 def hyperplane(scores: np.ndarray) -> np.ndarray:
-    """What tells the classes apart: one difference for two classes, else each class less the mean."""
+    """Return per-class values as contrasts: class 1 less class 0 for two, else each less the mean."""
     if len(scores) == 2:
         return difference(scores[1:], scores[:1])
     return scores - np.where(np.isfinite(scores), scores, 0).mean(axis=0)

@@ -1,4 +1,4 @@
-"""Chooses and builds the form of a linear scorer."""
+"""Chooses and builds the native scorer of a linear model."""
 
 import numpy as np
 
@@ -15,11 +15,15 @@ FILL_CHUNK_CELLS = 1 << 19
 
 
 def is_sparse(n_cells: int, n_pairs: int) -> bool:
-    """Dense is fastest, and is used unless it would be both large and mostly pairs never seen."""
+    """Return whether a table of weights should be stored sparsely.
+
+    Dense is fastest, and is used unless it would be both large and mostly pairs never seen.
+    """
     return n_cells > max(ALWAYS_DENSE_CELLS, DENSE_CELLS_PER_PAIR * n_pairs)
 
 
 def build_scorer(weights: LinearWeights, bias: np.ndarray, best_only: bool, n_jobs: int | None) -> Scorer:
+    """Build the fastest native scorer for these weights: dense or sparse, and 16-bit if `best_only`."""
     n_classes, n_features = len(weights.class_term), len(weights.feature_term)
     is_finite = np.isfinite(weights.class_term).all() and np.isfinite(weights.feature_term).all()
     is_narrow = best_only and is_finite and np.isfinite(weights.seen).all()
@@ -35,7 +39,10 @@ def build_scorer(weights: LinearWeights, bias: np.ndarray, best_only: bool, n_jo
 
 
 def with_required_features(scorer: Scorer, weights: LinearWeights, required: np.ndarray) -> Scorer:
-    """Rule a class out unless the row has each feature that `required` marks among the class's pairs."""
+    """Wrap a scorer so that it rules out a class if a row lacks a feature that it requires.
+
+    `required` marks such features among the (feature, class) pairs of the weights.
+    """
     pairs, ones = weights.pairs, required.astype(np.float64)
     presence = LinearWeights(pairs, ones, np.zeros(pairs.n_classes), np.zeros(pairs.n_words))
     return GuardedScorer(scorer, SparseScorer(presence, -pairs.sum_by_class(ones)))

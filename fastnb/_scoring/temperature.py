@@ -1,4 +1,4 @@
-"""Softens scores so that probabilities mean what they say. Dividing by one number keeps the best class."""
+"""Temperature scaling, which calibrates probabilities and leaves the best class unchanged."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,24 +11,25 @@ from fastnb._base.stored import Stored, check_array, require
 from fastnb._native.scoring.scorers import Scorer, TemperedScorer
 
 POWER_LIMITS = (-1.0, 2.0)
-DAMPING_LIMITS = (0.0, 1.0)  # above 1, a larger lead could give a lower probability
+DAMPING_LIMITS = (0.0, 1.0)  # above 1, a larger margin could give a lower probability
 LOG_SCALE_LIMITS = (-25.0, 25.0)
-SMALLEST_LEAD = 1e-3
-CAUTION = 0.5  # a pull towards a neutral temperature, which matters only when few answers are wrong
-WIDEST_GAP = 1e9  # stands in for an impossible class
-MOST_GROWTH = 1.5  # a model with so many times the documents gives scores of another scale
-MOST_RIVALS = 127  # the scores that `RecentScores` keeps beside the true class's
-MOST_STEPS = 100
-LONGEST_STEP = 2.0
-LEAST_GAIN = 1e-10  # in mean log loss
+MIN_MARGIN = 1e-3
+L2_PENALTY = 0.5  # pulls towards a neutral temperature, and matters only when few answers are wrong
+MAX_SCORE_GAP = 1e9  # stands in for an impossible class
+MAX_GROWTH = 1.5  # a model with this many times the documents gives scores of another scale
+MAX_RIVALS = 127  # the scores that `RecentScores` keeps beside the true class's
+MAX_ITERATIONS = 100
+MAX_STEP = 2.0
+TOLERANCE = 1e-10  # in mean log loss
 
 
 @dataclass(frozen=True)
 class Temperature:
-    """Scores are divided by scale x length^power x (1 + lead / usual_lead)^damping.
+    """A divisor of scores: scale x length^power x (1 + margin / usual_lead)^damping.
 
-    The length is the number of distinct known terms, and the lead is the best score less the second best.
-    Damping is there because a large lead comes from terms that go together, and is worth less than its size.
+    The length is the number of distinct known terms, the margin is the best score less the second best, and
+    `usual_lead` is a typical margin. Damping is there because a large margin comes from correlated terms, and
+    is worth less than its size.
     """
 
     scale: float
@@ -41,16 +42,17 @@ class Temperature:
     def __post_init__(self) -> None:
         check_number("scale", self.scale, 1e-40, 1e40)
         check_number("power", self.power, *POWER_LIMITS)
-        check_number("usual_lead", self.usual_lead, SMALLEST_LEAD)
+        check_number("usual_lead", self.usual_lead, MIN_MARGIN)
         check_number("damping", self.damping, *DAMPING_LIMITS)
         check_whole("n_documents", self.n_documents, 0)
         check_flag("is_stale", self.is_stale)
 
     def suits(self, n_documents: int) -> bool:
         """Return whether a model that has grown to this size can keep the temperature."""
-        return not self.is_stale and n_documents <= MOST_GROWTH * (self.n_documents or n_documents)
+        return not self.is_stale and n_documents <= MAX_GROWTH * (self.n_documents or n_documents)
 
     def applied_to(self, scorer: Scorer) -> Scorer:
+        """Wrap a scorer so that its scores are divided by this temperature."""
         if self.is_stale:
             raise ValueError(
                 "The model was calibrated under other settings, so its probabilities would be wrong. Fit it "
@@ -59,27 +61,29 @@ class Temperature:
         return TemperedScorer(scorer, self.scale, self.power, self.usual_lead, self.damping)
 
     def softened(self, scores: np.ndarray) -> np.ndarray:
-        """For scores of rows x classes that no scorer gave, whose length is 1."""
-        gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -WIDEST_GAP)
-        leads = -np.partition(gaps, -2, axis=1)[:, -2:-1]
-        return gaps / (self.scale * (1 + leads / self.usual_lead) ** self.damping)
+        """Return scores of rows x classes divided by this temperature, taking each row's length as 1."""
+        gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -MAX_SCORE_GAP)
+        margins = -np.partition(gaps, -2, axis=1)[:, -2:-1]
+        return gaps / (self.scale * (1 + margins / self.usual_lead) ** self.damping)
 
     @classmethod
     def fitted(
         cls, scores: np.ndarray, truth: np.ndarray, lengths: np.ndarray, weights: np.ndarray
     ) -> tuple[Self, float]:
-        """The temperature of least log loss on held-out scores, and that loss."""
+        """Fit the temperature that minimises log loss on held-out scores, and return it with that loss."""
         rows, weights = np.arange(len(truth)), weights / weights.mean()
-        gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -WIDEST_GAP)
-        leads = -np.partition(gaps, -2, axis=1)[:, -2]
-        usual_lead = max(float(np.quantile(leads, 0.25)), SMALLEST_LEAD)
-        design = np.log([np.full(len(rows), np.e), np.maximum(lengths, 1), 1 + leads / usual_lead]).T
+        gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -MAX_SCORE_GAP)
+        margins = -np.partition(gaps, -2, axis=1)[:, -2]
+        usual_lead = max(float(np.quantile(margins, 0.25)), MIN_MARGIN)
+        design = np.log([np.full(len(rows), np.e), np.maximum(lengths, 1), 1 + margins / usual_lead]).T
         centre = design.mean(axis=0) * [0, 1, 1]
         design -= centre
-        neutral = np.array([np.log(usual_lead / 2), 0, 0])  # the usual lead becomes two nats
+        neutral = np.array([np.log(usual_lead / 2), 0, 0])  # the usual margin becomes two nats
 
-        def loss_at(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            """With t the tempered gaps, a row's loss is log(sum(exp t)) - own t. Against the log temperature
+        def loss_and_derivatives(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            """Return the penalised mean log loss at these parameters, with its gradient and Hessian.
+
+            With t the tempered gaps, a row's loss is log(sum(exp t)) - own t. Against the log temperature
             its slope is own t - mean t, and its curvature is the variance of t less that slope.
             """
             tempered = gaps * np.exp(-(design * point).sum(axis=1))[:, None]
@@ -90,14 +94,16 @@ class Temperature:
             slopes = own - means
             variances = np.einsum("ij,ij->i", odds, tempered) / totals - means**2
             curvatures = np.maximum(variances - slopes, variances / 2)  # positive, so that steps go downhill
-            pull = CAUTION * (point - neutral)
-            loss = (weights * (np.log(totals) - own)).sum() + (pull * (point - neutral)).sum() / 2
-            slope = np.einsum("i,ij->j", weights * slopes, design) + pull
-            curvature = np.einsum("i,ij,ik->jk", weights * curvatures, design, design) + CAUTION * np.eye(3)
+            penalty_gradient = L2_PENALTY * (point - neutral)
+            loss = (weights * (np.log(totals) - own)).sum() + (penalty_gradient * (point - neutral)).sum() / 2
+            slope = np.einsum("i,ij->j", weights * slopes, design) + penalty_gradient
+            curvature = np.einsum("i,ij,ik->jk", weights * curvatures, design, design) + L2_PENALTY * np.eye(
+                3
+            )
             return loss / len(rows), slope / len(rows), curvature / len(rows)
 
         low, high = np.transpose([LOG_SCALE_LIMITS, POWER_LIMITS, DAMPING_LIMITS])
-        point, loss = newton_minimum(loss_at, neutral, low, high)
+        point, loss = newton_minimum(loss_and_derivatives, neutral, low, high)
         log_scale, power, damping = point.tolist()
         return cls(float(np.exp(log_scale - (point * centre).sum())), power, usual_lead, damping), loss
 
@@ -123,17 +129,17 @@ class RecentScores(Stored):
         lengths: np.ndarray,
         weights: np.ndarray,
     ) -> Self:
-        """Build them from finite scores of documents x classes, and the true classes' columns."""
-        rivals = np.clip(scores - scores[np.arange(len(truth)), truth, None], -WIDEST_GAP, WIDEST_GAP)
+        """Build the record from finite scores of documents x classes, and the true classes' columns."""
+        rivals = np.clip(scores - scores[np.arange(len(truth)), truth, None], -MAX_SCORE_GAP, MAX_SCORE_GAP)
         rivals[np.arange(len(truth)), truth] = -np.inf
-        best = -np.sort(-rivals)[:, : min(scores.shape[1] - 1, MOST_RIVALS)]
+        best = -np.sort(-rivals)[:, : min(scores.shape[1] - 1, MAX_RIVALS)]
         return cls(best.astype(np.float32), labels, lengths.astype(float), weights)
 
     def appended(self, later: Self, limit: int) -> Self:
-        """Return the last `limit` documents of these and the later ones."""
+        """Return the scores of the last `limit` documents among these and the later ones."""
         width = max(self.rivals.shape[1], later.rivals.shape[1])
         padded = [
-            np.pad(part, [(0, 0), (0, width - part.shape[1])], constant_values=-WIDEST_GAP)
+            np.pad(part, [(0, 0), (0, width - part.shape[1])], constant_values=-MAX_SCORE_GAP)
             for part in (self.rivals, later.rivals)
         ]
         pairs = (
@@ -145,34 +151,39 @@ class RecentScores(Stored):
         return type(self)(*(np.concatenate(pair)[-limit:] for pair in pairs))
 
     def fit_temperature(self) -> Temperature:
+        """Return the temperature that minimises log loss on these scores."""
         scores = np.pad(self.rivals.astype(float), [(0, 0), (1, 0)])
         return Temperature.fitted(scores, np.zeros(len(scores), int), self.lengths, self.weights)[0]
 
     def check_stored(self) -> None:
+        """Raise an error if the arrays that were read from a file are malformed."""
         require(isinstance(self.labels, np.ndarray) and self.labels.ndim == 1, "labels of recent scores")
         shape = len(self.labels), max(np.shape(self.rivals)[-1], 1)
-        check_array(self.rivals, np.float32, shape, "recent scores", -WIDEST_GAP)
+        check_array(self.rivals, np.float32, shape, "recent scores", -MAX_SCORE_GAP)
         check_array(self.lengths, np.float64, shape[:1], "lengths of recent documents")
         check_array(self.weights, np.float64, shape[:1], "weights of recent documents", 5e-324)
 
 
 def newton_minimum(
-    loss_at: Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]],
+    loss_and_derivatives: Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]],
     start: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
 ) -> tuple[np.ndarray, float]:
-    """Newton's method within limits. SciPy's minimisers wake BLAS threads, which spin on our cores."""
+    """Minimise a function within bounds by Newton's method, and return the point and its value.
+
+    SciPy's minimisers are not used because they wake BLAS threads, which then spin on the cores.
+    """
     point = np.clip(start, low, high)
-    loss, slope, curvature = loss_at(point)
-    for _ in range(MOST_STEPS):
+    loss, slope, curvature = loss_and_derivatives(point)
+    for _ in range(MAX_ITERATIONS):
         free = ~((point <= low) & (slope > 0) | (point >= high) & (slope < 0))
         step = np.zeros(len(point))
         step[free] = np.linalg.lstsq(curvature[np.ix_(free, free)], -slope[free], rcond=None)[0]
-        step /= max(np.abs(step).max() / LONGEST_STEP, 1)
-        while -(slope * step).sum() > LEAST_GAIN:
+        step /= max(np.abs(step).max() / MAX_STEP, 1)
+        while -(slope * step).sum() > TOLERANCE:
             moved = np.clip(point + step, low, high)
-            there = loss_at(moved)
+            there = loss_and_derivatives(moved)
             if there[0] < loss:
                 point, (loss, slope, curvature) = moved, there
                 break

@@ -1,4 +1,4 @@
-"""Weights by class and feature, held as sparsely as the counts that they come from."""
+"""The weights of a linear model, held as sparsely as the counts that they come from."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ MAX_DENSE_CELLS = 1 << 26
 
 
 class LinearWeights(NamedTuple):
-    """A classes x features table: `seen` for each of `pairs`, else class term + feature term."""
+    """A table of classes x features, which holds `seen` at `pairs`, and else class term + feature term."""
 
     pairs: Counts
     seen: np.ndarray
@@ -22,6 +22,7 @@ class LinearWeights(NamedTuple):
 
     @classmethod
     def from_dense(cls, table: np.ndarray) -> "LinearWeights":
+        """Build the weights from a dense array of classes x features."""
         n_classes, n_features = table.shape
         classes = np.tile(np.arange(n_classes, dtype=np.int32), n_features)
         pairs = Counts(np.arange(n_features + 1) * n_classes, classes, np.ones(table.size), n_classes)
@@ -31,28 +32,31 @@ class LinearWeights(NamedTuple):
         return LinearWeights(self.pairs, -self.seen, -self.class_term, -self.feature_term)
 
     def is_finite(self) -> bool:
+        """Return whether every weight is finite."""
         return all(np.isfinite(part).all() for part in self[1:])
 
     def unseen_at_pairs(self) -> np.ndarray:
+        """Return class term + feature term at each stored pair: its weight had it never been seen."""
         unseen = self.class_term[self.pairs.classes]
         unseen += np.repeat(self.feature_term, np.diff(self.pairs.indptr))
         return unseen
 
     def rows(self, features: np.ndarray) -> np.ndarray:
-        """The weights of these features, as features x classes."""
+        """Return the weights of these features, as a dense array of features x classes."""
         rows = np.add.outer(self.feature_term[features], self.class_term)
         places, pairs = self.pairs.pairs_of(features)
         rows[places, self.pairs.classes[pairs]] = self.seen[pairs]
         return rows
 
     def to_dense(self) -> np.ndarray:
+        """Return all the weights as a dense array of classes x features."""
         dense = np.add.outer(self.class_term, self.feature_term)
         dense[self.pairs.classes, self.pairs.words] = self.seen
         return dense
 
 
 def log(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """The log of 0 is -inf, with no warning."""
+    """Return the natural logarithm, with -inf for 0 and no warning."""
     with np.errstate(divide="ignore"):
         return np.log(values, out=out)
 
@@ -64,6 +68,7 @@ def log_sum_exp(logs: np.ndarray) -> np.ndarray:
 
 
 def check_dense_size(counts: Counts, what: str) -> None:
+    """Raise a ValueError if a dense table of classes x features would be too large."""
     if counts.n_classes * counts.n_words > MAX_DENSE_CELLS:
         raise ValueError(
             f"{what} needs a value for each of {counts.n_classes:,} classes x {counts.n_words:,} features, "
@@ -72,12 +77,13 @@ def check_dense_size(counts: Counts, what: str) -> None:
 
 
 def difference(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """What is impossible under both sides argues for neither."""
+    """Return left - right for log-probabilities, with 0 where both are the same infinity."""
     with np.errstate(invalid="ignore"):
         return np.where(left == right, 0.0, left - right)
 
 
 def multinomial_weights(counts: Counts, smoothing: Smoother, of_complement: bool = False) -> LinearWeights:
+    """Return log P(feature | class), estimated from the counts with this smoother."""
     if type(smoothing) is Laplace and (weights := _laplace_weights(counts, smoothing)):
         return weights
     seen, class_weight, background = checked_estimate(smoothing, counts, of_complement)
@@ -87,14 +93,19 @@ def multinomial_weights(counts: Counts, smoothing: Smoother, of_complement: bool
 
 
 def _laplace_weights(counts: Counts, smoothing: Laplace) -> LinearWeights | None:
-    """The logs of `Laplace.estimate`, rounded as it rounds, in one pass. None leaves the case to it."""
+    """Return the Laplace-smoothed log-probabilities in one pass, or None for extreme settings.
+
+    The result is rounded exactly as the logs of `Laplace.estimate` are.
+    """
     alpha = smoothing.alpha
     if not (isinstance(alpha, int | float) and 0 < alpha < 1e100):
         return None
-    lent = np.broadcast_to(np.float64(alpha), counts.n_words).sum()
-    totals = counts.class_totals + lent
-    if not (lent > 0 and np.isfinite(totals).all()):
+    pseudo_count = np.broadcast_to(np.float64(alpha), counts.n_words).sum()
+    totals = counts.class_totals + pseudo_count
+    if not (pseudo_count > 0 and np.isfinite(totals).all()):
         return None
-    background = alpha / lent
-    seen = log_shares(counts.values, counts.classes, lent * background, totals)
-    return LinearWeights(counts, seen, log(lent / totals), np.full(counts.n_words, np.log(background)))
+    background = alpha / pseudo_count
+    seen = log_shares(counts.values, counts.classes, pseudo_count * background, totals)
+    return LinearWeights(
+        counts, seen, log(pseudo_count / totals), np.full(counts.n_words, np.log(background))
+    )

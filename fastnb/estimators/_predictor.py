@@ -1,17 +1,22 @@
 """A model file, opened for prediction alone. Nothing here may import scikit-learn or SciPy."""
 
 import os
+from collections.abc import Collection
 from itertools import zip_longest
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from fastnb._base.immutable import read_only
 from fastnb._base.matrix import Matrix
 from fastnb._base.threads import check_n_jobs
+from fastnb._scoring.decider import Rows
 from fastnb._scoring.explanation import Explanation
 from fastnb._store.model_file import SavedModel, read_model
 from fastnb.estimators._rows import category_rows, count_rows, presence_rows
+
+if TYPE_CHECKING:
+    from fastnb._models.mixed.frames import Frame
 
 
 class Predictor:
@@ -64,10 +69,10 @@ class Predictor:
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
-        return self._in_columns(read_only(self._model.classes))
+        return self._in_label_order(read_only(self._model.classes))
 
-    def predict(self, X: Any) -> Any:
-        """The most probable class of each row or document.
+    def predict(self, X: object) -> np.ndarray | list[list[object]]:
+        """Return the most probable class of each row or document.
 
         Parameters
         ----------
@@ -80,13 +85,13 @@ class Predictor:
             From a multi-label model, a list of labels for each, or a 0 and 1 matrix if it learnt from one.
         """
         if not self._model.is_multi_label:
-            return self._model.predict(self._read(X), "best", self._n_jobs)
+            return self._model.predict(self._convert_input(X), "best", self._n_jobs)
         if self._label_columns is None:
             return self._model.label_sets(X, self._n_jobs).to_lists()
-        return self._in_columns(self._model.predict(X, "best", self._n_jobs)).view(np.int8)
+        return self._in_label_order(self._model.predict(X, "best", self._n_jobs)).view(np.int8)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """P(class | row), with a column for each of `classes_`.
+    def predict_proba(self, X: object) -> np.ndarray:
+        """Return P(class | row), with a column for each of `classes_`.
 
         Parameters
         ----------
@@ -96,10 +101,10 @@ class Predictor:
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return self._in_columns(self._model.predict(self._read(X), "proba", self._n_jobs))
+        return self._in_label_order(self._model.predict(self._convert_input(X), "proba", self._n_jobs))
 
-    def predict_top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's `k` likeliest labels and their probabilities, best first.
+    def predict_top_k(self, X: object, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's `k` likeliest labels and their probabilities, best first.
 
         Parameters
         ----------
@@ -110,11 +115,11 @@ class Predictor:
         -------
         labels, probabilities : ndarray of shape (n_samples, min(k, n_classes))
         """
-        best, probabilities = self._model.top(self._read(X), k, self._n_jobs)
+        best, probabilities = self._model.top(self._convert_input(X), k, self._n_jobs)
         return self._model.classes.take(best), probabilities
 
-    def explain(self, row: Any, label: Any = None) -> Explanation:
-        """The log-odds of `label` (by default the best class) against its rival, by term or column.
+    def explain(self, row: Any, label: object = None) -> Explanation:
+        """Return the log-odds of `label` (by default the best class) against its rival, by term or column.
 
         Parameters
         ----------
@@ -131,11 +136,11 @@ class Predictor:
         if self._model.inputs == "a frame":
             from fastnb._models.mixed.frames import row_as_frame
 
-            return self._model.explain(self._read(row_as_frame(row)), label)
+            return self._model.explain(self._convert_input(row_as_frame(row)), label)
         if np.ndim(row) == 1:
             self._check_names(row.keys() if hasattr(row, "iloc") else None)
             row = row.reshape((1, -1)) if _is_sparse(row) else np.asarray(row)[None]
-        rows = self._read(row)
+        rows = self._matrix_rows(row)
         if rows.n_rows != 1:
             raise ValueError(f"explain takes one row, not {rows.n_rows}.")
         explanation = self._model.explain(rows, label)
@@ -147,30 +152,35 @@ class Predictor:
     def __repr__(self) -> str:
         return f"<Predictor of a {self._saved.estimator} with {len(self._model.classes)} classes>"
 
-    def _in_columns(self, array: np.ndarray) -> np.ndarray:
+    def _in_label_order(self, array: np.ndarray) -> np.ndarray:
+        """Reorder the last axis of an array to match the label matrix of training, if there was one."""
         return array if self._label_columns is None else array[..., self._label_columns]
 
-    def _read(self, X: Any) -> Any:
+    def _convert_input(self, X: object) -> object:
+        """Convert X to what the model reads: documents, a frame, or the rows of a matrix."""
         if self._model.inputs == "text":
             return X
-        return _frame(X) if self._model.inputs == "a frame" else self._matrix_rows(X)
+        return _as_frame(X) if self._model.inputs == "a frame" else self._matrix_rows(X)
 
-    def _matrix_rows(self, X: Any) -> Any:
+    def _matrix_rows(self, X: object) -> Rows:
+        """Validate a numeric matrix against the training data, and return it as the model's rows."""
         owner, arguments, attributes, *_ = self._saved
         self._check_names(getattr(X, "column_names", getattr(X, "columns", None)))
-        X = _numbers(X)
-        if X.shape[1] != (expected := attributes["n_features_in_"]):
-            raise ValueError(f"X has {X.shape[1]} features, but {owner} is expecting {expected} features.")
+        matrix = _as_numeric_array(X)
+        if matrix.shape[1] != (expected := attributes["n_features_in_"]):
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {owner} is expecting {expected} features."
+            )
         if owner == "GaussianNB":
-            return Matrix(X, owner, "real")
+            return Matrix(matrix, owner, "real")
         if owner == "BernoulliNB":
-            return presence_rows(X, owner, arguments.get("binarize", 0.0))
+            return presence_rows(matrix, owner, arguments.get("binarize", 0.0))
         if owner == "CategoricalNB":
-            return category_rows(X, owner, arguments.get("handle_unknown", "error"), self._names)
-        return count_rows(X, owner, self._model.rule)
+            return category_rows(matrix, owner, arguments.get("handle_unknown", "error"), self._names)
+        return count_rows(matrix, owner, self._model.rule)
 
-    def _check_names(self, names: Any) -> None:
-        """Columns with no names are taken by position."""
+    def _check_names(self, names: Collection[object] | None) -> None:
+        """Raise a ValueError if the columns have names that differ from those of training."""
         if self._names is None or names is None or not any(isinstance(name, str) for name in names):
             return
         for place, (given, expected) in enumerate(zip_longest(names, self._names)):
@@ -181,18 +191,21 @@ class Predictor:
                 )
 
 
-def _is_sparse(X: Any) -> bool:
+def _is_sparse(X: object) -> bool:
+    """Return whether X is a SciPy sparse matrix, without importing SciPy."""
     return hasattr(X, "tocsr")
 
 
-def _check_has_rows(array: Any) -> Any:
-    if array.ndim != 2 or not array.shape[0]:
-        raise ValueError(f"Expected a 2D array with at least one row, but X has shape {array.shape}.")
-    return array
+def _check_has_rows(shape: tuple[int, ...]) -> None:
+    """Raise a ValueError unless the shape is that of a matrix with at least one row."""
+    if len(shape) != 2 or not shape[0]:
+        raise ValueError(f"Expected a 2D array with at least one row, but X has shape {shape}.")
 
 
-def _numbers(X: Any) -> Any:
-    array = _check_has_rows(X if _is_sparse(X) else np.asarray(X))
+def _as_numeric_array(X: object) -> np.ndarray:
+    """Return X as a matrix of real numbers, or raise a ValueError. A SciPy sparse matrix stays sparse."""
+    array = cast(np.ndarray, X) if _is_sparse(X) else np.asarray(X)
+    _check_has_rows(array.shape)
     if array.dtype.kind == "O":
         array = array.astype(np.float64)
     if array.dtype.kind not in "fiub":
@@ -200,14 +213,16 @@ def _numbers(X: Any) -> Any:
     return array
 
 
-def _frame(X: Any) -> Any:
+def _as_frame(X: object) -> "Frame":
+    """Convert a data frame, an array or a list of rows to the frame that a table model reads."""
     from fastnb._models.mixed.frames import is_frame, read_frame  # which loads pyarrow
 
     if _is_sparse(X):
         raise TypeError("A table model does not read sparse data. Use '.toarray()'.")
     if np.ma.isMaskedArray(X):
-        X = X.tolist()  # a masked value becomes None
+        X = np.ma.asarray(X).tolist()  # a masked value becomes None
     if not is_frame(X):
         # NumPy would turn the numbers in a list of mixed rows into strings.
-        X = _check_has_rows(np.asarray(X, object if isinstance(X, list | tuple) else None))
+        X = np.asarray(X, object if isinstance(X, list | tuple) else None)
+        _check_has_rows(X.shape)
     return read_frame(X)

@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 import fastnb
 from fastnb import CategoricalNB, ComplementNB, MultinomialNB, TextClassifier, smoothing
-from fastnb._scoring.weights import multinomial_weights
+from fastnb._models.counts.formulas import multinomial_weights
 from fastnb.cli._app import run
 from fastnb.cli._settings import SMOOTHERS
 from fastnb.smoothing import Counts, Estimate, Smoother

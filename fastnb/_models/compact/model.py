@@ -25,6 +25,7 @@ from fastnb._text.terms import Terms
 
 
 def refusal(action: str) -> str:
+    """Return the error message which says that this action is impossible on a compact model."""
     return (
         f"Cannot {action} a compact model: it is for prediction only, and has rounded weights in place of "
         "counts. Use the full model that it was made from, and compact the result."
@@ -33,6 +34,8 @@ def refusal(action: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Compact(AnyTextModel):
+    """The base class of prediction-only text models, which hold rounded weights and no counts."""
+
     analysis: Analysis
     classes: np.ndarray
     class_count: np.ndarray
@@ -45,29 +48,37 @@ class Compact(AnyTextModel):
 
     @property
     def terms(self) -> Terms:
+        """The vocabulary that the model scores."""
         return self.table.unpacked.terms
 
     @cached
     def reading(self) -> TermReading:
+        """The object that reads documents as rows of term values."""
         return TermReading(self.analysis, self.analysis.index(self.terms), self.table.unpacked.scales)
 
     def summary(self) -> dict[str, int]:
+        """Return the numbers of training documents, of terms, and of terms before compacting."""
         sizes = {"documents": self.n_documents, "terms": len(self.terms)}
         return sizes | {"terms_before_compacting": self.n_full_terms}
 
     def checked(self) -> Self:
+        """Return the model itself, which has no settings that could fail at prediction."""
         return self
 
     def check_supports(self, operation: Operation) -> None:
+        """Raise a ValueError, because a compact model cannot be updated or merged, and cannot forget."""
         raise ValueError(refusal("merge" if operation == "merge" else "update"))
 
     def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
+        """Raise a ValueError, because a compact model cannot be compacted again."""
         raise ValueError(refusal("compact"))
 
     def merged(self, other: object) -> NoReturn:
+        """Raise a ValueError, because compact models cannot be merged."""
         raise ValueError(refusal("merge"))
 
     def check_stored(self) -> None:
+        """Raise an error if the fields that were read from a file are invalid."""
         require(type(self.analysis) is Analysis and type(self.table) is CompactTable, "compact model")
         check_stored_classes(self.classes, self.class_count)
         check_whole("n_documents", self.n_documents, 0)
@@ -81,24 +92,31 @@ class Compact(AnyTextModel):
 
 @dataclass(frozen=True, eq=False)
 class CompactModel(Compact):
+    """A compact model that gives each document one label."""
+
     temperature: Temperature | None
 
     @cached
     def decider(self) -> Decider:
+        """The object that turns the model's scores into probabilities and labels."""
         # Its weights are finite, so no row is impossible, and the link's prior is never given.
         form = LinearForm(self.table.unpacked.weights, self.bias, Softmax(self.bias, self.temperature))
         return Decider(form, self.classes, self.class_count)
 
     def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
+        """Yield each of these classes' `n` most indicative terms, as ids and log-odds."""
         return strongest_features(self.table.unpacked.weights, labels, n, against)
 
     def check_stored(self) -> None:
+        """Raise an error if the fields that were read from a file are invalid."""
         super().check_stored()
         require(isinstance(self.temperature, Temperature | None), "temperature")
 
 
 @dataclass(frozen=True, eq=False)
 class CompactMultiLabelModel(Compact, TaggingModel):
+    """A compact model that gives each document a set of labels."""
+
     tuned_threshold: float
     given_threshold: float | None
     columns: np.ndarray | None
@@ -107,13 +125,16 @@ class CompactMultiLabelModel(Compact, TaggingModel):
 
     @property
     def keeps_best(self) -> bool:
+        """Whether the best label is given even below the threshold."""
         return self.always_labels
 
     @property
     def log_odds(self) -> tuple[LinearWeights, np.ndarray]:
+        """The weights and bias of each label's calibrated log-odds."""
         return self.table.unpacked.weights, self.bias
 
     def check_stored(self) -> None:
+        """Raise an error if the fields that were read from a file are invalid."""
         Compact.check_stored(self)
         TaggingModel.check_stored(self)
         check_flag("always_labels", self.always_labels)

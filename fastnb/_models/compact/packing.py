@@ -1,4 +1,4 @@
-"""Squeezes arrays of whole numbers and sorted terms, so that they unpack to a bounded size."""
+"""Compresses integer arrays and sorted terms, in such a way that they unpack to a bounded size."""
 
 import zlib
 from collections.abc import Sequence
@@ -10,14 +10,17 @@ import numpy as np
 from fastnb._base.stored import Stored, require
 from fastnb._text.terms import Terms
 
-MOST_GROWTH = 8  # unpacked bytes for each packed one. Real models have 2 to 4
-MOST_SHARED = 15  # bytes that a term takes from the one before
+MAX_COMPRESSION_RATIO = 8  # unpacked bytes for each packed one. Real models have 2 to 4
+MAX_SHARED_PREFIX = 15  # bytes that a term takes from the one before
 WIDTHS = (1, 2, 4)
 
 
 @dataclass(frozen=True, eq=False)
 class Packed(Stored):
-    """One zlib stream. An array is its items' lowest bytes, then their next bytes, and so on."""
+    """Arrays of unsigned integers in one zlib stream.
+
+    An array is stored as its items' lowest bytes, then their next bytes, and so on.
+    """
 
     content: np.ndarray  # uint8
     sizes: list[int]  # of each array
@@ -25,17 +28,21 @@ class Packed(Stored):
 
     @classmethod
     def of(cls, arrays: Sequence[np.ndarray]) -> Self:
+        """Compress arrays of non-negative integers, each in the narrowest width that holds it."""
         widths = [np.min_scalar_type(array.max(initial=0)).itemsize for array in arrays]
         deflater, content = zlib.compressobj(), b""
         for array, width in zip(arrays, widths, strict=True):
             for plane in array.astype(f"<u{width}").view(np.uint8).reshape(-1, width).T:
                 content += deflater.compress(plane.tobytes()) + deflater.flush(zlib.Z_BLOCK)
         sizes = [len(array) for array in arrays]
-        content = (content + deflater.flush()).ljust(_total(sizes, widths) // MOST_GROWTH + 1, b"\0")
+        content = (content + deflater.flush()).ljust(
+            _unpacked_size(sizes, widths) // MAX_COMPRESSION_RATIO + 1, b"\0"
+        )
         return cls(np.frombuffer(content, np.uint8), sizes, widths)
 
     def arrays(self) -> list[np.ndarray]:
-        total = _total(self.sizes, self.widths)
+        """Decompress and return the arrays, or raise an error if the stream is damaged."""
+        total = _unpacked_size(self.sizes, self.widths)
         inflater = zlib.decompressobj()
         try:
             content = inflater.decompress(self.content.tobytes(), total + 1)
@@ -50,22 +57,27 @@ class Packed(Stored):
         return arrays
 
     def check_stored(self) -> None:
+        """Raise an error if the sizes that were read from a file are invalid, or would unpack too large."""
         require(isinstance(self.content, np.ndarray) and self.content.dtype == np.uint8, "packed content")
         require(all(type(size) is int and size >= 0 for size in self.sizes), "packed sizes")
         require(all(type(width) is int and width in WIDTHS for width in self.widths), "packed widths")
-        require(_total(self.sizes, self.widths) <= MOST_GROWTH * self.content.size, "packed sizes")
+        require(
+            _unpacked_size(self.sizes, self.widths) <= MAX_COMPRESSION_RATIO * self.content.size,
+            "packed sizes",
+        )
 
 
-def _total(sizes: list[int], widths: list[int]) -> int:
+def _unpacked_size(sizes: list[int], widths: list[int]) -> int:
+    """Return the total bytes of arrays with these lengths and item widths."""
     return sum(size * width for size, width in zip(sizes, widths, strict=True))
 
 
 def front_coded(terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How many bytes each term shares with the one before, how many are its own, and those."""
+    """Front-code sorted terms into shared prefix lengths, suffix lengths, and the suffixes' bytes."""
     starts, lengths = terms.offsets[:-1], np.diff(terms.offsets)
     shared, is_own = np.zeros(len(terms), np.uint8), np.ones(len(terms.text), bool)
     alike = np.arange(1, len(terms))
-    for depth in range(MOST_SHARED):
+    for depth in range(MAX_SHARED_PREFIX):
         alike = alike[(lengths[alike] > depth) & (lengths[alike - 1] > depth)]
         alike = alike[terms.text[starts[alike] + depth] == terms.text[starts[alike - 1] + depth]]
         shared[alike] += 1
@@ -74,7 +86,10 @@ def front_coded(terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def front_decoded(shared: np.ndarray, own_lengths: np.ndarray, own_text: np.ndarray) -> Terms:
-    require(len(shared) == len(own_lengths) > 0 and shared[0] == 0 and shared.max() <= MOST_SHARED, "terms")
+    """Rebuild the sorted terms from their front coding, or raise an error if it is invalid."""
+    require(
+        len(shared) == len(own_lengths) > 0 and shared[0] == 0 and shared.max() <= MAX_SHARED_PREFIX, "terms"
+    )
     require(own_text.dtype == np.uint8 and own_lengths.sum(dtype=np.int64) == len(own_text), "terms")
     lengths = own_lengths.astype(np.int64) + shared
     require(np.all(shared[1:] <= lengths[:-1]), "terms")

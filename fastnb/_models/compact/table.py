@@ -1,4 +1,4 @@
-"""Terms with their weights, as whole numbers of steps."""
+"""The terms and quantized weights of a compact model."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -18,6 +18,8 @@ SCALES_IN_AN_OCTAVE = 32
 
 
 class Unpacked(NamedTuple):
+    """The decompressed terms, weights and value scales of a compact model."""
+
     terms: Terms
     weights: LinearWeights
     scales: np.ndarray | None  # of each term's value in a row
@@ -25,7 +27,10 @@ class Unpacked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CompactTable(Immutable, Stored):
-    """A weight is its class's term plus a whole number of steps. docs/model-file.md has the layout."""
+    """Compressed terms and weights, where a weight is its class's term plus a multiple of `step`.
+
+    docs/model-file.md has the layout.
+    """
 
     packed: Packed
     class_term: np.ndarray
@@ -34,13 +39,14 @@ class CompactTable(Immutable, Stored):
 
     @classmethod
     def of(cls, terms: Terms, weights: LinearWeights, scales: np.ndarray, step: float) -> Self:
+        """Round the weights to multiples of `step`, and compress them together with the terms and scales."""
         largest_scale = float(scales.max())
-        gains = _zigzag((weights.seen - weights.unseen_at_pairs()) / step)
+        gains = _zigzag_encode((weights.seen - weights.unseen_at_pairs()) / step)
         is_kept = gains > 0
         arrays = [
             *front_coded(terms),
             (SCALES_IN_AN_OCTAVE * np.log2(largest_scale / scales)).round().astype(np.int64),
-            _zigzag(weights.feature_term / step),
+            _zigzag_encode(weights.feature_term / step),
             np.bincount(weights.pairs.words[is_kept], minlength=len(terms)),
             weights.pairs.classes[is_kept],
             gains[is_kept],
@@ -49,19 +55,21 @@ class CompactTable(Immutable, Stored):
 
     @cached
     def unpacked(self) -> Unpacked:
+        """The decompressed terms, weights and scales."""
         shared, lengths, text, scale_levels, common, sizes, classes, gains = self.packed.arrays()
         require({*map(len, (scale_levels, common, sizes))} == {len(shared)}, "number of terms")
         terms = front_decoded(shared, lengths, text)
         indptr = np.append(0, np.cumsum(sizes, dtype=np.int64))
         pairs = Counts(indptr, classes.astype(np.int32), np.ones(len(gains)), len(self.class_term))
         pairs.check_stored()
-        seen = _signed(gains) * self.step
-        weights = LinearWeights(pairs, seen, self.class_term, _signed(common) * self.step)
+        seen = _zigzag_decode(gains) * self.step
+        weights = LinearWeights(pairs, seen, self.class_term, _zigzag_decode(common) * self.step)
         seen += weights.unseen_at_pairs()
         scales = self.largest_scale * 0.5 ** (scale_levels / SCALES_IN_AN_OCTAVE)
         return Unpacked(terms, weights, None if np.all(scales == 1) else scales)
 
     def check_stored(self) -> None:
+        """Raise an error if the table that was read from a file is invalid."""
         require(type(self.packed) is Packed and len(self.packed.sizes) == 8, "packed table")
         check_array(self.class_term, np.float64, (len(self.class_term),), "weights of classes", -LARGEST)
         require(self.class_term.max() < LARGEST, "weights of classes")
@@ -70,11 +78,12 @@ class CompactTable(Immutable, Stored):
         _ = self.unpacked
 
 
-def _zigzag(values: np.ndarray) -> np.ndarray:
-    """The nearest of 0, -1, 1, -2 ... as 0, 1, 2, 3 ..."""
+def _zigzag_encode(values: np.ndarray) -> np.ndarray:
+    """Round the values to integers, and map 0, -1, 1, -2 ... to 0, 1, 2, 3 ..."""
     whole = values.round().astype(np.int64)
     return 2 * np.abs(whole) - (whole < 0)
 
 
-def _signed(zigzag: np.ndarray) -> np.ndarray:
+def _zigzag_decode(zigzag: np.ndarray) -> np.ndarray:
+    """Map 0, 1, 2, 3 ... back to 0, -1, 1, -2 ..., as floats."""
     return np.where(zigzag & 1, -0.5, 0.5) * zigzag - 0.5 * (zigzag & 1)

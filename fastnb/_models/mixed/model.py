@@ -1,4 +1,4 @@
-"""A model over a frame: the prior, times what each column's own model says where a value is present."""
+"""Naive Bayes over a table: the prior, times each column's likelihood wherever a value is present."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from fastnb._base.labels import (
 )
 from fastnb._base.stored import check_array, require
 from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
-from fastnb._models.mixed.runs import Block, Run
+from fastnb._models.mixed.runs import Block, ColumnGroup
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.protocol import Model, Operation
 from fastnb._scoring.decider import Decider, Output
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 
 class TableBatch(NamedTuple):
+    """Some rows of a table, with their labels and optional sample weights."""
+
     frame: "Frame"
     labels: Labels
     weights: np.ndarray | None = None
@@ -43,7 +45,10 @@ class TableBatch(NamedTuple):
 def gather_columns(
     columns: Iterable[MixedColumn], batch: TableBatch, n_jobs: int | None
 ) -> tuple[MixedColumn, ...]:
-    """These columns, with the batch's statistics alone. A kind of None is chosen from the column's type."""
+    """Return copies of the columns that hold the statistics of this batch alone.
+
+    A column whose kind is None gets one from its data type.
+    """
     gathered = []
     for column in columns:
         if column.kind != "ignored":
@@ -56,6 +61,8 @@ def gather_columns(
 
 @dataclass(frozen=True, eq=False)
 class MixedModel(Immutable, Model[object]):
+    """A Naive Bayes model of a table, in which each column has a distribution of its own kind."""
+
     classes: np.ndarray
     class_count: np.ndarray
     columns: tuple[MixedColumn, ...]
@@ -69,45 +76,50 @@ class MixedModel(Immutable, Model[object]):
 
     @cached
     def kinds(self) -> dict[Name, str | None]:
+        """The kind of each column, such as "gaussian" or "text", by name."""
         return {column.name: column.kind for column in self.columns}
 
     @cached
     def needed(self) -> list[Name]:
+        """The names of the columns that prediction reads, which are those not ignored."""
         return [name for name, kind in self.kinds.items() if kind != "ignored"]
 
     @property
     def weights(self) -> dict[Name, float]:
+        """The factor on each column's log-likelihood, by name."""
         return {
             column.name: float(column.kind != "ignored") if column.weight is None else column.weight
             for column in self.columns
         }
 
     def options(self) -> dict[str, object]:
-        """`MixedNB`'s arguments. A text column's settings are `TextClassifier`'s."""
+        """Return the settings as `MixedNB`'s arguments, with a text column's as `TextClassifier`'s."""
         columns = {c.name: c.text.options() if c.text else c.declaration for c in self.columns if c.kind}
         return {name: getattr(self, name) for name in ("smoothing", "fit_prior", "class_prior")} | {
             "columns": columns
         }
 
     def of_batch(self, batch: TableBatch, n_jobs: int | None) -> Self:
-        """The same settings, with the batch's statistics alone."""
+        """Return a model with the same settings, trained on this batch alone."""
         columns = gather_columns(self.columns, batch, n_jobs)
         class_count = batch.labels.class_count(batch.weights)
         return replace(self, classes=batch.labels.classes, class_count=class_count, columns=columns)
 
     @cached
     def log_prior(self) -> np.ndarray:
+        """The log-probability of each class before any column is seen."""
         return class_log_prior(self.class_count, self.fit_prior, self.class_prior)
 
     def checked(self) -> Self:
-        """Refuse now what would otherwise fail at the first prediction."""
+        """Return this model, or raise the error that its first prediction would raise."""
         checked_prior(self.class_prior, len(self.classes))
         check_some_weight(self.class_count)
         checked_smoother(self.smoothing, None)
-        _ = self._runs  # building them checks each column
+        _ = self._column_groups  # building them checks each column
         return self
 
     def check_stored(self) -> None:
+        """Raise an error if the fields that were read from a file are invalid."""
         check_stored_classes(self.classes, self.class_count)
         require(self.class_count.any(), "class counts")
         require(type(self.columns) is tuple and set(map(type, self.columns)) == {MixedColumn}, "columns")
@@ -125,9 +137,11 @@ class MixedModel(Immutable, Model[object]):
             raise ValueError("This is a table model, which cannot forget rows. Train a new one without them.")
 
     def merged(self, other: Self) -> Self:
+        """Return a validated model with the sum of both models' statistics."""
         return self.plus(other).checked()
 
     def plus(self, other: Self) -> Self:
+        """Return a model with the sum of both models' statistics, without checking that it can predict."""
         others = match_names({column.name: column for column in other.columns}, self.kinds)
         require_columns(self.kinds, others, "Cannot merge: only the first model has the columns")
         require_columns(others, self.kinds, "Cannot merge: only the second model has the columns")
@@ -143,10 +157,13 @@ class MixedModel(Immutable, Model[object]):
         return replace(self, classes=classes, class_count=class_count, columns=tuple(columns))
 
     def aligned(self, rows: object) -> "Frame":
-        """A frame with this model's names for its columns. Without names they go by position."""
+        """Return the rows as a frame whose columns have this model's names.
+
+        Columns without names are matched by position.
+        """
         from fastnb._models.mixed.frames import Frame, read_frame
 
-        frame, names = rows if isinstance(rows, Frame) else read_frame(rows), self._places
+        frame, names = rows if isinstance(rows, Frame) else read_frame(rows), self._column_indices
         if frame.is_named and (0 in frame.columns or list(names) != list(range(len(names)))):
             if not frame.columns.keys() >= names.keys():
                 frame = frame._replace(columns=match_names(frame.columns, names))
@@ -185,6 +202,7 @@ class MixedModel(Immutable, Model[object]):
         return total.T.copy()
 
     def explain(self, row: object, label: object = None) -> Explanation:
+        """Return each column's contribution to the log-odds of `label`, or of the best class if None."""
         frame = self.aligned(row)
         if frame.n_rows != 1:
             raise ValueError(f"explain takes one row, not {frame.n_rows}.")
@@ -198,25 +216,27 @@ class MixedModel(Immutable, Model[object]):
         return explain(self.classes, self.log_prior, list(parts), by_column, label)
 
     def blocks(self, frame: "Frame", n_jobs: int | None, relative: bool) -> Iterator[Block]:
-        """The scores by column, of a frame that is `aligned`."""
+        """Yield the log-likelihoods of an aligned frame, a few columns at a time."""
         places = (
             np.array([frame.columns.get(name, -1) for name in self.kinds])
             if frame.is_named
             else np.arange(len(self.kinds))
         )
-        for run in self._runs:
-            yield from run.blocks(frame, places, n_jobs, relative)
+        for group in self._column_groups:
+            yield from group.blocks(frame, places, n_jobs, relative)
 
     @cached
-    def _places(self) -> dict[Name, int]:
+    def _column_indices(self) -> dict[Name, int]:
+        """The index of each column in the model, by name."""
         return {name: place for place, name in enumerate(self.kinds)}
 
     @cached
-    def _runs(self) -> list[Run]:
+    def _column_groups(self) -> list[ColumnGroup]:
+        """The columns that have a model, grouped as they are scored."""
         members = []
         for place, column in enumerate(self.columns):
             with naming_errors(column.name):
                 if (model := column.model(self.smoothing)) is not None:
                     members.append((place, column, model))
         groups = groupby(members, lambda member: None if member[1].kind == "gaussian" else member[0])
-        return [Run(self.classes, list(group)) for _, group in groups]
+        return [ColumnGroup(self.classes, list(group)) for _, group in groups]
