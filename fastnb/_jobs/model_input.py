@@ -6,11 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from fastnb._store.training_input import TrainingInput
-from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._readers.extensions import by_extension
-from fastnb.io._readers.folder import folder_files
-from fastnb.io._readers.formats import expanded
-from fastnb.io._sources import STDIN, Source, peek_source
+from fastnb.io import Corpus
+from fastnb.io._reading import STDIN, Source, expand_folders, folder_files, format_from_extension, peek_source
 
 FILES_LOOKED_AT = 20
 _MAIL_START = re.compile(rb"(\xef\xbb\xbf)?\s*(From |[A-Za-z][\w-]*:)")  # an mbox's first line, or a header
@@ -23,7 +20,7 @@ def with_model_defaults(corpus: Corpus, remembered: TrainingInput, given: Contai
 
     `given` has "text" or "label" if the caller named that column, which then stands.
     """
-    sources, request, skip_bad_rows = reading_of(corpus)
+    sources, request, skip_bad_rows = corpus.sources, corpus.request, corpus.skip_bad_rows
     request = replace(request, mail_headers=remembered.mail_headers)
     has_label = request.label is not None
     is_table = "text" in given or (has_label and "label" in given)
@@ -32,7 +29,7 @@ def with_model_defaults(corpus: Corpus, remembered: TrainingInput, given: Contai
         is_mail, sources = _detect_mail(sources)
         if is_mail:
             request = replace(request, format="mail")
-            return Corpus(expanded(sources, request), request, skip_bad_rows)
+            return Corpus(expand_folders(sources, request), request, skip_bad_rows)
     labels = tuple(remembered.label_columns or ["label"])
     delimiter = remembered.label_delimiter if request.multi_label else None
     if request.label_columns == labels:
@@ -51,7 +48,7 @@ def _detect_mail(sources: list[Source]) -> tuple[bool, list[Source]]:
     One file that starts as mail does is enough, since the others may be malformed.
     """
     files = list(islice(_expand_folders(sources), FILES_LOOKED_AT))
-    if any(by_extension(file.file_name) not in (None, "mail") for file in files):
+    if any(format_from_extension(file.file_name) not in (None, "mail") for file in files):
         return False, sources
     for file in files:
         if file.size is None and file.path != STDIN:  # a named pipe

@@ -14,10 +14,9 @@ from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, Sliceable, score_documents
 from fastnb._models.capabilities import reads_text
 from fastnb._models.protocol import Model
-from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._outputs.results import OpenOutput
-from fastnb.io._packing import split_compression
-from fastnb.io._readers.extensions import by_extension
+from fastnb.io import Corpus
+from fastnb.io._outputs import OpenOutput, split_compression
+from fastnb.io._reading import format_from_extension
 from fastnb.io._writers import FORMATS, ResultColumns, as_list, open_writer, result_format
 
 
@@ -49,7 +48,7 @@ class PredictJob:
 
     def output_name(self, name: str) -> str:
         """Return the name of an input file's results: in its own format if possible, and else as CSV."""
-        own = by_extension(name)
+        own = format_from_extension(name)
         format = self.results.format or ("jsonl" if own == "json" else own if own in FORMATS else "csv")
         if format == own:
             return name
@@ -94,7 +93,7 @@ def write_predictions(
 
 def _kept_names(corpus: Corpus) -> list[str]:
     """Return the names of the input columns that are copied to the results."""
-    return list(dict.fromkeys(map(str, reading_of(corpus).request.keep)))
+    return list(dict.fromkeys(map(str, corpus.request.keep)))
 
 
 def _result_columns(

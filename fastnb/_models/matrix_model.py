@@ -15,15 +15,19 @@ from fastnb._scoring.forms import Form
 
 class Statistics(Protocol):
     """The sufficient statistics of a model of a matrix, which can be added together."""
+
     @property
     def classes(self) -> np.ndarray:
         """The labels, sorted."""
+
     @property
     def class_count(self) -> np.ndarray:
         """The weighted number of training rows in each class."""
+
     @property
     def n_features(self) -> int:
         """The number of columns of the training matrix."""
+
     def __add__(self, other: Self) -> Self: ...
 
 

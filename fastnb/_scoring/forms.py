@@ -29,6 +29,7 @@ class Contributions(NamedTuple):
 
 class Form(Protocol):
     """A fitted scoring function, which can build its native scorer and split a score by feature."""
+
     @property
     def link(self) -> Softmax:
         """The settings of the link function that turns the scores into probabilities."""

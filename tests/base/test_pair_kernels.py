@@ -8,9 +8,9 @@ from fastnb._base import counts
 from fastnb._base.counts import Counts, Placed
 from fastnb._base.matrix import Matrix
 from fastnb._kernels import ClassCounter
+from fastnb._models.counts.formulas import multinomial_weights
 from fastnb._native.matrix.by_class import divide_by_class, log_shares, sum_by_class
 from fastnb._native.matrix.sparse import add_picked
-from fastnb._models.counts.formulas import multinomial_weights
 from fastnb.smoothing import Laplace
 
 SIZES = [0, 1, 7, 500]

@@ -14,9 +14,9 @@ from fastnb._jobs.evaluate.mistakes import NO_LABEL, Mistakes
 from fastnb._jobs.evaluate.ranking import Ranking
 from fastnb._jobs.train import encoded_label_sets, encoded_labels
 from fastnb._models.protocol import Model
-from fastnb.io._cleaning import IF_MEANT
-from fastnb.io._corpus import Corpus, Placed, placed_batches, reading_of
+from fastnb.io import Batch, Corpus
 from fastnb.io._label_checks import LabelTally
+from fastnb.io._reading import EXACT_LABELS_ADVICE
 
 # The rows of some wrong predictions, the true and the predicted labels, and the log-odds of the predictions.
 Errors = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -34,7 +34,7 @@ class Decisions:
 
 def keeping_classes_whole(corpus: Corpus, classes: Iterable[object]) -> Corpus:
     """Return the corpus, read so that no mark inside a class's name is taken for the delimiter of labels."""
-    sources, request, skip_bad_rows = reading_of(corpus)
+    sources, request, skip_bad_rows = corpus.sources, corpus.request, corpus.skip_bad_rows
     names = "".join(map(str, classes))
     choices = "".join(mark for mark in request.label_delimiter_choices if mark not in names)
     return Corpus(sources, replace(request, label_delimiter_choices=choices), skip_bad_rows)
@@ -45,9 +45,9 @@ def evaluate_corpus(
 ) -> Evaluation | MultiLabelEvaluation:
     """Predict every document of a labelled corpus, and return the accumulated metrics."""
     kind = MultiLabelEvaluation if model.is_multi_label else Evaluation
-    evaluation, tally = kind(model.classes.tolist(), reading_of(corpus).request.exact_labels), LabelTally()
-    for placed, rows in _batch_slices(model, corpus):
-        texts, labels = placed.batch.texts[rows], placed.batch.labels[rows]
+    evaluation, tally = kind(model.classes.tolist(), corpus.request.exact_labels), LabelTally()
+    for batch, rows in _batch_slices(model, corpus):
+        texts, labels = batch.texts[rows], batch.labels[rows]
         if isinstance(evaluation, MultiLabelEvaluation):
             tally.add(label_sets := encoded_label_sets(labels), corpus)
             errors = _add_multi_label_rows(evaluation, model, texts, label_sets, decisions, n_jobs)
@@ -56,7 +56,7 @@ def evaluate_corpus(
             errors = _add_single_label_rows(evaluation, model, texts, single_labels, decisions, n_jobs)
         if decisions.mistakes:
             for wrong, true, predicted, log_odds in errors:
-                decisions.mistakes.add(placed, rows.start + wrong, true, predicted, log_odds)
+                decisions.mistakes.add(batch, rows.start + wrong, true, predicted, log_odds)
     _check_unseen_labels(evaluation, tally, corpus)
     return evaluation
 
@@ -115,19 +115,19 @@ def _add_multi_label_rows(
 def _check_unseen_labels(evaluation: Tallies, tally: LabelTally, corpus: Corpus) -> None:
     """Raise a ValueError if labels that the model does not know suggest that the input was misread."""
     unseen = evaluation.unseen_labels
-    if not unseen or reading_of(corpus).request.exact_labels:
+    if not unseen or corpus.request.exact_labels:
         return
     known = evaluation.labels[: -len(unseen)]
     tally.check_reading(corpus, unseen, known)
     if len(unseen) == len(tally.counts):
         raise ValueError(
             f"No label in the input, such as {unseen[0]!r:.60}, is a class of the model, such as "
-            f"{known[0]!r:.60}. Choose the column of classes with `label`. {IF_MEANT}"
+            f"{known[0]!r:.60}. Choose the column of classes with `label`. {EXACT_LABELS_ADVICE}"
         )
 
 
-def _batch_slices(model: Model[object], corpus: Corpus) -> Iterator[tuple[Placed, slice]]:
+def _batch_slices(model: Model[object], corpus: Corpus) -> Iterator[tuple[Batch, slice]]:
     """Yield each batch with slices of its rows, so that memory does not grow with rows x classes."""
-    for placed in placed_batches(corpus):
-        for rows in split_evenly(len(placed.numbers), max(PIECE_SCORES // len(model.classes), 1)):
-            yield placed, rows
+    for batch in corpus:
+        for rows in split_evenly(len(batch.numbers), max(PIECE_SCORES // len(model.classes), 1)):
+            yield batch, rows

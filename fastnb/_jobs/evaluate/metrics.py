@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
-from fastnb.io._label_spellings import spelling_key
+from fastnb.io._reading import spelling_key
 
 MAX_UNSEEN_LABELS = 10_000
 MAX_CONFUSIONS = 200_000

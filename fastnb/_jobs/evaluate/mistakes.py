@@ -10,9 +10,8 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from fastnb._scoring.tagging import sigmoid
-from fastnb.io._corpus import Placed
-from fastnb.io._reports import write_report
-from fastnb.io._writers import as_list, unused_names
+from fastnb.io import Batch
+from fastnb.io._writers import as_list, unused_names, write_report
 
 if TYPE_CHECKING:
     import sqlite3
@@ -40,7 +39,7 @@ class Mistakes:
         self._insert = f"INSERT INTO mistakes VALUES ({', '.join('?' * len(names))})"
 
     def add(
-        self, placed: Placed, rows: np.ndarray, truth: np.ndarray, predicted: np.ndarray, log_odds: np.ndarray
+        self, batch: Batch, rows: np.ndarray, truth: np.ndarray, predicted: np.ndarray, log_odds: np.ndarray
     ) -> None:
         """Record wrong predictions for these rows of a batch.
 
@@ -49,14 +48,14 @@ class Mistakes:
         from fastnb.io._arrow import as_arrow, take
 
         distinct, places = np.unique(rows, return_inverse=True)  # a row may have many wrong labels
-        own = placed.batch.texts
+        own = batch.texts
         own = own.to_struct_array() if hasattr(own, "schema") else own  # a table's row is written as JSON
         texts = [
             map(as_list(take(as_arrow(column), distinct)).__getitem__, places)
-            for column in (own, *(placed.batch.kept[name] for name in self._keep))
+            for column in (own, *(batch.kept[name] for name in self._keep))
         ]
-        numbers = np.asarray(placed.numbers)[rows], truth, predicted, sigmoid(log_odds), log_odds
-        columns = repeat(placed.source.name, len(rows)), *(column.tolist() for column in numbers), *texts
+        numbers = np.asarray(batch.numbers)[rows], truth, predicted, sigmoid(log_odds), log_odds
+        columns = repeat(batch.source.name, len(rows)), *(column.tolist() for column in numbers), *texts
         self._database.executemany(self._insert, zip(*columns, strict=True))
         self.count += len(rows)
 

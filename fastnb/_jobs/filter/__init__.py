@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,16 +16,15 @@ from fastnb._jobs.filter.class_folders import folder_names
 from fastnb._jobs.filter.top_fraction import Buckets, threshold_for
 from fastnb._jobs.mapping import ModelPath, OpenOutput, check_outputs, run_job
 from fastnb._models.protocol import Model
-from fastnb.io._cleaning import blank_record
-from fastnb.io._corpus import Corpus, RawBatch, reading_of, send_bad_records
+from fastnb.io import Batch, Corpus
 from fastnb.io._record_writers import (
     RecordWriter,
+    SharedStorage,
     check_one_file,
     check_passable,
     find_path_columns,
     raw_size,
 )
-from fastnb.io._record_writers.tables import SharedStorage
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -111,9 +109,7 @@ class FilterJob:
                     writers[output, folder] = stack.enter_context(closing(opened))
                 return writers[output, folder]
 
-            def write_rows(
-                batch: RawBatch, rows: np.ndarray, added: dict[str, AddedField], *place: str
-            ) -> int:
+            def write_rows(batch: Batch, rows: np.ndarray, added: dict[str, AddedField], *place: str) -> int:
                 """Write these rows of a batch with their added fields to an output, and return their size."""
                 size = get_writer(*place).write(batch, rows, {name: added[name].take(rows) for name in added})
                 open_output(*place).flush()
@@ -121,17 +117,17 @@ class FilterJob:
 
             for output in self.outputs[self.needs_folder :]:  # these are written even if they stay empty
                 get_writer(output)
-            blank = self._select_records(model, blank_record(reading_of(corpus).request), 1)
+            blank = self._select_records(model, corpus.blank_record(), 1)
             no_rows = {name: column.take(np.arange(0)) for name, column in blank.added.items()}
 
-            def reject_bad_records(bad: RawBatch) -> None:
+            def reject_bad_records(bad: Batch) -> None:
                 """Write records that could not be parsed to the output for rejected records."""
                 write_rows(bad, np.arange(0), no_rows, self.outputs[1])  # the header needs the added fields
                 write_rows(bad, np.arange(len(bad.raw)), {}, self.outputs[1])
 
             if self.outputs[1:]:
-                send_bad_records(corpus, reject_bad_records)
-            for batch in cast(Iterable[RawBatch], corpus):
+                corpus.on_bad_records = reject_bad_records
+            for batch in corpus:
                 is_kept, given, added = self._select_records(model, batch.texts, n_jobs)
                 kept = np.flatnonzero(is_kept)
                 counts.update(records_read=len(is_kept), records_kept=len(kept), bytes_read=raw_size(batch))
@@ -232,7 +228,7 @@ def run_filter(
     job = replace(job, path_columns=find_path_columns(corpus)) if to_one_file else job
     chosen, threshold = job.selection.chosen, None
     if job.selection.top_fraction is not None:
-        if not reading_of(corpus).is_repeatable:
+        if not corpus.is_repeatable:
             raise ValueError(
                 "`top_fraction` reads the corpus more than once, which a pipe does not allow. "
                 "Name files, or pass the `min_log_odds` that a run on some of them gives."
