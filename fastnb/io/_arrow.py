@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 
-def strings(values: Sequence[str | None]) -> Any:
+def strings(values: Sequence[str | None]) -> pa.Array:
+    """Return an Arrow string array of the values, in which None is a null."""
     encoded = [(value or "").encode(errors="replace") for value in values]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     present = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
@@ -18,13 +19,14 @@ def strings(values: Sequence[str | None]) -> Any:
     return pa.Array.from_buffers(pa.string(), len(values), buffers)
 
 
-def numbers(values: np.ndarray) -> Any:
+def numbers(values: np.ndarray) -> pa.Array:
+    """Return an Arrow array that shares the memory of a NumPy array."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def lists(counts: np.ndarray, items: Any) -> Any:
-    """Row i has the next counts[i] of the items."""
+def lists(counts: np.ndarray, items: pa.Array) -> pa.Array:
+    """Return an Arrow array of lists, whose row i has the next `counts[i]` of the items."""
     return pa.ListArray.from_arrays(numbers(np.append(0, counts.cumsum()).astype(np.int32)), items)
 
 
@@ -44,83 +46,93 @@ def true_rows(mask: pa.BooleanArray) -> np.ndarray:
     return np.flatnonzero(np.array([bool(value) for value in values], bool)[codes])
 
 
-def flattened(column: Any) -> tuple[np.ndarray, Any]:
-    """The counts and the items of a column of lists. A null is an empty list."""
+def flattened(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Return the length of each list in a column, and all their items end to end. A null is an empty list."""
     import pyarrow.compute as pc
 
     lengths, codes = distinct(pc.list_value_length(column))
     return np.array([length or 0 for length in lengths], np.int64)[codes], column.flatten()
 
 
-def pieces(data: Any, bounds: np.ndarray, rows: np.ndarray | None = None) -> Any:
-    """Piece i is data[bounds[i] : bounds[i + 1]]. Nothing is copied unless `rows` leaves some out."""
+def pieces(data: bytes | memoryview, bounds: np.ndarray, rows: np.ndarray | None = None) -> pa.Array:
+    """Return an Arrow binary array whose item i is `data[bounds[i] : bounds[i + 1]]`.
+
+    Nothing is copied unless `rows` leaves some items out.
+    """
     buffers = [None, pa.py_buffer(np.ascontiguousarray(bounds, np.int64)), pa.py_buffer(data)]
     every = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
     return every if rows is None or len(rows) == len(every) else take(every, rows)
 
 
-def as_arrow(column: Any) -> Any:
+def as_arrow(column: "pa.Array | Sequence[str | None]") -> pa.Array:
+    """Return a list of strings as an Arrow array, and an Arrow array unchanged."""
     return strings(column) if isinstance(column, list) else column
 
 
-def as_text(column: Any) -> Any:
-    """A column of any type as large strings. Lists and records become JSON."""
+def as_text(column: pa.Array) -> pa.Array:
+    """Cast a column of any type to large strings, writing lists and structs as JSON."""
     if pa.types.is_floating(column.type):
         return floats_as_text(column, nan="nan").cast(pa.large_string())
     if not (pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType)):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return column.cast(pa.large_string())
-    return strings([_spelt(value) for value in column.to_pylist()]).cast(pa.large_string())
+    return strings([_value_as_text(value) for value in column.to_pylist()]).cast(pa.large_string())
 
 
-def floats_as_text(column: Any, nan: str | None) -> Any:
+def floats_as_text(column: pa.Array, nan: str | None) -> pa.Array:
+    """Cast floats to strings, with no exponent in whole numbers and with `nan` in place of NaN."""
     import pyarrow.compute as pc
 
-    plain = column.cast(pa.string())
-    if not pc.any(pc.match_substring_regex(plain, r"e\+|nan")).as_py():
-        return plain
-    spellings, codes = distinct(plain)
-    return take(strings([nan if text == "nan" else _plain_number(text) for text in spellings]), codes)
+    field_without_views = column.cast(pa.string())
+    if not pc.any(pc.match_substring_regex(field_without_views, r"e\+|nan")).as_py():
+        return field_without_views
+    spellings, codes = distinct(field_without_views)
+    return take(strings([nan if text == "nan" else _remove_exponent(text) for text in spellings]), codes)
 
 
-def _plain_number(spelling: str | None) -> str | None:
-    """pyarrow writes 20240101123.0 with an exponent."""
+def _remove_exponent(spelling: str | None) -> str | None:
+    """Rewrite a whole number without the exponent that pyarrow gives it, as it does to 20240101123.0."""
     if spelling and "e+" in spelling and abs(float(spelling)) <= 2**53:
         return f"{Decimal(spelling):f}"
     return spelling
 
 
-def _spelt(value: Any) -> str | None:
+def _value_as_text(value: object) -> str | None:
+    """Return a Python value as a string, writing lists and dictionaries as JSON."""
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=_spelt)
+        return json.dumps(value, ensure_ascii=False, default=_value_as_text)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return None if value is None else str(value)
 
 
-def one_array(column: Any) -> Any:
+def one_array(column: pa.ChunkedArray) -> pa.Array:
+    """Return the chunks of a chunked array as one array."""
     return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
 
 
-def take(column: Any, rows: np.ndarray) -> Any:
-    indices, plain = numbers(rows.astype(np.int64)), without_views(column.type)
+def take(column: pa.Array, rows: np.ndarray) -> pa.Array:
+    """Return the given rows of an Arrow array, even of a view type that pyarrow cannot take from."""
+    indices, field_without_views = numbers(rows.astype(np.int64)), without_views(column.type)
     return (
-        column.take(indices) if plain == column.type else column.cast(plain).take(indices).cast(column.type)
+        column.take(indices)
+        if field_without_views == column.type
+        else column.cast(field_without_views).take(indices).cast(column.type)
     )
 
 
-def without_views(kind: Any) -> Any:
+def without_views(kind: pa.DataType) -> pa.DataType:
     """Return the type with large strings in place of views, which Polars writes and `take` refuses."""
 
-    def plain(field: Any) -> Any:
+    def field_without_views(field: pa.Field) -> pa.Field:
         return field.with_type(without_views(field.type))
 
     if pa.types.is_struct(kind):
-        return pa.struct(map(plain, kind))
+        return pa.struct(map(field_without_views, kind))
     if pa.types.is_large_list(kind):
-        return pa.large_list(plain(kind.value_field))
+        return pa.large_list(field_without_views(kind.value_field))
     if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
-        return pa.list_(plain(kind.value_field), getattr(kind, "list_size", -1))
+        return pa.list_(field_without_views(kind.value_field), getattr(kind, "list_size", -1))
     if pa.types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind
@@ -153,8 +165,8 @@ def with_children(column: pa.Array, children: list[pa.Array]) -> pa.Array:
     return pa.Array.from_buffers(column.type, len(column), buffers, column.null_count, children=children)
 
 
-def distinct(column: Any) -> tuple[list[Any], np.ndarray]:
-    """A column's distinct values, and each row's place among them."""
+def distinct(column: pa.Array) -> tuple[list[Any], np.ndarray]:
+    """Return a column's distinct values, and each row's index among them."""
     encoded = column.dictionary_encode(null_encoding="encode")
     indices = encoded.indices
     codes = np.frombuffer(indices.buffers()[1], np.int32, len(indices), 4 * indices.offset)

@@ -93,7 +93,7 @@ def blank_record(request: Request) -> "Cells | pa.RecordBatch":
 
 def _find_invalid_utf8(records: Records) -> dict[int, str]:
     """Return the positions of the records that have a cell or label that is not UTF-8, with that cause."""
-    causes = {}
+    causes: dict[int, str] = {}
     for column in records.columns.values():
         if not isinstance(column, list) and str(column.type) == "string":
             causes |= dict.fromkeys(_invalid_utf8_rows(column), NOT_UTF8)

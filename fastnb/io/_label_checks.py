@@ -98,10 +98,13 @@ class LabelTally:
 
     def check_reading(self, corpus: Corpus, new: list[str], known: Collection[str]) -> None:
         """Refuse `new` labels that are something else, such as a heading or several labels in one cell."""
-        for cause in self._misreadings(new, known, corpus.request.multi_label):
+        for cause in self._describe_misreadings(new, known, corpus.request.multi_label):
             raise ValueError(f"{cause} {EXACT_LABELS_ADVICE}")
 
-    def _misreadings(self, new: list[str], known: Collection[str], is_multi_label: bool) -> Iterator[str]:
+    def _describe_misreadings(
+        self, new: list[str], known: Collection[str], is_multi_label: bool
+    ) -> Iterator[str]:
+        """Yield a message for each way in which the new labels look misread."""
         classes = {*self.counts, *known}
         # Beside a model's classes, or in lists of labels, a rare label in the first row is no surprise.
         if heading := self._find_heading(new, classes, by_wording_only=is_multi_label or bool(known)):
@@ -157,6 +160,7 @@ class LabelTally:
         return None
 
     def _refuse_ids(self, least_rows: int) -> None:
+        """Raise if there are at least `least_rows` records and nearly each has a label of its own."""
         labels = self.counts
         if least_rows <= self.n_rows <= len(labels) / ID_SHARE and len(labels) >= ID_SHARE * labels.total():
             kind = "scores" if _are_scores(labels) else "an id"
@@ -177,6 +181,7 @@ def check_merged_classes(models: Iterable[Iterable[object]]) -> None:
 
 
 def check_class_count(n_classes: int) -> None:
+    """Raise if there are more classes than the limit."""
     if n_classes > MAX_CLASSES:
         raise ValueError(
             f"There are more classes than the limit of {MAX_CLASSES:,}. "
@@ -185,6 +190,7 @@ def check_class_count(n_classes: int) -> None:
 
 
 def _refuse_respelling(new: list[str], known: Collection[str], among_new: bool = True) -> None:
+    """Raise if a new label is another spelling of a known one or, under `among_new`, of a new one."""
     if pair := find_respelling(new, sorted(known), among_new):
         raise ValueError(
             f"The labels {pair[1]!r:.60} and {pair[0]!r:.60} look like one class written in two ways. "
@@ -193,6 +199,7 @@ def _refuse_respelling(new: list[str], known: Collection[str], among_new: bool =
 
 
 def _are_scores(labels: Collection[str]) -> bool:
+    """Return whether all the labels are numbers and some have a fractional part."""
     return all(map(NUMBER.fullmatch, labels)) and any(float(label) % 1 for label in labels)
 
 
@@ -220,7 +227,9 @@ def _find_joined(new: list[str], classes: set[str], has_lists: bool) -> tuple[st
     Where records already have lists of labels, a mark that names often contain is part of a name.
     """
     for mark in (*SEPARATING_MARKS, *(AMBIGUOUS_MARKS[:1] if has_lists else AMBIGUOUS_MARKS)):
-        marked = {label: parts for label in new if mark in label and len(parts := _split(label, mark)) > 1}
+        marked = {
+            label: parts for label in new if mark in label and len(parts := _split_label(label, mark)) > 1
+        }
         joined = [label for label, parts in marked.items() if classes.issuperset(parts)]
         if mark in SEPARATING_MARKS:
             # A label that never stands alone shows by being first in one cell and last in another.
@@ -232,7 +241,8 @@ def _find_joined(new: list[str], classes: set[str], has_lists: bool) -> tuple[st
     return None
 
 
-def _split(label: str, mark: str) -> list[str]:
+def _split_label(label: str, mark: str) -> list[str]:
+    """Split a label at a mark into its parts that are not blank."""
     if mark == "><":
         return label.replace(mark, ">\0<").split("\0")
     return list(filter(None, map(str.strip, label.split(mark))))

@@ -168,7 +168,8 @@ def parse_spelt_lists(
     Returns the cells with nulls in place of those, a list for each cell (None if no cell spells one), and
     what is wrong with each bad cell, by its position.
     """
-    nothing, causes = pa.nulls(len(cells), cells.type), {}
+    nothing = pa.nulls(len(cells), cells.type)
+    causes: dict[int, str] = {}
     if cells.null_count == len(cells):
         return cells, None, causes
     if pc.max(pc.binary_length(cells)).as_py() > MAX_CELL_BYTES:
@@ -205,18 +206,19 @@ def _parse_list(cell: str) -> list[str] | None:
         cell = choices[1]
     if re.fullmatch(_POSTGRES_ARRAY, cell, re.DOTALL):
         items = re.findall(_POSTGRES_ITEM, cell, re.DOTALL)
-        return [_unquoted(item) if item[0] == '"' else item for item in items if item != "NULL"]
+        return [_unquote(item) if item[0] == '"' else item for item in items if item != "NULL"]
     if cell == "character(0)":
         return []
     inside = cell.removeprefix("set").removeprefix("c")[1:-1].strip()
     if inside.startswith(("'", '"', "np.str_(", "{", "[")):
-        return list(map(_unquoted, _QUOTED.findall(inside))) if _QUOTED_ITEMS.fullmatch(inside) else None
+        return list(map(_unquote, _QUOTED.findall(inside))) if _QUOTED_ITEMS.fullmatch(inside) else None
     if re.fullmatch(r"(?:[-\d\s.]|True|False)*+", inside):
         return [number.removesuffix(".") for number in inside.split()]
     return inside.split(",")
 
 
-def _unquoted(item: str) -> str:
+def _unquote(item: str) -> str:
+    """Remove the quotes around a JSON or Python string, and resolve its escapes."""
     if "\\" in item:
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):

@@ -73,6 +73,7 @@ def _deletions(label: str, shortest_word: int) -> Iterator[str]:
 
 
 def _is_one_edit(left: str, right: str) -> bool:
+    """Return whether two strings differ by at most one insertion, deletion, substitution or swap."""
     for _ in ("start", "end"):
         n_shared = sum(takewhile(bool, map(eq, left, right)))
         left, right = left[n_shared:][::-1], right[n_shared:][::-1]

@@ -12,42 +12,51 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 Task = TypeVar("Task")
 
-DEPTH = 2
-PATIENCE_SECONDS = 0.5  # a thread that waits on a silent pipe cannot be woken
+PREFETCH_DEPTH = 2
+JOIN_TIMEOUT_SECONDS = 0.5  # a thread that waits on a silent pipe cannot be woken
 _END_OF_TASK = object()
 
 
 def chain_ahead(read: Callable[[Task], Iterable[T]], tasks: Sequence[Task], n_threads: int) -> Iterator[T]:
-    """The items of `read(task)` for each task, in order. An error is raised in its place among them."""
+    """Yield the items of `read(task)` for each task in order, while threads read ahead.
+
+    An error is raised in its place among the items.
+    """
 
     def read_all(own: Sequence[Task]) -> Generator[Any, None, None]:
+        """Yield each task's items, followed by a marker of its end."""
         for task in own:
             yield from read(task)
             yield _END_OF_TASK
 
     with ExitStack() as stack:
         shares = [tasks[thread::n_threads] for thread in range(min(n_threads, len(tasks)))]
-        lanes = [stack.enter_context(_running_ahead(read_all(own), DEPTH)) for own in shares]
+        lanes = [stack.enter_context(_prefetch(read_all(own), PREFETCH_DEPTH)) for own in shares]
         for _, lane in zip(tasks, cycle(lanes)):
             yield from takewhile(lambda item: item is not _END_OF_TASK, lane)
 
 
 def map_ahead(work: Callable[[Task], T], tasks: Iterable[Task], n_threads: int) -> Iterator[T]:
-    """`map` on several threads. A result does not wait for the next task to arrive."""
+    """Yield `work(task)` for each task in order, computed on several threads.
+
+    A result does not wait for the next task to arrive.
+    """
     with (
         ThreadPoolExecutor(n_threads, "fastnb-parser") as pool,
-        _running_ahead((pool.submit(work, task) for task in tasks), max(n_threads - 1, 1)) as futures,
+        _prefetch((pool.submit(work, task) for task in tasks), max(n_threads - 1, 1)) as futures,
     ):
         for future in futures:
             yield future.result()
 
 
 @contextmanager
-def _running_ahead(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[T]]:
-    queue: Queue[Any] = Queue(depth)
+def _prefetch(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[T]]:
+    """Run a generator in a thread, at most `depth` items ahead of the iterator that this yields."""
+    queue: Queue[T | BaseException] = Queue(depth)
     stopping = threading.Event()
 
     def produce() -> None:
+        """Put the generator's items in the queue, followed by the exception that ended it."""
         ending: BaseException = StopIteration()
         try:
             with closing(items):
@@ -61,17 +70,19 @@ def _running_ahead(items: Generator[T, None, None], depth: int) -> Iterator[Iter
         queue.put(ending)
 
     def consume() -> Iterator[T]:
+        """Yield the items from the queue, and raise any error that the producer met."""
         while not isinstance(item := queue.get(), BaseException):
             yield item
         if not isinstance(item, StopIteration):
             raise item
 
     def stop() -> None:
+        """Tell the producer thread to stop, empty the queue so that it can, and wait briefly for it."""
         stopping.set()
         with suppress(Empty):
             while True:
                 queue.get_nowait()
-        thread.join(PATIENCE_SECONDS)
+        thread.join(JOIN_TIMEOUT_SECONDS)
 
     thread = threading.Thread(target=produce, name="fastnb-reader", daemon=True)
     thread.start()

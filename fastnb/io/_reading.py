@@ -47,6 +47,6 @@ __all__ = [
 
 def parse_table_row(cells: Mapping[str, str | None], **fields: object) -> "pa.RecordBatch":
     """Parse one row's cells for a table model, given the `fields` that `TableRequest` adds to a request."""
-    from fastnb.io._table_cells import one_row
+    from fastnb.io._table_cells import parse_one_row
 
-    return one_row(cells, **fields)
+    return parse_one_row(cells, **fields)

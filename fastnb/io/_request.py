@@ -24,9 +24,9 @@ Problem = tuple[int, str]  # a record's number, and what is wrong with it
 
 QUOTINGS = ("standard", "backslash", "none")
 BLOCK_BYTES = 1 << 22
-# Each column of each block has a fixed cost, so a wide table is read in blocks of this much for each column.
+# Each column of each block has a fixed cost, so blocks grow in proportion to any width beyond this.
 # With blocks of one size, the time would grow with the square of the width.
-COLUMN_BYTES = 1 << 12
+COLUMNS_PER_BLOCK = 1 << 10
 BLOCK_RECORDS = 1 << 16
 MAX_COLUMNS = 50_000
 MAX_RECORD_BYTES = 1 << 24
@@ -38,7 +38,7 @@ ONE_OUTPUT = "One output cannot hold the records of both."
 
 
 class Framing(NamedTuple):
-    """What a file holds around its records: all that is needed to write them to another like it."""
+    """A framing is what a file holds around its records, which a writer needs to make another like it."""
 
     format: str
     head: bytes = b""  # the file's first bytes, which show any byte order mark
@@ -84,7 +84,7 @@ class Records(NamedTuple):
 
 
 class OversizeRecord(ValueError):
-    """Stops even a job that skips bad records, because the end of this one is unknown."""
+    """A record is too long, which stops even a job that skips bad records, since its end is unknown."""
 
     def __init__(self, number: int) -> None:
         super().__init__(f"record {number}: {TOO_LONG}.")
@@ -92,6 +92,8 @@ class OversizeRecord(ValueError):
 
 @dataclass(frozen=True)
 class Request:
+    """A request says which columns to read from a corpus's files, and how to parse the files."""
+
     text: tuple[Column, ...]
     label: Column | None
     keep: tuple[Column, ...]
@@ -107,7 +109,7 @@ class Request:
     multi_label: bool = False
     label_delimiter: str | None = None  # None is detected
     more_labels: tuple[Column, ...] = ()  # with `label`, a column of 0 and 1 for each label
-    # "unfiltered" reads the headers that mail programs add too, such as spam verdicts and folder names.
+    # "unfiltered" reads the headers that mail programs add too, such as spam scores and folder names.
     mail_headers: str = "filtered"
     # A model's own columns. They take the place of `text` and `label` in a file that has them.
     model_text: tuple[Column, ...] = ()
@@ -136,12 +138,12 @@ class Request:
         return {*self.text, *self.label_columns}
 
     @property
-    def anchors(self) -> list[Column]:
-        """The columns that a header is known by."""
+    def header_columns(self) -> list[Column]:
+        """The columns whose names identify a row as the header."""
         return self.columns
 
-    def left_out(self, tree: KeyTree) -> list[str]:
-        """The wanted columns that JSON records with these keys lack, and may."""
+    def absent_optional_columns(self, tree: KeyTree) -> list[str]:
+        """Return the wanted columns that JSON records with these keys lack, and are allowed to lack."""
         return []
 
     @property
@@ -174,17 +176,19 @@ class Request:
     def _choose_columns(self, find: Callable[[Column], object]) -> Self:
         """Choose the model's columns, unless the file has the default ones and not the model's names."""
 
-        def prefers(own: Sequence[Column], defaults: Sequence[Column]) -> bool:
+        def prefers_model_columns(own: Sequence[Column], defaults: Sequence[Column]) -> bool:
+            """Return whether the file has the model's column names, or lacks the default ones."""
             has_own_names = all(find(column) and not position(column) for column in own)
             return has_own_names or not all(map(find, defaults))
 
         chosen = self.with_model_columns(
-            prefers(self.model_text, self.text), prefers(self.model_labels, self.label_columns)
+            prefers_model_columns(self.model_text, self.text),
+            prefers_model_columns(self.model_labels, self.label_columns),
         )
         return replace(chosen, model_text=(), model_labels=())
 
     def positions(self, width: int) -> dict[Column, int]:
-        """As `places`, for a table with no header."""
+        """Return the index of each wanted column in a table that has `width` columns and no header."""
         columns = self.with_model_columns().columns
         for column in columns:
             if not 0 < position(column) <= width:
@@ -195,22 +199,26 @@ class Request:
         return {column: position(column) - 1 for column in columns}
 
     def places(self, names: Sequence[str], advice: str = "") -> dict[Column, int]:
-        """Where each wanted column stands among a file's columns."""
+        """Return the index of each wanted column among a file's column names."""
         index = names if isinstance(names, ColumnIndex) else ColumnIndex(names)
         request = self.for_columns(index)
-        return {column: request._place(column, index, advice) for column in request.columns}
+        return {column: request._find_column(column, index, advice) for column in request.columns}
 
     def paths(self, names: Sequence[str], tree: KeyTree) -> dict[Column, tuple[int, Keys]]:
-        """Each wanted column's place, and the keys that lead inside it. `tree` nests the fields' names."""
+        """Return each wanted column's top-level index, and the keys that lead to it inside that field."""
         index, find_keys = ColumnIndex(names), keys_finder(tree)
         request, paths = self._choose_columns(find_keys), {}
         for column in request.columns:
             keys = find_keys(column)
             advice = "" if keys else _advise_path(column, column in request.label_columns, tree)
-            paths[column] = request._place(keys[0] if len(keys) > 1 else column, index, advice), keys[1:]
+            paths[column] = (
+                request._find_column(keys[0] if len(keys) > 1 else column, index, advice),
+                keys[1:],
+            )
         return paths
 
-    def _place(self, column: Column, names: Sequence[str], advice: str) -> int:
+    def _find_column(self, column: Column, names: Sequence[str], advice: str) -> int:
+        """Return a column's index among the names, and raise if it is absent or ambiguous."""
         found = named(column, names)
         if len(found) > 1:
             positions = " and ".join(str(place + 1) for place in found[:2])
@@ -222,7 +230,8 @@ class Request:
         if not found and not 0 < position(column) <= len(names):
             argument = "text" if column in self.text else "label" if column in self.label_columns else "keep"
             raise ValueError(
-                f"there is no column {column!r} among {quote_names(names)}. Choose one with `{argument}`.{advice}"
+                f"there is no column {column!r} among {quote_names(names)}. "
+                f"Choose one with `{argument}`.{advice}"
             )
         return found[0] if found else position(column) - 1
 
@@ -243,21 +252,25 @@ def leaf_paths(tree: KeyTree) -> Iterator[Keys]:
 
 
 def quote_names(names: Sequence[str]) -> str:
+    """Return the first 20 names, quoted and joined by commas, for a message."""
     return ", ".join(f"{name[:40]!r}" for name in names[:20]) + " ..." * (len(names) > 20)
 
 
 def check_width(width: int) -> None:
+    """Raise if a table has more columns than the limit."""
     if width > MAX_COLUMNS:
         raise ValueError(f"it has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
 
 
 def refuse_taken(added: Iterable[str], names: Container[str]) -> None:
+    """Raise if a field that is to be added has the name of an existing one."""
     for name in added:
         if name in names:
             raise ValueError(f"it already has a field named {name!r}, which `annotate` would add.")
 
 
-def several_labels(count: int) -> str:
+def describe_several_labels(count: int) -> str:
+    """Return the message for a record that has several labels where one is expected."""
     return f"it has a list of {count} labels, not one. {SEVERAL_LABELS}"
 
 

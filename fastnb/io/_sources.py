@@ -9,10 +9,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastnb.io._remote import find_remote, open_remote
 from fastnb.io._urls import is_remote, local_path, split_chain, without_secrets
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 STDIN = "-"
 PEEK_BYTES = 4096
@@ -21,6 +24,8 @@ Progress = Callable[[int], None]
 
 @dataclass(frozen=True)
 class Source:
+    """A source is one file, folder, URL or pipe that a corpus reads."""
+
     path: str
     size: int | None = None  # unknown for a pipe or folder
     is_folder: bool = False
@@ -32,11 +37,12 @@ class Source:
 
     @property
     def file_name(self) -> str:
-        """What tells its format and compression."""
+        """The path whose extensions tell the source's format and compression."""
         return split_chain(without_secrets(self.path))[0] if is_remote(self.path) else self.path
 
     @property
     def name(self) -> str:
+        """The name of the source in messages, without any password or token."""
         if self.path == STDIN:
             return "standard input"
         path = without_secrets(self.path)
@@ -48,6 +54,7 @@ class Source:
 
 
 def find_sources(patterns: Iterable[str | os.PathLike[str] | Source]) -> list[Source]:
+    """Expand paths, globs, URLs and "-" into sources, and raise if one matches nothing."""
     sources = []
     for pattern in patterns:
         if isinstance(pattern, Source):
@@ -79,20 +86,21 @@ def find_sources(patterns: Iterable[str | os.PathLike[str] | Source]) -> list[So
 
 @contextmanager
 def open_source(source: Source, progress: Progress, glance: bool = False) -> Iterator[io.BufferedReader]:
-    """The stored bytes of a source. Every file that is read is opened here.
+    """Open a source to read its stored bytes, and report their number to `progress`.
 
-    A `glance` reads a few bytes, so a remote store should not fetch ahead.
+    Every file that is read is opened here. A `glance` reads a few bytes, so a remote store should not
+    fetch ahead.
     """
     if source.path == STDIN and not source.copy:
         # A thread that waits inside sys.stdin's own buffer would abort the interpreter at exit.
         stdin = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-        yield io.BufferedReader(_Counted(stdin, progress, source.head))
+        yield io.BufferedReader(_ProgressReader(stdin, progress, source.head))
     elif is_remote(source.path) and not source.copy:
         with open_remote(source.path, glance) as file:
-            yield io.BufferedReader(_Counted(file, progress))
+            yield io.BufferedReader(_ProgressReader(file, progress))
     else:
         with open(source.copy or source.path, "rb", buffering=0) as file:
-            yield io.BufferedReader(_Counted(file, progress))
+            yield io.BufferedReader(_ProgressReader(file, progress))
 
 
 def peek_source(source: Source) -> tuple[bytes, Source]:
@@ -103,7 +111,7 @@ def peek_source(source: Source) -> tuple[bytes, Source]:
 
 
 def pipe_watcher(source: Source, file: io.BufferedReader) -> Callable[[float], bool] | None:
-    """For a pipe or terminal, a function that waits at most some seconds for it to have bytes or to end."""
+    """Return a function that waits some seconds for a pipe to have bytes or to end, or None for a file."""
     if sys.platform == "win32" or is_remote(source.path) or file.seekable():  # Windows polls only sockets
         return None
     poller = select.poll()
@@ -114,7 +122,9 @@ def pipe_watcher(source: Source, file: io.BufferedReader) -> Callable[[float], b
     return lambda seconds: bool(poller.poll(1000 * seconds))
 
 
-class _Counted(io.RawIOBase):
+class _ProgressReader(io.RawIOBase):
+    """This raw stream gives `head` and then a file's bytes, and reports the size of each read."""
+
     def __init__(self, file: Any, progress: Progress, head: bytes = b"") -> None:
         self._file, self._progress, self._head = file, progress, head
 
@@ -136,7 +146,7 @@ class _Counted(io.RawIOBase):
     def tell(self) -> int:
         return max(self._file.seek(0, os.SEEK_CUR) - len(self._head), 0)
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         size = io.BytesIO(self._head).readinto(buffer) if self._head else self._file.readinto(buffer)
         self._head = self._head[size:]
         self._progress(size)

@@ -30,7 +30,7 @@ def add_table_rows(records: Records, request: TableRequest) -> Records:
     return records._replace(table_rows=rows.to_struct_array()).drop_bad(causes)
 
 
-def one_row(cells: Mapping[str, str | None], **fields: object) -> pa.RecordBatch:
+def parse_one_row(cells: Mapping[str, str | None], **fields: object) -> pa.RecordBatch:
     """Parse one row's cells for a table model, given the `fields` that `TableRequest` adds to a request."""
     request = TableRequest.from_request(Request((), None, (), None, None, True, "utf-8"), **fields)
     row, causes = parse_table_rows({name: [cell] for name, cell in cells.items()}, 1, request)

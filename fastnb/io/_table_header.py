@@ -16,6 +16,8 @@ from fastnb.io._table_request import tidy_name
 
 
 class TableHeader(NamedTuple):
+    """A table's header gives its column names, and whether semicolons separate them."""
+
     names: list[str]  # a column with no name has ""
     has_semicolons: bool
 

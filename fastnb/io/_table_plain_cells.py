@@ -41,7 +41,10 @@ def read_plain_cells(
 
 
 def _with_decimal_points(column: pa.Array, delimiter: str) -> pa.Array:
-    """The same object if it has no decimal comma. Only beside semicolons is 1,234 sure to have one."""
+    """Replace decimal commas by points, or return the same object if there are none.
+
+    Only in a file that semicolons separate is 1,234 sure to have a decimal comma.
+    """
     if delimiter == ",":
         return column
     has_comma = pc.match_substring_regex(column, _DECIMAL_COMMA)
@@ -58,14 +61,14 @@ def _match_categories(column: pa.Array, categories: Sequence[str]) -> pa.Array:
     """Replace 2008.0 by the category 2008, or TRUE by true. A cell that is itself a category stays."""
     cells, codes = distinct(column)
     unknown = set(cells).difference(categories, [None])
-    if not any(map(_value, unknown)):
+    if not any(map(_canonical_spelling, unknown)):
         return column
-    by_value = {value: category for category in categories if (value := _value(category))}
-    known = [by_value.get(_value(cell), cell) if cell in unknown else cell for cell in cells]
+    by_value = {value: category for category in categories if (value := _canonical_spelling(category))}
+    known = [by_value.get(_canonical_spelling(cell), cell) if cell in unknown else cell for cell in cells]
     return take(strings(known).cast(column.type), codes)
 
 
-def _value(cell: str) -> str:
-    """The shortest spelling of a truth value, number or day, and otherwise ""."""
+def _canonical_spelling(cell: str) -> str:
+    """Return the shortest spelling of a truth value, number or day, and "" for any other cell."""
     found = _VALUE.fullmatch(cell)
     return "".join(found.groups("")).lower() if found else ""

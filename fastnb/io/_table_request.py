@@ -21,12 +21,15 @@ from fastnb.io._request import (
 if TYPE_CHECKING:  # plain lines do without the models of tables
     from fastnb._models.mixed.statistics import MixedColumn
 
-ANCHORS = 4
+MAX_HEADER_COLUMNS = 4  # so many names are enough to recognise a header
 
 
 @dataclass(frozen=True)
 class TableRequest(Request):
-    """`text` has those of `names` that are read. A label or kept column that is an int may be a position."""
+    """A table request asks for whole rows, in the columns of a table model.
+
+    `text` has those of `names` that are read. A label or kept column that is an int may be a position.
+    """
 
     names: tuple[str, ...] = ()  # of the rows' columns, in the order of training
     missing: tuple[str, ...] = ()  # marks, beside the usual ones
@@ -40,7 +43,9 @@ class TableRequest(Request):
     @classmethod
     def from_request(cls, request: Request, **fields: object) -> "TableRequest":
         """Return a request for table rows that is like `request`, except in the given fields."""
-        table = cls(**(vars(request) | fields))
+        arguments = vars(request).copy()
+        arguments.update(fields)
+        table = cls(**arguments)
         label = table.label and _as_position(table.label)
         return replace(table, label=label, keep=tuple(map(_as_position, table.keep)))
 
@@ -49,8 +54,8 @@ class TableRequest(Request):
         return set(self.label_columns)
 
     @property
-    def anchors(self) -> list[Column]:
-        return [*self.text[:ANCHORS], *self.label_columns]
+    def header_columns(self) -> list[Column]:
+        return [*self.text[:MAX_HEADER_COLUMNS], *self.label_columns]
 
     def places(self, names: Sequence[str], advice: str = "") -> dict[Column, int]:
         if self.on_names:
@@ -58,8 +63,10 @@ class TableRequest(Request):
         names = ColumnIndex(names)
         is_unnamed = self.names and all(map(str.isdecimal, self.names))
         if is_unnamed and not all(named(column, names) for column in self.text):
-            others = {column: self._place(column, names, advice) for column in self._others}
-            places = self._by_position(len(names), others)
+            others = {
+                column: self._find_column(column, names, advice) for column in self._non_feature_columns
+            }
+            places = self._match_by_position(len(names), others)
             if any(
                 self._is_value(names[places[name]], name) for name in self.model_columns if name in places
             ):
@@ -71,7 +78,7 @@ class TableRequest(Request):
         if self.on_names:
             self.on_names([str(place + 1) for place in range(width)])
         places = {}
-        for column in self._others:
+        for column in self._non_feature_columns:
             if column == self.label and not position(column) and self.label_position:
                 places[column] = self.label_position - 1
             elif 0 < position(column) <= width:
@@ -81,7 +88,7 @@ class TableRequest(Request):
                 raise ValueError(
                     f"with no header, `{argument}` is a position from 1 to {width}, not {column!r}."
                 )
-        return self._by_position(width, places) if self.names else places
+        return self._match_by_position(width, places) if self.names else places
 
     def paths(self, names: Sequence[str], tree: KeyTree) -> dict[Column, tuple[int, Keys]]:
         if not any(tree.values()):
@@ -90,7 +97,7 @@ class TableRequest(Request):
             self.on_names([".".join(keys) for keys in leaf_paths(tree)])
         return super().paths(names, tree)
 
-    def left_out(self, tree: KeyTree) -> list[str]:
+    def absent_optional_columns(self, tree: KeyTree) -> list[str]:
         find_keys = keys_finder(tree)
         absent = [str(column) for column in self.text if not find_keys(column)]
         if len(absent) == len(self.text):
@@ -100,7 +107,8 @@ class TableRequest(Request):
         return absent
 
     @property
-    def _others(self) -> list[Column]:
+    def _non_feature_columns(self) -> list[Column]:
+        """The label and kept columns that are not also features."""
         return [column for column in (*self.label_columns, *self.keep) if column not in self.text]
 
     def _is_value(self, cell: str, name: str) -> bool:
@@ -110,7 +118,8 @@ class TableRequest(Request):
         is_number = category_value(cell) is not None and any(map(str.isdigit, cell))
         return is_number or cell.strip() in self.model_columns[name].categories
 
-    def _by_position(self, width: int, others: dict[Column, int]) -> dict[Column, int]:
+    def _match_by_position(self, width: int, others: dict[Column, int]) -> dict[Column, int]:
+        """Return each wanted column's index, taking the model's columns in order and skipping the label."""
         label = self.label_position - 1 if self.label is None else others.get(self.label, -1)
         places = [place for place in range(width) if place != label]
         if self.label is None and width == len(self.names):
@@ -123,14 +132,14 @@ class TableRequest(Request):
         by_name: dict[Column, int] = dict(zip(self.names, places, strict=True))
         return others | {column: by_name[column] for column in self.text if column in by_name}
 
-    def _place(self, column: Column, names: Sequence[str], advice: str) -> int:
+    def _find_column(self, column: Column, names: Sequence[str], advice: str) -> int:
         found = named(str(column), names)
         if not found and column == self.label and not position(column) and "label" not in self.names:
             found = named("label", names) if self.label_position else []  # the default, as for a text model
         if len(found) == 1:
             return found[0]
         if column not in self.names:
-            return super()._place(column, names, advice)
+            return super()._find_column(column, names, advice)
         if found:
             raise ValueError(
                 f"columns {found[0] + 1} and {found[1] + 1} are both named {column!r}. Rename one."
@@ -149,4 +158,5 @@ def _as_position(column: Column) -> Column:
 
 
 def tidy_name(name: str) -> str:
+    """Return a column's name in Unicode NFC and without surrounding space."""
     return unicodedata.normalize("NFC", name).strip()

@@ -3,7 +3,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from fastnb.io import read_corpus
-from fastnb.io._corpus import reading_of
 from tests.reading import pairs, write
 
 
@@ -15,7 +14,7 @@ def test_partition_folders_are_columns(tmp_path):
     assert pairs(tmp_path) == [("hi", "a/b"), ("win", "spam")]
     corpus = read_corpus(tmp_path, keep="Year", label=None)
     assert [batch.kept["Year"].to_pylist() for batch in corpus] == [[None], ["2024"]]
-    assert reading_of(corpus).sources[1].constants == (("label", "spam"), ("year", "2024"))
+    assert corpus.sources[1].constants == (("label", "spam"), ("year", "2024"))
 
 
 def test_shards_without_an_extension_take_the_format(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from fastnb.io import read_corpus
 from fastnb.io._readers import json as json_lines
 from fastnb.io._readers import json_array, json_keys
-from fastnb.io._table_corpus import TableCorpus, column_names
+from fastnb.io._reading import read_header
 
 
 @pytest.fixture(params=["jsonl", "json"])
@@ -38,8 +38,8 @@ def test_a_late_key_is_a_column(save, monkeypatch):
         {"plan": "paid", "use": {"seats": "x"}, "label": "b"}
     ]
     corpus = read_corpus(save(records))
-    assert column_names(corpus) == ["plan", "label", "use.seats"]
-    rows = TableCorpus.of(corpus, names=("plan", "use.seats"), text=("plan", "use.seats"))
+    assert read_header(corpus).names == ["plan", "label", "use.seats"]
+    rows = corpus.as_table(names=("plan", "use.seats"), text=("plan", "use.seats"))
     assert [cell for batch in rows for cell in batch.texts["use.seats"].to_pylist()] == [None] * 1200 + ["x"]
 
 
@@ -51,19 +51,19 @@ def test_a_kept_key_may_come_late(save):
 
 def test_keys_that_no_two_records_share_are_no_columns(save):
     records = [{f"key{number}": 1, "size": 2, "label": "a"} for number in range(3100)]
-    assert column_names(read_corpus(save(records))) == ["size", "label"]
+    assert read_header(read_corpus(save(records))).names == ["size", "label"]
 
 
 def test_a_table_of_almost_only_empty_cells_is_refused(save):
     with pytest.raises(ValueError, match="2,101 different keys"):
-        column_names(read_corpus(save([{f"key{number // 2}": 1, "label": "a"} for number in range(4200)])))
+        read_header(read_corpus(save([{f"key{number // 2}": 1, "label": "a"} for number in range(4200)])))
 
 
 def test_keys_have_the_limit_of_columns(save, monkeypatch):
     monkeypatch.setattr(json_keys, "MAX_COLUMNS", 10)
     path = save([{"text": "a", "label": "b"} | dict.fromkeys(map(str, range(9)))])
     with pytest.raises(ValueError, match="limit of 10 columns"):
-        column_names(read_corpus(path))
+        read_header(read_corpus(path))
     assert pairs(path) == [("a", "b")]
 
 

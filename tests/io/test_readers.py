@@ -14,7 +14,7 @@ from fastnb._jobs.train import corpus_source, labelled_batches
 from fastnb._text.analysis import Analysis
 from fastnb.io import read_corpus
 from fastnb.io._readers import text_stream as _text_stream
-from fastnb.io._sources import Source
+from fastnb.io._reading import Source
 from tests.reading import pairs, rows
 
 PAIRS = [("good café", "ham"), ("win, now", "spam"), ("hello there", "ham")]

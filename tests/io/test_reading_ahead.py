@@ -8,7 +8,6 @@ from random import Random
 import pytest
 
 from fastnb.io import _corpus, read_corpus
-from fastnb.io._corpus import with_raw
 from fastnb.io._readers import json as json_reader
 from fastnb.io._readers import text_stream
 from tests.reading import pairs, rows, write
@@ -42,7 +41,7 @@ def test_order_and_progress(shards):
 
 def test_raw_records_are_the_good_lines(shards):
     shards[0].write_bytes(b"".join([*LINES[:50], b"\n{bad\n", *LINES[50:100]]))
-    corpus = with_raw(read_corpus(shards, skip_bad_rows=True))
+    corpus = read_corpus(shards, skip_bad_rows=True).with_raw_records()
     assert [line for batch in corpus for line in batch.raw.to_pylist()] == LINES
 
 

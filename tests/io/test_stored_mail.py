@@ -7,8 +7,7 @@ from dataclasses import replace
 import pytest
 
 from fastnb.io import Corpus, read_corpus
-from fastnb.io._corpus import reading_of
-from fastnb.io._readers.formats import holds_mail
+from fastnb.io._reading import holds_mail
 from tests.reading import pairs, write
 
 ENVELOPE = b"From - Tue Feb 03 08:15:00 2026\n"
@@ -24,7 +23,8 @@ def emlx(content, flags=1):
 
 
 def texts(path, **settings):
-    sources, request, _ = reading_of(read_corpus(path, label=None))
+    whole = read_corpus(path, label=None)
+    sources, request = whole.sources, whole.request
     return [text for batch in Corpus(sources, replace(request, **settings), False) for text in batch.texts]
 
 
@@ -53,7 +53,8 @@ def test_class_folders_of_mail_need_no_format(tmp_path):
     assert last_words(documents) == ["one", "plain", *["two"] * 6, "caf\ufffd", "fresh"]
     assert labels == ("ham",) * 4 + ("new",) * 2 + ("spam",) * 4
     assert "Status" in documents[1]
-    (source,), request, _ = reading_of(read_corpus(tmp_path))
+    whole = read_corpus(tmp_path)
+    (source,), request = whole.sources, whole.request
     assert holds_mail(source, request) and not holds_mail(source, replace(request, format="folder"))
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from fastnb._base import column_names
 from fastnb.io import read_corpus
-from fastnb.io._corpus import send_bad_records, with_raw
 from fastnb.io._request import MAX_COLUMNS
 
 CLEAN = [("free prize", "spam"), ("see you", "ham")]
@@ -125,8 +124,8 @@ def test_a_comma_after_a_fasttext_label_is_no_part_of_it(read):
     ],
 )
 def test_bad_records_are_handed_over_as_written(corpus, name, content, bad):
-    records, found = with_raw(corpus(content, name, label=None, skip_bad_rows=True)), []
-    send_bad_records(records, lambda batch: found.extend(batch.raw.to_pylist()))
+    records, found = corpus(content, name, label=None, skip_bad_rows=True).with_raw_records(), []
+    records.on_bad_records = lambda batch: found.extend(batch.raw.to_pylist())
     good = [raw for batch in records for raw in batch.raw.to_pylist()]
     assert found == bad
     assert b"".join(sorted(good + bad)) == b"".join(

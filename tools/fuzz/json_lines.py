@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from fastnb._native.text.json_lines import line_bounds
-from fastnb.io._readers.json import Block, find_shapes, parse_by_kernel, parse_by_python
+from fastnb.io._readers.json import LineBlock, find_shapes, parse_by_kernel, parse_by_python
 from fastnb.io._readers.json_keys import merge_keys
 from fastnb.io._request import Request
 
@@ -70,9 +70,9 @@ def run(rng, folder):
     data = (
         data[: rng.choice([len(data)] * 9 + [rng.randrange(len(data) + 1)])].decode(errors="ignore").encode()
     )
-    block = Block(1, data, line_bounds(data + b"\n", ord("\n")).clip(0, len(data)))
+    block = LineBlock(1, data, line_bounds(data + b"\n", ord("\n")).clip(0, len(data)))
     if len(block.bounds) > 1:
-        shifted = Block(1, b"\n" + data, np.append(0, block.bounds + 1))  # a first line is never hashed
+        shifted = LineBlock(1, b"\n" + data, np.append(0, block.bounds + 1))  # a first line is never hashed
         lines = [block.part(row, 1) for row in range(len(block.bounds) - 1)]
         assert key_tree([shifted]) == key_tree(lines), data
     label = rng.choice([None, "meta.label"])

@@ -3,9 +3,12 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fastnb.io._request import BLOCK_BYTES, Framing, Records, Request
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _STREAM_MAGIC = b"\xff\xff\xff\xff"
@@ -15,27 +18,28 @@ _COMPRESSED_BUFFER = re.compile(rb"\0{4}(?:(?P<lz4>\x04\x22\x4d\x18)|(?P<zstd>\x
 
 
 def is_arrow(first_bytes: bytes) -> bool:
-    """Needs a file's first 8 bytes."""
+    """Return whether a file's first 8 bytes are those of an Arrow or Feather file or stream."""
     return first_bytes.startswith((_FILE_MAGIC, _STREAM_MAGIC, _FEATHER_1_MAGIC))
 
 
 def read_arrow(file: io.BufferedReader, request: Request) -> Iterator[Records]:
-    from fastnb.io._readers.columnar import as_records, batch_rows, field_at, find_paths
+    """Yield the records of an Arrow file or stream."""
+    from fastnb.io._readers.columnar import as_records, field_at, find_paths, rows_per_batch
 
     first_number, head = 1, file.peek(len(_FILE_MAGIC))[: len(_FILE_MAGIC)]
-    codec = _codec(file) if request.raw else "NONE"
-    for schema, batches in _tables(file):
+    codec = _detect_compression(file) if request.raw else "NONE"
+    for schema, batches in _open_tables(file):
         paths = find_paths(schema, request)
         yield Records([], {}, [], Framing("arrow", head, layout=schema, codec=codec))
         for batch in batches:
             for place in range(len(schema)) if request.raw else {place for place, _ in paths.values()}:
-                _check(batch, place)
+                _validate_column(batch, place)
             if not len(batch):
                 continue
             columns = {column: field_at(batch[place], keys) for column, (place, keys) in paths.items()}
             raw = batch.to_struct_array() if request.raw else None
             held = [*columns.values()] if raw is None else [*columns.values(), raw]
-            step = batch_rows(sum(column.get_total_buffer_size() for column in held) // len(batch), held)
+            step = rows_per_batch(sum(column.get_total_buffer_size() for column in held) // len(batch), held)
             numbers = range(first_number, first_number + len(batch))
             for start in range(0, len(batch), step):
                 rows = slice(start, start + step)
@@ -44,7 +48,7 @@ def read_arrow(file: io.BufferedReader, request: Request) -> Iterator[Records]:
             first_number += len(batch)
 
 
-def _codec(file: io.BufferedReader) -> str:
+def _detect_compression(file: io.BufferedReader) -> str:
     """Return the compression of the file's first buffers, which pyarrow's readers do not tell."""
     start = file.peek(1)
     if file.seekable():
@@ -54,7 +58,8 @@ def _codec(file: io.BufferedReader) -> str:
     return str(found.lastgroup) if found else "NONE"
 
 
-def _tables(file: io.BufferedReader) -> Iterator[tuple[Any, Iterator[Any]]]:
+def _open_tables(file: io.BufferedReader) -> "Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]":
+    """Yield the schema and the record batches of an Arrow file, or of each stream in it."""
     import pyarrow as pa
 
     start = file.peek(len(_FILE_MAGIC))
@@ -72,8 +77,8 @@ def _tables(file: io.BufferedReader) -> Iterator[tuple[Any, Iterator[Any]]]:
         raise ValueError("an Arrow file cannot be read from a pipe. Name the file, or pipe an Arrow stream.")
 
 
-def _check(batch: Any, place: int) -> None:
-    """pyarrow trusts the offsets in a file, so damaged ones would read outside its buffers."""
+def _validate_column(batch: "pa.RecordBatch", place: int) -> None:
+    """Raise if a column is damaged, since pyarrow would follow its offsets outside the buffers."""
     try:
         batch.select([place]).validate(full=True)
     except (ValueError, IndexError) as error:

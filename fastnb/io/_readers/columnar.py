@@ -1,7 +1,7 @@
 """Makes records of typed Arrow columns, whether from Parquet, Arrow, JSON or a DataFrame."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +11,13 @@ from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, one_arr
 from fastnb.io._request import (
     BLOCK_BYTES,
     BLOCK_RECORDS,
-    COLUMN_BYTES,
+    COLUMNS_PER_BLOCK,
     Column,
     Keys,
     KeyTree,
     Records,
     Request,
-    several_labels,
+    describe_several_labels,
 )
 from fastnb.io._sources import Progress, Source
 
@@ -49,11 +49,13 @@ def _series_to_arrow(series: "pd.Series") -> pa.Array:
     return one_array(column) if isinstance(column, pa.ChunkedArray) else column
 
 
-def find_paths(schema: Any, request: Request) -> dict[Column, tuple[int, Keys]]:
+def find_paths(schema: pa.Schema, request: Request) -> dict[Column, tuple[int, Keys]]:
+    """Return each wanted column's index in an Arrow schema, and the keys to it inside that field."""
     return request.paths(schema.names, _field_tree(schema, not request.is_table))
 
 
 def _field_tree(fields: Iterable[pa.Field], enters_lists: bool) -> KeyTree:
+    """Return the names of Arrow fields as nested dictionaries, looking inside lists if `enters_lists`."""
     tree = {}
     for field in fields:
         kind = field.type
@@ -63,7 +65,7 @@ def _field_tree(fields: Iterable[pa.Field], enters_lists: bool) -> KeyTree:
     return tree
 
 
-def field_at(column: Any, keys: Keys) -> Any:
+def field_at(column: pa.Array, keys: Keys) -> pa.Array:
     """Return the field that the keys lead to. Through lists, each row gets one list of all that it holds."""
     if not keys:
         return column
@@ -80,14 +82,15 @@ def field_at(column: Any, keys: Keys) -> Any:
     return lists(np.bincount(rows[present], minlength=len(column)), take(items, present))
 
 
-def batch_rows(mean_row_bytes: int, columns: Sequence[Any]) -> int:
-    """How many rows make a batch, even if each is the longest entry of the columns' dictionaries."""
+def rows_per_batch(mean_row_bytes: int, columns: Sequence[pa.Array]) -> int:
+    """Return how many rows fit in a batch, even if each is the longest entry of the columns' dictionaries."""
     longest = sum(map(_longest_entry, columns))
-    block_bytes = max(BLOCK_BYTES, COLUMN_BYTES * len(columns))
+    block_bytes = BLOCK_BYTES * max(len(columns), COLUMNS_PER_BLOCK) // COLUMNS_PER_BLOCK
     return min(block_bytes // (mean_row_bytes + 1), MAX_BATCH_BYTES // (longest + 1), MAX_BATCH_ROWS - 1) + 1
 
 
-def _longest_entry(column: Any) -> int:
+def _longest_entry(column: pa.Array) -> int:
+    """Return the size in bytes of the longest dictionary entry, summed over a column's nested fields."""
     if pa.types.is_struct(column.type):
         return sum(map(_longest_entry, column.flatten()))
     if isinstance(column.type, _LISTS):
@@ -128,7 +131,7 @@ def _unwrap_single_labels(records: Records, label: Column, counts: np.ndarray, i
     for row in np.flatnonzero(counts > 1).tolist():  # annotators who agree give one label
         counts[row] = len(items.slice(starts[row], counts[row]).unique())
     causes = {
-        row: several_labels(counts[row]) if counts[row] else "its label is empty"
+        row: describe_several_labels(counts[row]) if counts[row] else "its label is empty"
         for row in np.flatnonzero(counts != 1).tolist()
     }
     records = records.drop_bad(causes)
@@ -144,7 +147,8 @@ def _join_lines(column: pa.Array) -> pa.Array:
     return pc.binary_join(lists(counts, pc.coalesce(items.cast(pa.string()), nothing)), line_end)
 
 
-def _as_strings(column: Any, name: str) -> Any:
+def _as_strings(column: pa.Array, name: str) -> pa.Array:
+    """Cast a column to strings, and raise if it holds lists or structs."""
     if pa.types.is_nested(column.type):
         is_struct = pa.types.is_struct(column.type) and column.type.num_fields
         advice = f" Name a field, such as {name + '.' + column.type[0].name!r}." if is_struct else ""

@@ -3,7 +3,6 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +38,7 @@ _AMBIGUOUS_QUOTES = (
 
 
 def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request) -> Iterator[Records]:
+    """Yield the records of a CSV or TSV stream whose layout is known."""
     quoting, evidence = quoting_of(request), 0
     is_guess = request.quoting is None and layout.delimiter == "\t" and not layout.header.startswith(b'"')
     start, number, ends_in_cr = layout.start, 1, rows_end_in_cr(stream.data)
@@ -71,11 +71,11 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request) -> It
         if len(rows):
             start = int(rows["end"][-1])
             records = rows[_is_record(stream.data, rows, layout, request.skips_empty_rows)]
-            for run in _runs(records, layout):
-                parsed = _parsed(stream.data, run, number, layout, quoting, ends_in_cr)
+            for run in _split_to_limit_padding(records, layout):
+                parsed = _parse_rows(stream.data, run, number, layout, quoting, ends_in_cr)
                 if request.raw and len(parsed.numbers):
                     good = run[np.asarray(parsed.numbers) - number]
-                    parsed = parsed._replace(raw=_as_written(stream.data, good))
+                    parsed = parsed._replace(raw=_raw_rows(stream.data, good))
                 if request.raw and parsed.problems:
                     spans = {n: run[n - number] for n, _ in parsed.problems}
                     bad_raw = {n: stream.data[row["start"] : row["end"]] for n, row in spans.items()}
@@ -89,15 +89,16 @@ def read_csv_rows(stream: TextStream, layout: CsvLayout, request: Request) -> It
             start = 0
 
 
-def _as_written(data: bytes, rows: np.ndarray) -> Any:
+def _raw_rows(data: bytes, rows: np.ndarray) -> pa.Array:
+    """Return the bytes of each row as they are in the file."""
     bounds = np.union1d(rows["start"], rows["end"])
     return pieces(data, bounds, np.searchsorted(bounds, rows["start"]))
 
 
 def _evidence_of_quoting(data: bytes, rows: np.ndarray, width: int) -> tuple[int, int]:
-    """Many tab-separated files have no quoting: there, a quote that opens a cell is just text.
+    """Count the rows that needed their quotes, and those whose lines would be whole rows without them.
 
-    Counts the rows that needed their quotes, and those whose lines would be whole rows without them.
+    Many tab-separated files have no quoting: there, a quote that opens a cell is just text.
     """
     n_for = n_ambiguous = 0
     for start, end in rows[["start", "end"]][rows["quotes"] == QUOTED].tolist():
@@ -111,22 +112,23 @@ def _evidence_of_quoting(data: bytes, rows: np.ndarray, width: int) -> tuple[int
 
 
 def _common_width(rows: np.ndarray, layout: CsvLayout) -> int:
-    """The width to parse these rows at. Empty columns at the header's end are not filled in."""
+    """Return the number of cells to parse these rows with, leaving out empty columns at the header's end."""
     needed = int(rows["filled"].max(initial=layout.least_width))
     return min(max(needed, int(rows["cells"].min(initial=layout.width))), layout.width)
 
 
-def _runs(rows: np.ndarray, layout: CsvLayout) -> list[np.ndarray]:
-    """The rows, in runs short enough that one wide row does not widen many."""
+def _split_to_limit_padding(rows: np.ndarray, layout: CsvLayout) -> list[np.ndarray]:
+    """Split the rows into groups so small that one wide row does not cause many to be padded."""
     if np.maximum(_common_width(rows, layout) - rows["cells"], 0).sum() <= MAX_PADDING:
         return [rows]
-    return [run for half in np.array_split(rows, 2) for run in _runs(half, layout)]
+    return [run for half in np.array_split(rows, 2) for run in _split_to_limit_padding(half, layout)]
 
 
 def _is_record(data: bytes, rows: np.ndarray, layout: CsvLayout, skips_empty: bool) -> np.ndarray:
-    """False for blank lines, and for the header where files were joined end to end.
+    """Return a mask of the rows that are records, and not blank lines or repeats of the header.
 
-    A row of empty cells is a record unless `skips_empty`. With one column, a blank line is such a row.
+    The header repeats where files were joined end to end. A row of empty cells is a record unless
+    `skips_empty`. With one column, a blank line is such a row.
     """
     is_record = rows["filled"] > 0
     if layout.width == 1:
@@ -143,9 +145,10 @@ def _is_record(data: bytes, rows: np.ndarray, layout: CsvLayout, skips_empty: bo
     return is_record
 
 
-def _parsed(
+def _parse_rows(
     data: bytes, rows: np.ndarray, first_number: int, layout: CsvLayout, quoting: str, ends_in_cr: bool
 ) -> Records:
+    """Parse the well-formed rows into records, and report the others as problems."""
     is_bad = (
         (rows["quotes"] == BROKEN)
         | ((rows["cells"] < layout.least_width) & (rows["filled"] > 0))
@@ -153,7 +156,8 @@ def _parsed(
         | (rows["end"] - rows["start"] > MAX_RECORD_BYTES)
     )
     problems = [
-        (first_number + i, _cause(data, rows[i], layout, quoting)) for i in np.flatnonzero(is_bad).tolist()
+        (first_number + i, _describe_bad_row(data, rows[i], layout, quoting))
+        for i in np.flatnonzero(is_bad).tolist()
     ]
     numbers = first_number + np.flatnonzero(~is_bad)
     if not len(numbers):
@@ -162,7 +166,7 @@ def _parsed(
     layout = layout._replace(width=_common_width(rows, layout))
     if layout.width == 1 and not rows["filled"].all():
         layout = layout._replace(width=2)  # pyarrow skips a blank line, but not a row of empty cells
-    block = _well_formed(data, rows, layout)
+    block = _pad_rows(data, rows, layout)
     if quoting == "backslash":
         block = with_doubled_quotes(bytes(block), layout.delimiter, ends_in_cr)
     elif quoting == "spaced":
@@ -200,8 +204,8 @@ def _parsed(
     return Records(numbers, columns | {label: label_lists}, problems, label_lists=label_lists)
 
 
-def _well_formed(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | memoryview:
-    """The rows end to end, each of the table's width. Usually they lie so already."""
+def _pad_rows(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | memoryview:
+    """Return the rows end to end, each padded or cut to the table's width. Usually no copy is needed."""
     view = memoryview(data)
     starts, ends = rows["start"], rows["end"]
     is_regular = rows["cells"] == layout.width
@@ -217,7 +221,8 @@ def _well_formed(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | me
     return b"".join([*parts, b"\n"])
 
 
-def _cause(data: bytes, row: np.void, layout: CsvLayout, quoting: str) -> str:
+def _describe_bad_row(data: bytes, row: np.void, layout: CsvLayout, quoting: str) -> str:
+    """Return a message that says why a row is malformed, and how it starts."""
     start, end, n_cells, _, _, quotes, _ = row.tolist()
     if quotes == BROKEN:
         cause = "a cell's opening quote is not closed at the cell's end"

@@ -26,15 +26,15 @@ def check_header(rows: list[Row], places: dict[Column, int], request: Request) -
     """Stop unless the first row is a header. Columns that are given by position do not say that it is."""
     first, was_trained_so = rows[0], bool(request.model_text)
     request = request.for_columns(first.cells)
-    if request.label is not None and _recurs(rows, places[request.label]):
+    if request.label is not None and _first_cell_recurs(rows, places[request.label]):
         raise ValueError("its first row looks like data, not a header. Pass `header=False`.")
     if request.is_table or _has_default_name(first) or _looks_like_header(rows, places, request):
         return
-    if was_trained_so and _has_names(first, places, request) and not _fits_the_rest(rows):
+    if was_trained_so and _has_names(first, places, request) and not _first_row_resembles_data(rows):
         return
     name = first.cells[min(places[request.text[0]], len(first.cells) - 1)]
     raise ValueError(
-        f"{_excerpt(first)} could be data or a header. If it is data, pass `header=False`. "
+        f"{_quote_row(first)} could be data or a header. If it is data, pass `header=False`. "
         f"If it is a header, give the column's name, as in `text={name[:40]!r}`."
     )
 
@@ -42,22 +42,24 @@ def check_header(rows: list[Row], places: dict[Column, int], request: Request) -
 def check_first_row_is_data(rows: list[Row], places: dict[Column, int], request: Request) -> None:
     """Stop if a table that is said to have no header starts with a header or a title."""
     first, *rest = rows
-    if first.n_cells == 1 or _fits_the_rest(rows):
+    if first.n_cells == 1 or _first_row_resembles_data(rows):
         return
     has_values = request.label is not None or request.is_table  # a lone text may be anything
     may_be_header = has_values and all(row.raw != first.raw for row in rest)
     if _has_default_name(first) or (may_be_header and _looks_like_header(rows, places, request)):
         raise ValueError(
-            f"{_excerpt(first)} looks like a header. Leave out `header=False`, or delete the row if the "
+            f"{_quote_row(first)} looks like a header. Leave out `header=False`, or delete the row if the "
             "model was trained with none. If it is data, move it down."
         )
     is_lone_cell = first.n_filled == 1 and len(rest) > 1 and all(row.n_filled > 1 for row in rest)
-    if is_lone_cell and not any(_cell(first, places[column]) for column in request.text if column in places):
-        raise ValueError(f"{_excerpt(first)} looks like a title. Delete it, or move it down if it is data.")
+    if is_lone_cell and not any(
+        _cell_at(first, places[column]) for column in request.text if column in places
+    ):
+        raise ValueError(f"{_quote_row(first)} looks like a title. Delete it, or move it down if it is data.")
 
 
 def has_row_names(header: Row, rows: list[Row], delimiter: str, request: Request) -> bool:
-    """Whether each row starts with a name of its own that has no cell in the header, as R writes it.
+    """Return whether each row starts with a name of its own that has no cell in the header, as R writes it.
 
     Raises ValueError if the extra cell could as well be part of a text that holds the delimiter.
     """
@@ -88,49 +90,53 @@ def has_row_names(header: Row, rows: list[Row], delimiter: str, request: Request
 
 
 def _looks_like_header(rows: list[Row], places: dict[Column, int], request: Request) -> bool:
-    """Whether the wanted cells of the first row are like names, and some column of it is unlike the rest."""
+    """Return whether the first row's wanted cells are like names, and some cell is unlike those below."""
     first, *rest = rows
-    if not _has_names(first, places, request) or _fits_the_rest(rows):
+    if not _has_names(first, places, request) or _first_row_resembles_data(rows):
         return False
     return any(
-        _cell(first, place) and _has_pattern([_cell(row, place) for row in rest])
+        _cell_at(first, place) and _is_numeric_or_repetitive([_cell_at(row, place) for row in rest])
         for place in range(len(first.cells))
     )
 
 
 def _has_names(row: Row, places: dict[Column, int], request: Request) -> bool:
-    """Whether the row's text and label cells are a few words each, as names are."""
-    return all(_NAME.fullmatch(_cell(row, places[column])) for column in request.required)
+    """Return whether the row's text and label cells are a few words each, as names are."""
+    return all(_NAME.fullmatch(_cell_at(row, places[column])) for column in request.required)
 
 
-def _has_pattern(cells: list[str]) -> bool:
-    """Whether a column has only numbers, or values that repeat, so that another value in it stands out."""
+def _is_numeric_or_repetitive(cells: list[str]) -> bool:
+    """Return whether a column has only numbers or repeated values, so that a name would stand out."""
     cells = list(filter(None, cells))
     n_unique = sum(count == 1 for count in Counter(cells).values())
     return bool(cells) and (all(map(_NUMBER.fullmatch, cells)) or 5 * n_unique < len(cells))
 
 
-def _fits_the_rest(rows: list[Row]) -> bool:
-    """Whether the first row has a number, or a value that recurs in its column."""
+def _first_row_resembles_data(rows: list[Row]) -> bool:
+    """Return whether the first row has a number, or a value that recurs in its column."""
     cells = rows[0].cells
     return any(
-        cell.strip() and (_NUMBER.fullmatch(cell) or _recurs(rows, place)) for place, cell in enumerate(cells)
+        cell.strip() and (_NUMBER.fullmatch(cell) or _first_cell_recurs(rows, place))
+        for place, cell in enumerate(cells)
     )
 
 
 def _has_default_name(row: Row) -> bool:
+    """Return whether the row has a cell that says "text" or "label"."""
     return bool(row.cells.find("text") or row.cells.find("label"))
 
 
-def _recurs(rows: list[Row], place: int) -> bool:
-    """Whether a row below has the first row's cell, other than a repeat of that whole row."""
+def _first_cell_recurs(rows: list[Row], place: int) -> bool:
+    """Return whether a row below has the first row's cell, other than a repeat of that whole row."""
     cell = rows[0].cells[place : place + 1]
     return any(row.cells[place : place + 1] == cell and row.raw != rows[0].raw for row in rows)
 
 
-def _cell(row: Row, place: int) -> str:
+def _cell_at(row: Row, place: int) -> str:
+    """Return a row's cell without surrounding space, or "" if the row is too short."""
     return row.cells[place].strip() if place < len(row.cells) else ""
 
 
-def _excerpt(row: Row) -> str:
+def _quote_row(row: Row) -> str:
+    """Return the start of a row, quoted for a message."""
     return f"the row {row.raw[:50].decode(errors='replace')!r}"

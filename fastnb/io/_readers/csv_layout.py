@@ -32,6 +32,8 @@ _FIRST_END_IS_CR = re.compile(rb"[^\r\n]*+\r++[^\n]")
 
 
 class CsvLayout(NamedTuple):
+    """A layout says how a CSV file is delimited, where its records start and where the wanted columns are."""
+
     delimiter: str
     start: int  # of the first record
     header: bytes  # empty if there is none
@@ -43,14 +45,15 @@ class CsvLayout(NamedTuple):
 
 
 def find_layout(stream: TextStream, request: Request, delimiters: str) -> CsvLayout:
+    """Detect a CSV file's delimiter, header and wanted columns from its first rows."""
     _read_first_line(stream)
     if (stated := SEPARATOR_LINE.match(stream.data)) and request.delimiter is None:
         delimiters = stated[1].decode()
-    samples = {delimiter: _sample(stream, request, delimiter) for delimiter in delimiters}
-    if request.header and (found := _named_header(samples, request)):
+    samples = {delimiter: _sample_rows(stream, request, delimiter) for delimiter in delimiters}
+    if request.header and (found := _find_header_by_names(samples, request)):
         delimiter, header = found
-        return _with_header(delimiter, header, samples[delimiter], request)
-    delimiter = max(samples, key=lambda delimiter: _regularity(samples[delimiter]))
+        return _layout_from_header(delimiter, header, samples[delimiter], request)
+    delimiter = max(samples, key=lambda delimiter: _score_delimiter(samples[delimiter]))
     rows = [row for row in samples[delimiter] if row.n_filled]
     if not rows:
         raise ValueError("it has no rows.")
@@ -62,18 +65,18 @@ def find_layout(stream: TextStream, request: Request, delimiters: str) -> CsvLay
         return CsvLayout(delimiter, _first_row_start(stream), b"", width, width, places)
     least = min(width, max(2, width // 2 * request.is_table))
     rows = rows[next((i for i, row in enumerate(rows) if row.n_filled >= least), 0) :]
-    layout = _with_header(delimiter, rows[0], rows[1:], request)
+    layout = _layout_from_header(delimiter, rows[0], rows[1:], request)
     check_header(rows, layout.places, request)
     return layout
 
 
 def has_header(stream: TextStream, request: Request, delimiters: str) -> bool:
-    """Whether text that could be plain lines starts like a table with the wanted columns."""
+    """Return whether text that could be plain lines starts like a table with the wanted columns."""
     for delimiter in delimiters:
-        rows = [row for row in _sample(stream, request, delimiter) if row.n_filled]
+        rows = [row for row in _sample_rows(stream, request, delimiter) if row.n_filled]
         if (
             len(rows) == 1
-            and names_text(rows[0].cells, request)
+            and names_text_column(rows[0].cells, request)
             and looks_like_table(stream, request, delimiter)
         ):
             return True
@@ -88,10 +91,14 @@ def has_header(stream: TextStream, request: Request, delimiters: str) -> bool:
 
 
 def looks_like_table(stream: TextStream, request: Request, delimiters: str) -> bool:
-    """Whether nearly all rows are as wide as the first, whose delimiters are not those of prose."""
+    """Return whether nearly all rows are as wide as the first, whose delimiters are not those of prose."""
     for delimiter in delimiters:
-        rows = [row for row in _sample(stream, request, delimiter) if row.n_filled]
-        if not rows or rows[0].n_cells == 1 or (len(rows) == 1 and not names_text(rows[0].cells, request)):
+        rows = [row for row in _sample_rows(stream, request, delimiter) if row.n_filled]
+        if (
+            not rows
+            or rows[0].n_cells == 1
+            or (len(rows) == 1 and not names_text_column(rows[0].cells, request))
+        ):
             continue
         n_prose = sum(bool(_PROSE_MARK.search(row.raw)) for row in rows) if delimiter != "\t" else 0
         is_prose = n_prose == len(rows) or any(cell[:1] == " " for cell in rows[0].cells)
@@ -100,8 +107,8 @@ def looks_like_table(stream: TextStream, request: Request, delimiters: str) -> b
     return False
 
 
-def names_text(cells: ColumnIndex, request: Request) -> bool:
-    """Whether a row has the name of the first text column, be it the model's or the default."""
+def names_text_column(cells: ColumnIndex, request: Request) -> bool:
+    """Return whether a row has the name of the first text column, be it the model's or the default."""
     return any(map(cells.find, (*request.text[:1], *request.model_text[:1])))
 
 
@@ -114,41 +121,48 @@ def _read_first_line(stream: TextStream) -> None:
 
 
 def _first_row_start(stream: TextStream) -> int:
+    """Return the offset of the first row, which follows any line such as Excel's sep=;."""
     stated = SEPARATOR_LINE.match(stream.data)
     return stated.end() if stated else 0
 
 
 def rows_end_in_cr(start: bytes) -> bool:
-    """The first line's end decides, since such a file may have an LF inside a cell."""
+    """Return whether a file's first line ends in a lone CR. Such a file may have an LF inside a cell."""
     return bool(_FIRST_END_IS_CR.match(start))
 
 
 def quoting_of(request: Request) -> str:
-    """As `scan_rows` takes it. In a table of values, spaces may come before a quote."""
+    """Return the quoting style to pass to `scan_rows`. In a table of values, spaces may precede a quote."""
     quoting = request.quoting or "standard"
     return "spaced" if request.is_table and quoting == "standard" else quoting
 
 
 def without_spaces_before_quotes(rows: bytes, delimiter: str, ends_in_cr: bool) -> bytes:
-    cell = _cell_start(delimiter, ends_in_cr) + rb' *+("(?:[^"]++|"")*+")'
+    """Return the rows without the spaces between a delimiter and an opening quote."""
+    cell = _cell_start_pattern(delimiter, ends_in_cr) + rb' *+("(?:[^"]++|"")*+")'
     return re.sub(cell, rb"\1", rows) if b' "' in rows else rows
 
 
-def _cell_start(delimiter: str, ends_in_cr: bool) -> bytes:
+def _cell_start_pattern(delimiter: str, ends_in_cr: bool) -> bytes:
+    """Return a regular expression that matches at the start of a cell."""
     return rb"(?s)(?<![^%b])" % (re.escape(delimiter.encode()) + (b"\r\n" if ends_in_cr else b"\n"))
 
 
 def with_doubled_quotes(rows: bytes, delimiter: str, ends_in_cr: bool) -> bytes:
-    """Backslash quoting as standard quoting. Outside quotes a backslash is text, as Spark writes it."""
-    cell = _cell_start(delimiter, ends_in_cr) + rb'"(?:[^"\\]++|\\.|"")*+"'
-    return re.sub(cell, lambda found: b"\\".join(_unescaped(found[0])), rows) if b"\\" in rows else rows
+    """Convert backslash-escaped quotes to doubled ones. Outside quotes a backslash is text, as in Spark."""
+    cell = _cell_start_pattern(delimiter, ends_in_cr) + rb'"(?:[^"\\]++|\\.|"")*+"'
+    return (
+        re.sub(cell, lambda found: b"\\".join(_split_and_unescape(found[0])), rows) if b"\\" in rows else rows
+    )
 
 
-def _unescaped(cell: bytes) -> list[bytes]:
+def _split_and_unescape(cell: bytes) -> list[bytes]:
+    """Split a quoted cell at its escaped backslashes, and double the escaped quotes in each part."""
     return [part.replace(b'\\"', b'""') for part in cell.split(b"\\\\")]
 
 
-def _sample(stream: TextStream, request: Request, delimiter: str) -> list[Row]:
+def _sample_rows(stream: TextStream, request: Request, delimiter: str) -> list[Row]:
+    """Return a file's first rows, split into cells at the given delimiter."""
     rows, n_sampled = [], 0
     # Cells are compared with names in NFC, which takes quadratic time on a run of combining marks.
     names = (*request.columns, *request.model_text, *request.model_labels)
@@ -169,6 +183,7 @@ def _sample(stream: TextStream, request: Request, delimiter: str) -> list[Row]:
 
 
 def _split_quoted(line: str, delimiter: str, quoting: str) -> list[str]:
+    """Split a line that has quotes into its cells."""
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=quoting == "spaced"))
     except csv.Error:  # a cell is past the module's limit, and so is no name
@@ -177,14 +192,14 @@ def _split_quoted(line: str, delimiter: str, quoting: str) -> list[str]:
         return _split_quoted(line[:SAMPLE_ROW_BYTES], delimiter, quoting)
 
 
-def _named_header(samples: dict[str, list[Row]], request: Request) -> tuple[str, Row] | None:
-    """The first row that names the wanted columns, under the delimiter that splits it most."""
+def _find_header_by_names(samples: dict[str, list[Row]], request: Request) -> tuple[str, Row] | None:
+    """Return the first row that names the wanted columns, and the delimiter that splits it most."""
     found: list[tuple[str, Row]] = []
     for delimiter, rows in samples.items():
         for index, row in enumerate(rows):
             if found and row.end > found[-1][1].end:
                 break
-            anchors = request.for_columns(row.cells).anchors
+            anchors = request.for_columns(row.cells).header_columns
             missing = [column for column in anchors if not row.cells.find(column)]
             n_named = len(anchors) - len(missing)
             if any(not 0 < position(column) <= row.n_cells for column in missing):
@@ -199,20 +214,24 @@ def _named_header(samples: dict[str, list[Row]], request: Request) -> tuple[str,
     return min(found, key=lambda pair: (pair[1].end, -pair[1].n_cells), default=None)
 
 
-def _regularity(rows: list[Row]) -> tuple[int, int]:
-    """How many rows share the commonest width above one. Broken quotes make more rows, and lose a tie."""
+def _score_delimiter(rows: list[Row]) -> tuple[int, int]:
+    """Score a delimiter by how many of the rows that it gives share the commonest width above one.
+
+    Broken quotes make more rows, and lose a tie.
+    """
     widths = Counter(row.n_cells for row in rows if row.n_cells > 1)
     return max(widths.values(), default=0), -len(rows)
 
 
-def _with_header(delimiter: str, header: Row, rows: list[Row], request: Request) -> CsvLayout:
+def _layout_from_header(delimiter: str, header: Row, rows: list[Row], request: Request) -> CsvLayout:
+    """Return the layout of a file that has this header row."""
     check_width(header.n_cells)
     advice = TABLE_HEADERLESS if request.is_table else HEADERLESS
     if any("\ufffd" in cell for cell in header.cells):
         advice = f" Also, {NOT_UTF8}."
         if request.is_table:  # any name may become a model's
             raise ValueError(f"{NOT_UTF8}.")
-    request = _settle_positions(header, request)
+    request = _resolve_model_positions(header, request)
     repeats = _repeated_label_places(header, request.for_columns(header.cells))
     names, hidden = header.cells, set(repeats[1:])
     if hidden:
@@ -232,8 +251,8 @@ def _with_header(delimiter: str, header: Row, rows: list[Row], request: Request)
     )
 
 
-def _settle_positions(header: Row, request: Request) -> Request:
-    """Stop where a model's position and the default name stand for different columns."""
+def _resolve_model_positions(header: Row, request: Request) -> Request:
+    """Return the request for this header, and raise if a model's position and a default name conflict."""
     request = request.with_model_columns(text=request.is_model_text_given, labels=False)
     usual = {*header.cells.find("text"), *header.cells.find("label")}
     for name, columns in [("text", request.model_text), ("label", request.model_labels)]:
@@ -247,7 +266,7 @@ def _settle_positions(header: Row, request: Request) -> Request:
 
 
 def _repeated_label_places(header: Row, request: Request) -> list[int]:
-    """Jira writes a column for each of a record's labels, and gives them all one name."""
+    """Return the indices of the columns that share the label's name, as in Jira's exports, if any do."""
     if request.label is None or request.more_labels or not request.multi_label:
         return []
     places = header.cells.find(request.label)

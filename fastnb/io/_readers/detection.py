@@ -2,7 +2,7 @@
 
 import re
 
-from fastnb.io._readers.csv_layout import SEPARATOR_LINE, has_header, looks_like_table, names_text
+from fastnb.io._readers.csv_layout import SEPARATOR_LINE, has_header, looks_like_table, names_text_column
 from fastnb.io._readers.folder_names import MODEL_SIGNATURE
 from fastnb.io._readers.lines import LABEL_PREFIX
 from fastnb.io._readers.text_stream import HEAD_BYTES, TextStream
@@ -32,8 +32,8 @@ _SIGNATURES = {
 }
 
 
-def by_content(stream: TextStream, request: Request) -> str | None:
-    """None is a table with any delimiter."""
+def format_from_content(stream: TextStream, request: Request) -> str | None:
+    """Detect a text file's format from its first bytes. None stands for a table with any delimiter."""
     start = stream.data[:HEAD_BYTES]
     if _JSON_OBJECT.match(start):
         return "jsonl"
@@ -45,20 +45,20 @@ def by_content(stream: TextStream, request: Request) -> str | None:
         start.lstrip().startswith(LABEL_PREFIX.encode()) or _has_label_word(start)
     ):
         return "fasttext"
-    if _opens_without_labels(stream, request):
+    if _is_fasttext_with_unlabelled_start(stream, request):
         return "fasttext"
     asks_for_columns = request.columns != ["text"] or request.delimiter is not None or request.is_table
     if asks_for_columns or (request.header and has_header(stream, request, DELIMITERS[None])):
         return None
     if any(map(position, request.model_text)) and looks_like_table(stream, request, DELIMITERS[None]):
         return None
-    if doubt := _doubt_about_lines(stream, request):
+    if doubt := _describe_other_format(stream, request):
         raise ValueError(f"{doubt}. If each line is a document, pass `format='lines'`.")
     return "lines"
 
 
 def has_no_record_yet(stream: TextStream, format: str | None, request: Request) -> bool:
-    """Whether all that a pipe has sent is blank, a table's header or the opening of JSON."""
+    """Return whether all that a pipe has sent is blank, a table's header or the opening of JSON."""
     stated = SEPARATOR_LINE.match(stream.data)
     if stated:
         return b"\n" not in stream.data[stated.end() :].strip()
@@ -69,18 +69,19 @@ def has_no_record_yet(stream: TextStream, format: str | None, request: Request) 
         return False
     line = start[:HEAD_BYTES].decode(errors="replace").replace('"', "")
     cells = re.split(f"[{re.escape(request.delimiter or DELIMITERS[format])}]", line)
-    is_header = len(cells) > 1 and names_text(ColumnIndex(cells), request)
+    is_header = len(cells) > 1 and names_text_column(ColumnIndex(cells), request)
     return format is not None or (is_header and not _JSON_OBJECT.match(start))
 
 
-def overrides_extension(stream: TextStream, format: str, request: Request) -> str:
-    """The format of a file whose extension says `format`: fastText's lines are often saved as .csv."""
+def correct_format(stream: TextStream, format: str, request: Request) -> str:
+    """Return "fasttext" for fastText's lines that were saved as .csv or .tsv, and otherwise `format`."""
     if format not in DELIMITERS or _describes_table(request):
         return format
     return "fasttext" if _has_label_word(stream.data[:HEAD_BYTES]) else format
 
 
 def refuse_binary(stream: TextStream) -> None:
+    """Raise if the stream is not text in its encoding, and name what it is if that is known."""
     for signature, kind in _SIGNATURES.items():
         if re.match(signature, stream.head):
             raise ValueError(f"it is {kind}.")
@@ -97,28 +98,29 @@ def refuse_binary(stream: TextStream) -> None:
 
 
 def _describes_table(request: Request) -> bool:
-    """Positions and the like mean that a cell such as __label__a is read as it stands."""
+    """Return whether the request implies a table, in which a cell such as __label__a is plain text."""
     has_positions = any(map(position, request.with_model_columns().columns))
     return request.is_table or request.delimiter is not None or (has_positions and not request.header)
 
 
 def _has_label_word(start: bytes) -> bool:
+    """Return whether the first line has a fastText label, such as __label__a."""
     return any(_LABEL_WORD.search(line) for line in start.lstrip().splitlines()[:1])
 
 
-def _opens_without_labels(stream: TextStream, request: Request) -> bool:
-    """Among documents with any number of labels, fastText's first lines may have none."""
+def _is_fasttext_with_unlabelled_start(stream: TextStream, request: Request) -> bool:
+    """Return whether multi-label input is in fastText's format although its first line has no label."""
     if not request.multi_label or request.columns != ["text", "label"] or _describes_table(request):
         return False
     has_label = _LABEL_WORD.search(stream.data[:HEAD_BYTES]) is not None
     return has_label and not has_header(stream, request, DELIMITERS[None])
 
 
-def _doubt_about_lines(stream: TextStream, request: Request) -> str | None:
-    """Say what else the text looks like, and how to read it as that."""
+def _describe_other_format(stream: TextStream, request: Request) -> str | None:
+    """Return a message if text that would be read as plain lines looks like another format."""
     start = stream.data[:HEAD_BYTES]
     first = _FIRST_OF_LINES.match(start) if request.header else None
-    if first and names_text(ColumnIndex([first[1].decode(errors="replace")]), request):
+    if first and names_text_column(ColumnIndex([first[1].decode(errors="replace")]), request):
         return "its first line is the name of the text column. If that is a header, pass `format='csv'`"
     if _MAIL_START.match(start) and _MAIL_HEADER.search(start):
         return "it looks like mail. To read it so, pass `format='mail'`"

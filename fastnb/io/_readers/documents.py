@@ -4,21 +4,22 @@ import io
 from collections.abc import Iterable, Iterator
 
 from fastnb.io._readers.lines import PARQUET_MAGIC, columns_of
-from fastnb.io._readers.text_stream import decompressed
+from fastnb.io._readers.text_stream import open_decompressed
 from fastnb.io._request import BLOCK_BYTES, BLOCK_RECORDS, MAX_RECORD_BYTES, TOO_LONG, Records, Request
 from fastnb.io._sources import Source
 from fastnb.io._urls import without_secrets
 
 
 class Unreadable(Exception):
-    """Why one document is a bad record."""
+    """One document cannot be read, for the reason in the message, and so is a bad record."""
 
 
 Document = tuple[str | Unreadable, str, str]  # its text, label and path
 
 
-def whole_text(file: io.BufferedReader, source: Source, request: Request) -> Iterator[str | Unreadable]:
-    stream = decompressed(file)
+def read_whole_text(file: io.BufferedReader, source: Source, request: Request) -> Iterator[str | Unreadable]:
+    """Yield a file's whole text as one document, or the reason why it cannot be read."""
+    stream = open_decompressed(file)
     # A read allocates all that it asks for.
     most = min(source.size, MAX_RECORD_BYTES) if stream is file and source.size else MAX_RECORD_BYTES
     content = stream.read(most + 1)
@@ -27,7 +28,11 @@ def whole_text(file: io.BufferedReader, source: Source, request: Request) -> Ite
             f"{without_secrets(source.path)!r} is a Parquet table, not a document. Pass `format='parquet'`."
         )
     try:
-        yield within_limit(content).decode(request.encoding, request.encoding_errors).removeprefix("\ufeff")
+        yield (
+            check_record_size(content)
+            .decode(request.encoding, request.encoding_errors)
+            .removeprefix("\ufeff")
+        )
     except Unreadable as error:
         yield error
     except UnicodeError:
@@ -37,13 +42,15 @@ def whole_text(file: io.BufferedReader, source: Source, request: Request) -> Ite
         )
 
 
-def within_limit(content: bytes) -> bytes:
+def check_record_size(content: bytes) -> bytes:
+    """Return the content, or raise `Unreadable` if it is longer than the limit for a record."""
     if len(content) > MAX_RECORD_BYTES:
         raise Unreadable(TOO_LONG)
     return content
 
 
 def as_records(documents: Iterable[Document], request: Request, first_number: int = 1) -> Iterator[Records]:
+    """Group documents into blocks of records with the columns text, label and path."""
     places = request.places(["text", "label", "path"])
     numbers, rows, problems, size = [], [], [], 0
     for number, (text, label, path) in enumerate(documents, first_number):

@@ -19,10 +19,12 @@ _COMPRESSED = (".gz", ".zst", ".zstd")
 
 
 def format_from_extension(path: str) -> str | None:
+    """Return the format that a path's extension states, or None if it states none."""
     return _FORMATS.get(file_extension(path))
 
 
 def is_table(path: str) -> bool:
+    """Return whether a path has the extension of a format with columns, such as CSV or Parquet."""
     return file_extension(path) in _TABLES
 
 

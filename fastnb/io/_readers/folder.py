@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from fastnb.io._readers.documents import Document, Unreadable, whole_text
+from fastnb.io._readers.documents import Document, Unreadable, read_whole_text
 from fastnb.io._readers.folder_names import find_split_folders, is_model_file, is_note, is_tool_folder
 from fastnb.io._readers.mail_files import is_mail_file, is_maildir, without_mail_indexes
 from fastnb.io._readers.text_stream import InflateError
@@ -20,6 +20,7 @@ _FILES_SAMPLED = 20
 
 
 def folder_documents(source: Source, request: Request, progress: Progress) -> Iterator[Document]:
+    """Yield the text, label and path of each document in a folder."""
     for label, path in _class_files(source, request):
         if request.label is not None and not label:
             classes = os.path.join(source.path, "*", "")
@@ -41,7 +42,7 @@ def file_texts(
 ) -> Iterator[str | Unreadable]:
     """Return the documents in one file: its messages, or its whole text."""
     if not is_mail:
-        return whole_text(file, source, request)
+        return read_whole_text(file, source, request)
     from fastnb.io._readers.mail import mail_texts
 
     return mail_texts(file, source, request)
@@ -66,8 +67,8 @@ def folder_holds_mail(folder: str, request: Request) -> bool:
     return False
 
 
-def with_own_classes(sources: list[Source], request: Request) -> list[Source]:
-    """Among several folders, one that has no folders for classes is a class itself."""
+def label_folders_by_name(sources: list[Source], request: Request) -> list[Source]:
+    """Among several folders, give each that has no class subfolders its own name as its label."""
     if request.label is None or sum(source.is_folder for source in sources) < 2:
         return sources
     return [
@@ -99,6 +100,7 @@ def _may_be_mail(request: Request) -> bool:
 
 
 def _is_mail(file: io.BufferedReader, path: str, request: Request) -> bool:
+    """Return whether a file in a folder is to be read as mail."""
     return request.format == "mail" or (_may_be_mail(request) and is_mail_file(path, file.peek()))
 
 
@@ -128,12 +130,14 @@ def _class_files(source: Source, request: Request) -> Iterator[tuple[str, str]]:
 
 
 def _class_folders(folder: str, request: Request) -> list[os.DirEntry[str]]:
+    """Return the subfolders that stand for classes. A Maildir has none."""
     if _may_be_mail(request) and is_maildir(folder):
         return []
     return [entry for entry in _visible_entries(folder) if entry.is_dir()]
 
 
 def _visible_entries(folder: str, may_be_mail: bool = False) -> list[os.DirEntry[str]]:
+    """Return a folder's entries by name, without hidden files, system files, models and mail indexes."""
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith((".", *_SYSTEM_FILES))]
     visible = [entry for entry in visible if not (entry.name.endswith(".fnb") and entry.is_file())]

@@ -8,9 +8,9 @@ from fastnb.io._readers.arrow import is_arrow, read_arrow
 from fastnb.io._readers.csv_layout import find_layout
 from fastnb.io._readers.detection import (
     DELIMITERS,
-    by_content,
+    correct_format,
+    format_from_content,
     has_no_record_yet,
-    overrides_extension,
     refuse_binary,
 )
 from fastnb.io._readers.documents import as_records
@@ -19,11 +19,11 @@ from fastnb.io._readers.folder import (
     file_texts,
     folder_documents,
     folder_holds_mail,
+    label_folders_by_name,
     refuse_hidden_data,
-    with_own_classes,
 )
 from fastnb.io._readers.lines import PARQUET_MAGIC, read_fasttext, read_lines
-from fastnb.io._readers.shards import refuse_tables, shards_of, with_constants
+from fastnb.io._readers.shards import read_with_path_columns, refuse_tables, shards_of
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import Records, Request
 from fastnb.io._sources import Progress, Source, open_source, pipe_watcher
@@ -47,6 +47,7 @@ def _read_arrow(file: io.BufferedReader, source: Source, request: Request) -> It
 
 
 def _read_documents(file: io.BufferedReader, source: Source, request: Request) -> Iterator[Records]:
+    """Return the records of a file that is one document, or holds mail."""
     if request.label is not None:
         raise ValueError("it has no label. Put it in a folder for its class, or use 'fastnb train --as'.")
     if request.raw and format_of(source, request) == "mail":
@@ -76,7 +77,7 @@ _DOCUMENT_FORMATS = (*_FOLDER_FORMATS, "fasttext", "lines")
 
 
 def format_of(source: Source, request: Request) -> str | None:
-    """None leaves it to the content."""
+    """Return the format that the request or the extension states, or None if the content must decide."""
     return request.format or (None if source.is_folder else format_from_extension(source.file_name))
 
 
@@ -88,17 +89,18 @@ def holds_mail(source: Source, request: Request) -> bool:
 
 
 def expand_folders(sources: list[Source], request: Request) -> list[Source]:
-    """Folders of tables become their shards, and folders that are classes get their labels."""
+    """Replace each folder of tables by its files, and label the folders that are classes."""
     found = []
     for source in sources:
         if source.is_folder:
             refuse_hidden_data(source)
         may_be_shards = source.is_folder and request.format not in _FOLDER_FORMATS
         found += (shards_of(source, request) if may_be_shards else []) or [source]
-    return with_own_classes(found, request)
+    return label_folders_by_name(found, request)
 
 
 def read_source(source: Source, request: Request, progress: Progress) -> Iterator[Records]:
+    """Yield the records of a file or folder, with the reader for its format."""
     if request.is_table and source.is_folder:
         refuse_tables(source.path, skip_loose=False)
     if request.is_table and (source.is_folder or format_of(source, request) in _DOCUMENT_FORMATS):
@@ -112,14 +114,15 @@ def read_source(source: Source, request: Request, progress: Progress) -> Iterato
     elif request.format == "folder":
         raise ValueError("it is not a folder.")
     elif source.constants:
-        yield from with_constants(source, request, partial(_read_file, source, progress))
+        yield from read_with_path_columns(source, request, partial(_read_file, source, progress))
     else:
         yield from _read_file(source, progress, request)
 
 
 def _read_file(source: Source, progress: Progress, request: Request) -> Iterator[Records]:
+    """Open one file, and yield its records with the reader for its format."""
     with open_source(source, progress) as file:
-        format = format_of(source, request) or _by_magic(file.peek(8))
+        format = format_of(source, request) or _format_from_magic(file.peek(8))
         if format in _BYTE_READERS:
             yield from _BYTE_READERS[format](file, source, request)
         else:
@@ -129,22 +132,24 @@ def _read_file(source: Source, progress: Progress, request: Request) -> Iterator
             yield from _read_text(stream, format, request)
 
 
-def _by_magic(start: bytes) -> str | None:
+def _format_from_magic(start: bytes) -> str | None:
+    """Return "parquet" or "arrow" if a file's first bytes show that format, and otherwise None."""
     if start.startswith(PARQUET_MAGIC):
         return "parquet"
     return "arrow" if is_arrow(start) else None
 
 
 def _read_text(stream: TextStream, format: str | None, request: Request) -> Iterator[Records]:
+    """Yield the records of a text stream, and first detect its format if that is not given."""
     while stream.is_paused and format not in _TEXT_READERS and has_no_record_yet(stream, format, request):
         stream.advance(0)
     if not stream.data:
         return
     refuse_binary(stream)
     if format is None:
-        format = by_content(stream, request)
+        format = format_from_content(stream, request)
     elif request.format is None:
-        format = overrides_extension(stream, format, request)
+        format = correct_format(stream, format, request)
     if format in _TEXT_READERS:
         yield from _TEXT_READERS[format](stream, request)
     elif not (stream.is_last and stream.data.isspace()):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from json import JSONDecodeError
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,8 @@ from fastnb.io._readers.json_records import (
     MAX_NESTING,
     TOO_DEEP,
     Fields,
-    flaw,
+    JsonObject,
+    describe_invalid_record,
     pick_fields,
     rows_per_block,
 )
@@ -45,18 +46,19 @@ _ITEM_MARK = "\x1f"  # `pick_values` writes this before each item of a list of l
 _LF, _CR = b"\n\r"
 
 
-class Block(NamedTuple):
-    """Whole lines. Line i is data[bounds[i] : bounds[i + 1]], with its line end."""
+class LineBlock(NamedTuple):
+    """A block holds whole lines: line i is `data[bounds[i] : bounds[i + 1]]`, with its line end."""
 
     first_number: int
     data: bytes
     bounds: np.ndarray
 
-    def part(self, start: int, n_lines: int) -> "Block":
-        return Block(self.first_number + start, self.data, self.bounds[start : start + n_lines + 1])
+    def part(self, start: int, n_lines: int) -> "LineBlock":
+        """Return the block of `n_lines` lines from line `start`, without copying them."""
+        return LineBlock(self.first_number + start, self.data, self.bounds[start : start + n_lines + 1])
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
-        """The lines that are not blank, with their numbers."""
+        """Yield the lines that are not blank, with their numbers."""
         bounds = self.bounds.tolist()
         for row in range(len(bounds) - 1):
             if line := self.data[bounds[row] : bounds[row + 1]].strip():
@@ -64,32 +66,35 @@ class Block(NamedTuple):
 
 
 def read_json(stream: TextStream, request: Request) -> Iterator[Records]:
-    """An array or JSON Lines, whichever the stream holds."""
+    """Return the records of a JSON array or of JSON Lines, whichever the stream holds."""
     read = read_json_array if _ARRAY.match(stream.data) else read_json_lines
     return drop_declined(read(stream, request), request)
 
 
 def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
+    """Yield the records of a JSON Lines stream, parsing its blocks on several threads."""
     if _OPEN_OBJECT.match(stream.data[:4096]):
         raise ValueError(
             "it is not JSON Lines or an array: its first object spans several lines. "
             "Write one record on each line, as `jq -c` does."
         )
     if wants_only_names(request):
-        every = enumerate(blocks(stream))
+        every = enumerate(read_line_blocks(stream))
         report_all_keys((shape for n, block in every for shape in find_shapes(block, n == 0)), request)
         return
     finder, framing = FieldFinder(request), Framing("jsonl", stream.head)
 
-    def blocks_with_fields() -> Iterator[tuple[Block, Fields]]:
-        for block in blocks(stream):
+    def blocks_with_fields() -> Iterator[tuple[LineBlock, Fields]]:
+        """Yield each block of lines with the paths of the wanted fields that are known by then."""
+        for block in read_line_blocks(stream):
             if not finder.is_settled:
                 finder.update(find_shapes(block, is_first=not finder.fields))
             step = rows_per_block(finder.fields)
             for start in range(0, len(block.bounds) - 1, step):
                 yield block.part(start, step), finder.fields
 
-    def parse_block(task: tuple[Block, Fields]) -> Records:
+    def parse_block(task: tuple[LineBlock, Fields]) -> Records:
+        """Parse one block of lines into records, with the kernel if it accepts them."""
         block, fields = task
         records = parse_by_kernel(block, fields, request) or parse_by_python(block, fields, request)
         if request.raw:
@@ -110,7 +115,8 @@ def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
     finder.finish()
 
 
-def blocks(stream: TextStream) -> Iterator[Block]:
+def read_line_blocks(stream: TextStream) -> Iterator[LineBlock]:
+    """Yield a stream's contents as blocks of whole lines."""
     line_end = _CR if _LF not in stream.data and _CR in stream.data else _LF
     number = 1
     while True:
@@ -123,19 +129,20 @@ def blocks(stream: TextStream) -> Iterator[Block]:
         if first_length > MAX_RECORD_BYTES and len(data[:first_length].rstrip(b"\r\n")) > MAX_RECORD_BYTES:
             raise OversizeRecord(number)
         for start in range(0, len(bounds) - 1, BLOCK_RECORDS):
-            yield Block(number + start, data, bounds[start : start + BLOCK_RECORDS + 1])
+            yield LineBlock(number + start, data, bounds[start : start + BLOCK_RECORDS + 1])
         if stream.is_last:
             return
         number += len(bounds) - 1
         stream.advance(int(bounds[-1]))
 
 
-def parse_by_python(block: Block, fields: Fields, request: Request) -> Records:
+def parse_by_python(block: LineBlock, fields: Fields, request: Request) -> Records:
+    """Parse a block of JSON lines into records with the `json` module."""
     problems: list[Problem] = []
-    return pick_fields(_objects(block, problems), problems, fields, request)
+    return pick_fields(_parse_objects(block, problems), problems, fields, request)
 
 
-def find_shapes(block: Block, is_first: bool) -> Iterator[Shape]:
+def find_shapes(block: LineBlock, is_first: bool) -> Iterator[Shape]:
     """Yield one record for each set of keys in the block, with the number of lines that have that set.
 
     The first line comes on its own, since it is usually all that the caller needs.
@@ -144,14 +151,17 @@ def find_shapes(block: Block, is_first: bool) -> Iterator[Shape]:
     has_objects = False
     for rows in _rows_by_keys(block):
         lines = (block.part(row, 1) for row in rows)
-        if found := next((found for line in lines for found in _objects(line, problems, "replace")), None):
+        if found := next(
+            (found for line in lines for found in _parse_objects(line, problems, "replace")), None
+        ):
             has_objects = True
             yield found[1], len(rows)
     if is_first and not has_objects and problems and min(problems)[1] != TOO_DEEP:
         raise ValueError("it is not JSON Lines, which has one whole {...} object on each line.")
 
 
-def _rows_by_keys(block: Block) -> Iterator[list[int]]:
+def _rows_by_keys(block: LineBlock) -> Iterator[list[int]]:
+    """Yield the indices of a block's lines, grouped by their set of keys, with the first line alone."""
     yield [0]
     groups = defaultdict(list)
     for row, keys in enumerate(hash_keys(block.data, block.bounds[1:]).tolist(), 1):
@@ -159,7 +169,10 @@ def _rows_by_keys(block: Block) -> Iterator[list[int]]:
     yield from groups.values()
 
 
-def _objects(block: Block, problems: list[Problem], errors: str = "strict") -> Iterator[tuple[int, Any]]:
+def _parse_objects(
+    block: LineBlock, problems: list[Problem], errors: str = "strict"
+) -> Iterator[tuple[int, JsonObject]]:
+    """Yield each line's number and JSON object, and add the lines that are invalid to `problems`."""
     for number, line in block.lines():
         try:
             # Files joined end to end leave byte order marks inside.
@@ -167,22 +180,26 @@ def _objects(block: Block, problems: list[Problem], errors: str = "strict") -> I
             if not source.strip():
                 continue
             value = DECODER.decode(source)
-            cause = flaw(value, source)
+            cause = describe_invalid_record(value, source)
         except UnicodeDecodeError:
             cause = NOT_UTF8
         except RecursionError:
             cause = TOO_DEEP
         except JSONDecodeError as error:
-            cause = _syntax_error(error) if source.startswith("{") else flaw(None, source)
+            cause = (
+                _describe_syntax_error(error)
+                if source.startswith("{")
+                else describe_invalid_record(None, source)
+            )
         except ValueError:
-            cause = flaw(None, source)
+            cause = describe_invalid_record(None, source)
         if cause:
             problems.append((number, cause))
         else:
             yield number, value
 
 
-def _syntax_error(error: JSONDecodeError) -> str:
+def _describe_syntax_error(error: JSONDecodeError) -> str:
     near = error.doc[error.pos : error.pos + 30]
     if error.msg == "Extra data":
         return f"its JSON object is followed by {near!r}, but a line holds one object and nothing else"
@@ -191,7 +208,8 @@ def _syntax_error(error: JSONDecodeError) -> str:
     )
 
 
-def parse_by_kernel(block: Block, fields: Fields, request: Request) -> Records | None:
+def parse_by_kernel(block: LineBlock, fields: Fields, request: Request) -> Records | None:
+    """Parse a block of JSON lines into records with the compiled kernel, or return None if it declines."""
     request = request.for_columns(fields)
     required = request.required
     names = sorted(fields, key=lambda column: column not in required)

@@ -4,11 +4,19 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 from fastnb.io._arrow import strings
 from fastnb.io._readers.json_keys import FieldFinder, report_all_keys, wants_only_names
-from fastnb.io._readers.json_records import DECODER, TOO_DEEP, flaw, pick_fields, rows_per_block
+from fastnb.io._readers.json_records import (
+    DECODER,
+    TOO_DEEP,
+    Json,
+    JsonObject,
+    describe_invalid_record,
+    pick_fields,
+    rows_per_block,
+)
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     BLOCK_BYTES,
@@ -28,11 +36,14 @@ _LONGEST_TOKEN = len("-Infinity")
 
 
 def read_json_array(stream: TextStream, request: Request) -> Iterator[Records]:
+    """Yield the records of a stream that holds a JSON array of objects."""
     if wants_only_names(request):
-        report_all_keys(((record, 1) for objects, *_ in _runs(stream) for _, record in objects), request)
+        report_all_keys(
+            ((record, 1) for objects, *_ in _read_object_blocks(stream) for _, record in objects), request
+        )
         return
     finder = FieldFinder(request)
-    for objects, problems, sources in _runs(stream):
+    for objects, problems, sources in _read_object_blocks(stream):
         if not finder.is_settled:
             finder.update((record, 1) for _, record in objects)
         step = rows_per_block(finder.fields)
@@ -50,16 +61,23 @@ def read_json_array(stream: TextStream, request: Request) -> Iterator[Records]:
     finder.finish()
 
 
-def _runs(stream: TextStream) -> Iterator[tuple[list[tuple[int, Any]], list[Problem], dict[int, str]]]:
-    objects: list[tuple[int, Any]] = []
+def _read_object_blocks(
+    stream: TextStream,
+) -> Iterator[tuple[list[tuple[int, JsonObject]], list[Problem], dict[int, str]]]:
+    """Yield an array's elements in blocks: the numbered objects, the problems, and each element's text."""
+    objects: list[tuple[int, JsonObject]] = []
     problems: list[Problem] = []
     sources: dict[int, str] = {}
     size, has_objects = 0, False
-    for number, value, source in _elements(_Cursor(stream)):
-        if cause := NOT_UTF8 if not source.isascii() and _UNDECODED.search(source) else flaw(value, source):
+    for number, value, source in _read_elements(_Cursor(stream)):
+        if (
+            cause := NOT_UTF8
+            if not source.isascii() and _UNDECODED.search(source)
+            else describe_invalid_record(value, source)
+        ):
             problems.append((number, cause))
         else:
-            objects.append((number, value))
+            objects.append((number, cast(JsonObject, value)))
             has_objects = True
         sources[number] = source
         size += len(source)
@@ -73,11 +91,13 @@ def _runs(stream: TextStream) -> Iterator[tuple[list[tuple[int, Any]], list[Prob
 
 
 def _check_has_objects(has_objects: bool, problems: list[Problem]) -> None:
+    """Raise if the array's elements so far are all something other than objects."""
     if not has_objects and problems and problems[0][1].startswith("it is not a JSON object"):
         raise ValueError('its array holds no objects. Write each record as {"text": ...}.')
 
 
-def _elements(cursor: "_Cursor") -> Iterator[tuple[int, Any, str]]:
+def _read_elements(cursor: "_Cursor") -> Iterator[tuple[int, Json, str]]:
+    """Yield the number, value and text of each element of the array."""
     number = 0
     while cursor.take("["):  # files joined end to end hold several arrays
         while not cursor.take("]"):
@@ -91,7 +111,7 @@ def _elements(cursor: "_Cursor") -> Iterator[tuple[int, Any, str]]:
 
 
 class _Cursor:
-    """A place in the stream's text. What lies before it is dropped as more is read."""
+    """A cursor is a position in a stream's text. What lies before it is dropped as more is read."""
 
     def __init__(self, stream: TextStream) -> None:
         self._stream = stream
@@ -99,7 +119,7 @@ class _Cursor:
         self._text, self._place = self._decoder.decode(stream.data, stream.is_last), 0
 
     def peek(self) -> str:
-        """The next character that is not white space, or "" at the end."""
+        """Skip white space and return the next character without consuming it, or "" at the end."""
         while not (found := _NOT_SPACE.search(self._text, self._place)):
             self._place = len(self._text)
             if self._stream.is_last:
@@ -109,12 +129,16 @@ class _Cursor:
         return found[0]
 
     def take(self, mark: str) -> bool:
+        """Consume the next character if it is `mark`, and return whether it was."""
         is_next = self.peek() == mark
         self._place += is_next
         return is_next
 
-    def value(self, number: int) -> tuple[Any, str]:
-        """The next value and its text. One that reaches the end of a block is parsed again with more."""
+    def value(self, number: int) -> tuple[Json, str]:
+        """Parse the next JSON value, and return it with its text.
+
+        A value that reaches the end of a block is parsed again with more text.
+        """
         while True:
             # From here on, a token may be only the start of one.
             edge = len(self._text) - _LONGEST_TOKEN
@@ -139,6 +163,7 @@ class _Cursor:
             self._read_more()
 
     def _read_more(self) -> None:
+        """Drop the text before the cursor, and append the stream's next block."""
         stream = self._stream
         stream.advance(len(stream.data))
         self._text = self._text[self._place :] + self._decoder.decode(stream.data, stream.is_last)

@@ -35,7 +35,7 @@ class FieldFinder:
             if number == 0 and not n_known and self._has_all_columns():
                 break
         if self._n_keys > n_known:
-            absent = self._quiet.left_out(self._tree)
+            absent = self._quiet.absent_optional_columns(self._tree)
             self.fields = self._find_fields(self._tree | {name: {} for name in absent})
             self.is_settled = not absent
         elif not self.fields and self._request.is_table:  # an empty object is a row of missing values
@@ -46,12 +46,14 @@ class FieldFinder:
     def finish(self) -> None:
         """Warn of the columns that no record had."""
         if not self.is_settled:
-            self._request.left_out(self._tree)
+            self._request.absent_optional_columns(self._tree)
 
     def _has_all_columns(self) -> bool:
+        """Return whether the keys seen so far include every wanted column."""
         return all(map(keys_finder(self._tree), self._request.with_model_columns().columns))
 
     def _find_fields(self, tree: Tree) -> Fields:
+        """Return the keys that lead to each wanted column, and to the answer in a Prodigy export."""
         names = list(tree)
         paths = self._request.paths(names, tree)
         fields = {column: (names[place], *inner) for column, (place, inner) in paths.items()}
@@ -73,11 +75,12 @@ def merge_keys(tree: Tree, value: Json, enters_lists: bool) -> int:
 
 
 def wants_only_names(request: Request) -> bool:
+    """Return whether the request asks only for a table's column names, and not for its rows."""
     return isinstance(request, TableRequest) and request.on_names is not None
 
 
 def report_all_keys(shapes: Iterable[Shape], request: Request) -> None:
-    """Give the request the keys of a whole file, as a table's columns."""
+    """Pass the keys of a whole file to the request as a table's column names, and raise if too sparse."""
     counts: Counter[Keys] = Counter()
     n_records = 0
     for record, n_alike in shapes:
@@ -86,6 +89,7 @@ def report_all_keys(shapes: Iterable[Shape], request: Request) -> None:
         _check_key_count(len(counts))
 
     def is_too_sparse() -> bool:
+        """Return whether the records would fill too few of the cells of a table with all their keys."""
         return n_records * len(counts) > MAX_CELLS_PER_VALUE * counts.total()
 
     if is_too_sparse():  # a column of one value cannot tell classes apart
@@ -105,6 +109,7 @@ def report_all_keys(shapes: Iterable[Shape], request: Request) -> None:
 
 
 def _leaf_paths(record: JsonObject) -> Iterator[Keys]:
+    """Yield the keys that lead to each value of a record that is not itself an object with keys."""
     for key, value in record.items():
         if value and isinstance(value, dict):
             yield from ((key, *inner) for inner in _leaf_paths(value))

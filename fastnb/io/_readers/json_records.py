@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import Any
 
 from fastnb.io._arrow import string_lists
-from fastnb.io._request import Column, Keys, Problem, Records, Request, several_labels
+from fastnb.io._request import Column, Keys, Problem, Records, Request, describe_several_labels
 
 MAX_NESTING = 200
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 FEWEST_BLOCK_ROWS = 256  # to share the fixed cost of each column
 MAX_BLOCK_CELLS = 1 << 22
 MISSING = object()
-ANSWER = "\0answer"  # the column for an annotator's verdict on the record's label, in Prodigy's exports
+ANSWER = "\0answer"  # the column for an annotator's answer about the record's label, in Prodigy's exports
 DECLINED = ("reject", "ignore")
 Fields = dict[Column, Keys]
 Json = dict[str, "Json"] | list["Json"] | str | bytes | float | None
@@ -26,15 +25,17 @@ JsonObject = dict[str, Json]
 DECODER = json.JSONDecoder(parse_float=lru_cache(1 << 14)(str.encode))
 
 
-def flaw(value: Any, source: str) -> str | None:
-    """Why a value parsed from `source` is no record."""
+def describe_invalid_record(value: object, source: str) -> str | None:
+    """Return why a value parsed from `source` cannot be a record, or None if it can."""
     if not isinstance(value, dict):
         return f"it is not a JSON object (it starts {source[:50]!r})"
     if source.count("{") + source.count("[") <= MAX_NESTING:
         return None
-    level: list[Any] = [value]
+    level: list[list[Json] | JsonObject] = [value]
     for _ in range(MAX_NESTING):
-        members = (member for outer in level for member in (outer.values() if type(outer) is dict else outer))
+        members = (
+            member for outer in level for member in (outer.values() if isinstance(outer, dict) else outer)
+        )
         level = [member for member in members if isinstance(member, list | dict)]
     return TOO_DEEP if level else None
 
@@ -44,7 +45,7 @@ def rows_per_block(fields: Fields) -> int:
     return max(MAX_BLOCK_CELLS // (len(fields) + 1) + 1, FEWEST_BLOCK_ROWS)
 
 
-def value_at(value: Any, keys: Keys, enters_lists: bool) -> Any:
+def value_at(value: object, keys: Keys, enters_lists: bool) -> object:
     """Return what the keys lead to, or MISSING. Through lists, it is one list of all that they lead to."""
     for depth, key in enumerate(keys):
         if enters_lists and isinstance(value, list):
@@ -54,6 +55,7 @@ def value_at(value: Any, keys: Keys, enters_lists: bool) -> Any:
 
 
 def _values_through_lists(value: Json, keys: Keys) -> Iterator[Json]:
+    """Yield every value that the keys lead to, entering each list on the way."""
     if isinstance(value, list):
         for item in value:
             yield from _values_through_lists(item, keys)
@@ -82,7 +84,9 @@ def pick_fields(
         present = [column for key in record for column in by_first_key.get(key, ())] if by_first_key else []
         try:
             cells = {
-                column: _cell(value_at(record, fields[column], enters_lists), column, fields[column], request)
+                column: _value_to_cell(
+                    value_at(record, fields[column], enters_lists), column, fields[column], request
+                )
                 for column in always + present
             }
             if label is not None and label in fields:
@@ -101,10 +105,13 @@ def pick_fields(
         numbers.append(number)
     for values in columns.values():
         values += [None] * (len(numbers) - len(values))
-    return Records(numbers, columns, problems, label_lists=string_lists(label_lists) if label_lists else None)
+    return Records(
+        numbers, {**columns}, problems, label_lists=string_lists(label_lists) if label_lists else None
+    )
 
 
-def _cell(value: Any, column: Column, keys: Keys, request: Request) -> str | None:
+def _value_to_cell(value: object, column: Column, keys: Keys, request: Request) -> str | None:
+    """Convert a JSON value to its column's string, and raise if it cannot be a text or label as needed."""
     if isinstance(value, str):
         return value
     is_label = column == request.label and not request.more_labels
@@ -113,7 +120,7 @@ def _cell(value: Any, column: Column, keys: Keys, request: Request) -> str | Non
         if request.multi_label:  # `Records.label_lists` has the labels, so the cell serves only `keep`
             return _spell_value(value, False) if column in (*request.keep, *request.text) else None
         if len(set(labels)) > 1:  # annotators who agree give one label
-            raise ValueError(several_labels(len(set(labels))))
+            raise ValueError(describe_several_labels(len(set(labels))))
         return labels[0] if labels else None
     if is_label:
         value = _unwrap_choices(value)
@@ -140,6 +147,7 @@ def _label_list(value: object, keys: Keys) -> list[str] | None:
 
 
 def _refuse_nested(values: Iterable[object], keys: Keys) -> None:
+    """Raise if a value is a list or object, and suggest a dotted path into it."""
     for value in values:
         if isinstance(value, list | dict):
             paths = list(islice(_paths_to_values(value, keys), MAX_NESTING))
@@ -153,6 +161,7 @@ def _refuse_nested(values: Iterable[object], keys: Keys) -> None:
 
 
 def _paths_to_values(value: object, keys: Keys) -> Iterator[Keys]:
+    """Yield the keys that lead to each scalar in a value, following only the first item of a list."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _paths_to_values(inner, (*keys, key))
@@ -163,6 +172,7 @@ def _paths_to_values(value: object, keys: Keys) -> Iterator[Keys]:
 
 
 def _spell_value(value: object, is_label: bool) -> str | None:
+    """Return a JSON value as a string, or None if it is null or missing."""
     if isinstance(value, bytes):
         if (
             not is_label or abs(number := float(value)) > 2**53

@@ -9,6 +9,7 @@ from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     NOT_UTF8,
     SEVERAL_LABELS,
+    Cells,
     Column,
     Framing,
     Problem,
@@ -24,23 +25,25 @@ _QUOTED_LINE = re.compile(r'"((?:[^"]++|"")*+)"')
 
 
 def read_lines(stream: TextStream, request: Request) -> Iterator[Records]:
+    """Yield the records of a stream that has one unlabelled document on each line."""
     if request.label is not None:
         raise ValueError("plain lines have no labels. Use a table, JSON Lines or fastText's format.")
     places = request.places(["text"])
     for first_number, lines, bounds in stream.lines(request.raw):
-        numbers, texts, problems = decoded(first_number, lines)
+        numbers, texts, problems = decode_lines(first_number, lines)
         records = Records(numbers, dict.fromkeys(places, texts), problems, Framing("lines", stream.head))
-        yield _with_raw(records, stream.data, bounds, first_number) if request.raw else records
+        yield _add_raw_lines(records, stream.data, bounds, first_number) if request.raw else records
 
 
 def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
+    """Yield the records of a stream in fastText's format, where labels start with __label__."""
     places = request.places(["text", "label"])
     is_checked = request.label is not None and request.format != "fasttext" and not request.exact_labels
     for first_number, lines, bounds in stream.lines(request.raw):
-        line_numbers, texts, problems = decoded(first_number, lines)
+        line_numbers, texts, problems = decode_lines(first_number, lines)
         numbers, rows, label_lists = [], [], []
         for number, line in zip(line_numbers, texts, strict=True):
-            parts = _LABEL.split(_unwrapped(line))
+            parts = _LABEL.split(_unwrap_line(line))
             labels = parts[1::2]
             if not (labels or parts[0].strip()):
                 continue
@@ -59,7 +62,7 @@ def read_fasttext(stream: TextStream, request: Request) -> Iterator[Records]:
             from fastnb.io._arrow import string_lists
 
             records = records._replace(label_lists=string_lists(label_lists))
-        yield _with_raw(records, stream.data, bounds, first_number) if request.raw else records
+        yield _add_raw_lines(records, stream.data, bounds, first_number) if request.raw else records
 
 
 def _trim_label(label: str, number: int, is_checked: bool) -> str:
@@ -73,7 +76,8 @@ def _trim_label(label: str, number: int, is_checked: bool) -> str:
     return label
 
 
-def _with_raw(records: Records, data: bytes, bounds: np.ndarray, first_number: int) -> Records:
+def _add_raw_lines(records: Records, data: bytes, bounds: np.ndarray, first_number: int) -> Records:
+    """Return the records with the bytes of their lines, and those of the bad lines."""
     from fastnb.io._arrow import pieces
 
     rows = np.asarray(records.numbers, np.int64) - first_number
@@ -81,18 +85,20 @@ def _with_raw(records: Records, data: bytes, bounds: np.ndarray, first_number: i
     return records._replace(raw=pieces(data, bounds, rows), bad_raw=bad_raw)
 
 
-def _unwrapped(line: str) -> str:
-    """Without the byte order mark of a joined file, or the quotes of a CSV writer that took it for a cell."""
+def _unwrap_line(line: str) -> str:
+    """Remove the byte order mark of a joined file, and the quotes that a CSV writer put around a line."""
     line = line.removeprefix("\ufeff")
     quoted = line.startswith('"') and _QUOTED_LINE.fullmatch(line)
     return quoted[1].replace('""', '"') if quoted else line
 
 
-def columns_of(rows: Sequence[Sequence[str]], places: dict[Column, int]) -> dict[Column, list[str]]:
+def columns_of(rows: Sequence[Sequence[str]], places: dict[Column, int]) -> dict[Column, Cells]:
+    """Return the wanted columns of the rows, given each column's index."""
     return {column: [row[place] for row in rows] for column, place in places.items()}
 
 
-def decoded(first_number: int, lines: list[bytes]) -> tuple[Sequence[int], list[str], list[Problem]]:
+def decode_lines(first_number: int, lines: list[bytes]) -> tuple[Sequence[int], list[str], list[Problem]]:
+    """Decode lines as UTF-8, and return the good ones' numbers and texts and the others' problems."""
     numbers, texts, problems = [], [], []
     for number, line in enumerate(lines, first_number):
         try:

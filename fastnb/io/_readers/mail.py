@@ -5,15 +5,14 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from typing import Any
 
 import numpy as np
 
-from fastnb.io._readers.documents import Unreadable, as_records, within_limit
+from fastnb.io._readers.documents import Unreadable, as_records, check_record_size
 from fastnb.io._readers.extensions import file_extension
 from fastnb.io._readers.mail_files import MAILDIR_FOLDERS
 from fastnb.io._readers.mail_text import message_text
-from fastnb.io._readers.text_stream import decompressed
+from fastnb.io._readers.text_stream import open_decompressed
 from fastnb.io._request import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Framing, Records, Request
 from fastnb.io._sources import Source
 from fastnb.io._urls import without_secrets
@@ -46,41 +45,45 @@ def mail_texts(file: io.BufferedReader, source: Source, request: Request) -> Ite
     skips_deleted = request.label is not None or request.is_training
     if skips_deleted and _TRASHED_IN_MAILDIR.search(source.file_name):
         return
-    stream = decompressed(file)
+    stream = open_decompressed(file)
     start = stream.read(len(_FROM))
     if file_extension(source.file_name) == ".emlx":
         yield from _emlx_texts(start + stream.read(MAX_RECORD_BYTES), request, skips_deleted)
     elif start == _FROM and not _holds_one_message(source.file_name):
-        for message in chain.from_iterable(_mbox_runs(stream)):
+        for message in chain.from_iterable(_split_mbox(stream)):
             if not (skips_deleted and _is_deleted(message)):
-                yield _text(_without_separator(message), request)
+                yield _message_text_or_error(_without_separator(message), request)
     elif ".mbox" not in os.path.basename(source.file_name).lower():
-        yield _text(start + stream.read(MAX_RECORD_BYTES), request)
+        yield _message_text_or_error(start + stream.read(MAX_RECORD_BYTES), request)
     elif start:
         raise ValueError("it is not an mbox, whose first line starts with 'From '.")
 
 
 def read_raw_mbox(file: io.BufferedReader, source: Source, request: Request) -> Iterator[Records]:
+    """Yield the records of an mbox, with each message's bytes as they are in the file."""
     from fastnb.io._arrow import pieces
 
-    stream = decompressed(file)
+    stream = open_decompressed(file)
     if not (start := stream.read(len(_FROM))):
         return
     if start != _FROM or _holds_one_message(source.file_name):
         raise ValueError("it is one message, and only those of an mbox can be written back.")
     path, first_number = without_secrets(source.path), 1
-    for messages in _mbox_runs(stream):
+    for messages in _split_mbox(stream):
         raw = b"".join(messages), np.cumsum([0, *map(len, messages)])
-        documents = ((_text(_without_separator(message), request), "", path) for message in messages)
+        documents = (
+            (_message_text_or_error(_without_separator(message), request), "", path) for message in messages
+        )
         for records in as_records(documents, request, first_number):
             rows = np.array(records.numbers, np.int64) - first_number
             yield records._replace(framing=Framing("mail"), raw=pieces(*raw, rows))
         first_number += len(messages)
 
 
-def _text(content: bytes, request: Request) -> str | Unreadable:
+def _message_text_or_error(content: bytes, request: Request) -> str | Unreadable:
+    """Return a message's text, or the reason why it cannot be read."""
     try:
-        return message_text(within_limit(content), request.encoding, request.mail_headers)
+        return message_text(check_record_size(content), request.encoding, request.mail_headers)
     except Unreadable as error:
         return error
 
@@ -95,7 +98,7 @@ def _emlx_texts(content: bytes, request: Request, skips_deleted: bool) -> Iterat
     else:
         flags = _EMLX_FLAGS.search(rest, min(int(length), len(rest)))
         if not (skips_deleted and flags and int(flags[1]) & _EMLX_DELETED):
-            yield _text(rest[: int(length)], request)
+            yield _message_text_or_error(rest[: int(length)], request)
 
 
 def _is_deleted(message: bytes) -> bool:
@@ -105,19 +108,24 @@ def _is_deleted(message: bytes) -> bool:
 
 
 def _without_separator(message: bytes) -> bytes:
+    """Return a message without the blank line that separates it from the next in an mbox."""
     return message[:-1] if message.endswith(b"\n\n") else message
 
 
 def _holds_one_message(path: str) -> bool:
+    """Return whether a path's extension or its Maildir folder shows that it is a single message."""
     if (extension := file_extension(path)) in (".eml", ".mbox"):
         return extension == ".eml"
     return os.path.basename(os.path.dirname(path)) in MAILDIR_FOLDERS
 
 
-def _mbox_runs(stream: Any) -> Iterator[list[bytes]]:
-    """Runs of messages, from a stream whose first "From " has been read. One past the limit is cut short."""
+def _split_mbox(stream: io.BufferedIOBase) -> Iterator[list[bytes]]:
+    """Yield lists of the messages in an mbox whose first "From " has been read.
+
+    A message past the limit on size is cut short.
+    """
     unfinished = _FROM
-    for block in _blocks(stream):
+    for block in _read_blocks(stream):
         data = unfinished + block
         found = _ENVELOPE.finditer(data, max(len(unfinished) - _LONGEST_ENVELOPE, 0))
         starts = [0, *(envelope.end() for envelope in found)]
@@ -128,8 +136,8 @@ def _mbox_runs(stream: Any) -> Iterator[list[bytes]]:
     yield [unfinished]
 
 
-def _blocks(stream: Any) -> Iterator[bytes]:
-    """Refuses an endless line, without reading to its end."""
+def _read_blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    """Yield a stream's bytes in blocks, and raise at an overlong line without reading to its end."""
     line_length = 0
     while block := stream.read(_BLOCK_BYTES):
         end = block.rfind(b"\n")

@@ -23,7 +23,7 @@ MAX_LINES = 1_000_000
 MAX_HEADER_LENGTH = 4096  # `email` takes quadratic time over a header
 
 # What spam filters and mail programs add. They give the class away, and new mail does not have them yet.
-_VERDICT_OR_FOLDER_HEADER = re.compile(
+_CLASS_REVEALING_HEADER = re.compile(
     r"""(x-)?status$ | x-.*(spam|junk|phish) | x-(
         mozilla- | gmail-labels | gm-(labels|thrid|msgid) | keywords | label$ | uidl?$ | imap | account-key
         | folder | evolution | kmail- | bogosity | crm114- | text-classification
@@ -31,19 +31,20 @@ _VERDICT_OR_FOLDER_HEADER = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_VERDICT_IN_SUBJECT = re.compile(r"\A(\*+ ?spam ?\*+|\[spam\]|\{spam\??\}) *", re.IGNORECASE)
+_SPAM_TAG_IN_SUBJECT = re.compile(r"\A(\*+ ?spam ?\*+|\[spam\]|\{spam\??\}) *", re.IGNORECASE)
 _COMMENT = re.compile(r"\([^()]*\)")
 _Decode = Callable[[bytes, str | None], str]  # from bytes and the name of their charset
 
 
-class _Part(Message):
-    """Counts as the parser attaches, so that a message past a limit is not parsed to its end."""
+class _LimitedMessage(Message):
+    """This message counts its parts and headers during parsing, so that it stops early at a limit."""
 
     _depth = _n_parts = _n_headers = 0
     _content_type = ""
-    _root: "_Part | None" = None
+    _root: "_LimitedMessage | None" = None
 
     def attach(self, payload: Any) -> None:
+        """Add a MIME part, and raise if the parts are too many or too deeply nested."""
         root = self if self._root is None else self._root
         payload._root, payload._depth = root, self._depth + 1
         root._n_parts += 1
@@ -54,6 +55,7 @@ class _Part(Message):
         super().attach(payload)
 
     def set_raw(self, name: str, value: str) -> None:
+        """Store a header, and raise if the message has too many."""
         root = self if self._root is None else self._root
         root._n_headers += 1
         if root._n_headers > MAX_HEADERS:
@@ -61,11 +63,12 @@ class _Part(Message):
         Message.set_raw(self, name, value)
 
     def get_content_type(self) -> str:
-        """Search the headers once only. The parser asks again for each of this part's children."""
+        """Return the content type, which is cached because the parser asks again for each child part."""
         self._content_type = self._content_type or super().get_content_type()
         return self._content_type
 
     def get_boundary(self, failobj: Any = None) -> Any:
+        """Return the MIME boundary, or `failobj` if the header's parameters are malformed."""
         try:
             return super().get_boundary(failobj)
         except (ValueError, TypeError):  # malformed parameters; the body is then read as text
@@ -73,9 +76,10 @@ class _Part(Message):
 
 
 class _RawHeaders(Compat32):
-    """Headers stay strings. The newer policies are many times slower, and raise on malformed ones."""
+    """This policy keeps headers as strings. The newer ones are much slower, and raise on malformed ones."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
+        """Return a header's value, cut to the limit on its length."""
         return value[:MAX_HEADER_LENGTH]
 
 
@@ -87,8 +91,8 @@ def message_text(content: bytes, encoding: str, mail_headers: str) -> str:
     """
     if len(content) > MAX_LINES and _count_lines(content) > MAX_LINES:
         raise Unreadable(f"it has more lines than the limit of {MAX_LINES:,}")
-    message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8), _Part, policy=_RawHeaders())
-    pieces = _pieces(message, encoding, is_filtered=mail_headers == "filtered")
+    message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8), _LimitedMessage, policy=_RawHeaders())
+    pieces = _headers_and_bodies(message, encoding, is_filtered=mail_headers == "filtered")
     text = "\n".join(pieces).replace("\r\n", "\n")
     return text.encode(errors="replace").decode()  # UTF-7 can spell a lone surrogate
 
@@ -97,33 +101,36 @@ def _count_lines(content: bytes) -> int:
     return content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
 
 
-def _pieces(message: Message, encoding: str, is_filtered: bool) -> Iterator[str]:
+def _headers_and_bodies(message: Message, encoding: str, is_filtered: bool) -> Iterator[str]:
+    """Yield the decoded header lines and text body of each part of a message."""
     decode = partial(_decode_web_charset if is_filtered else _decode_python_charset, default=encoding)
     for part in message.walk():
         charset = None
         with suppress(ValueError, TypeError):
             charset = part.get_content_charset()
         for name, value in part.raw_items():
-            if is_filtered and _is_verdict_or_folder(name[:MAX_HEADER_LENGTH]):
+            if is_filtered and _reveals_class(name[:MAX_HEADER_LENGTH]):
                 continue
             text = _header_text(value[:MAX_HEADER_LENGTH], charset, decode)
             if is_filtered and name.lower() == "subject":
-                text = _VERDICT_IN_SUBJECT.sub("", text)
+                text = _SPAM_TAG_IN_SUBJECT.sub("", text)
             yield f"{name}: {text}"
         # A multipart whose boundary never comes has its body as one text.
         if not part.is_multipart() and part.get_content_maintype() in ("text", "multipart"):
             if is_filtered and (transfer_encoding := part["Content-Transfer-Encoding"]):
                 part.replace_header("Content-Transfer-Encoding", _bare_name(transfer_encoding))
-            body: Any = part.get_payload(decode=True)
-            yield "\n" + decode(body or b"", charset)
+            body = part.get_payload(decode=True)
+            yield "\n" + decode(body if isinstance(body, bytes) else b"", charset)
 
 
 @lru_cache(maxsize=1024)
-def _is_verdict_or_folder(header_name: str) -> bool:
-    return _VERDICT_OR_FOLDER_HEADER.match(header_name) is not None
+def _reveals_class(header_name: str) -> bool:
+    """Return whether a header is one that spam filters or mail programs add, which gives the class away."""
+    return _CLASS_REVEALING_HEADER.match(header_name) is not None
 
 
 def _header_text(value: str, charset: str | None, decode: _Decode) -> str:
+    """Unfold a header's value, and decode its encoded words and raw bytes."""
     unfolded = " ".join(value.split())
     if unfolded.isascii() and "=?" not in unfolded:
         return unfolded
@@ -154,6 +161,7 @@ def _decode_web_charset(content: bytes, charset: str | None, default: str) -> st
 
 
 def _decode_python_charset(content: bytes, charset: str | None, default: str) -> str:
+    """Decode bytes with Python's codec for the charset, or with `default` if there is none."""
     with suppress(LookupError, ValueError):
         # ASCII is often claimed falsely. Punycode is no charset, and takes quadratic time.
         if charset and codecs.lookup(charset).name not in ("ascii", "punycode"):

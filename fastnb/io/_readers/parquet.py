@@ -2,14 +2,13 @@
 
 import io
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastnb.io._arrow import child_arrays
-from fastnb.io._readers.columnar import as_records, batch_rows, field_at, find_paths
+from fastnb.io._readers.columnar import as_records, field_at, find_paths, rows_per_batch
 from fastnb.io._request import Framing, Keys, Records, Request
 
 FIRST_BATCH_ROWS = 64
@@ -20,6 +19,7 @@ _OPTIONS = {"pre_buffer": False, "buffer_size": 1 << 20, "page_checksum_verifica
 def read_parquet(
     file: io.BufferedReader, request: Request, row_groups: tuple[int, ...] | None
 ) -> Iterator[Records]:
+    """Yield the records of a Parquet file, from the given row groups or from all."""
     if not file.seekable():
         raise ValueError("Parquet cannot be read from a pipe. Save it to a file first.")
     parquet = pq.ParquetFile(file, **_OPTIONS)
@@ -38,7 +38,7 @@ def read_parquet(
     if request.raw:
         # pyarrow writes all of a file's timestamps as INT96, or none.
         has_int96 = bool(int96) and all(leaf.logical_type.type != "TIMESTAMP" for leaf in leaves)
-        schema, codec = parquet.schema_arrow, _codec(parquet.metadata)
+        schema, codec = parquet.schema_arrow, _detect_compression(parquet.metadata)
         yield Records([], {}, [], Framing("parquet", layout=schema, codec=codec, has_int96=has_int96))
     first_number = 1
     for group in range(parquet.num_row_groups):
@@ -46,7 +46,7 @@ def read_parquet(
         first_number += n_rows
         if not n_rows or (row_groups is not None and group not in row_groups):
             continue
-        step = _batch_rows(file, parquet.metadata, group, wanted)
+        step = _rows_per_group_batch(file, parquet.metadata, group, wanted)
         for batch in parquet.iter_batches(step, [group], wanted, use_threads=False):
             columns = {
                 column: field_at(batch[batch.schema.get_all_field_indices(names[place])[ranks[place]]], keys)
@@ -83,7 +83,9 @@ def _open_with_exact_times(
             own.iter_batches(row_groups=[group], columns=int96, use_threads=False) for own in (nanos, micros)
         )
         for batches in zip(*readings, strict=True) if int96 else ():
-            for fine, coarse in zip(*(_ticks(batch.to_struct_array()) for batch in batches), strict=True):
+            for fine, coarse in zip(
+                *(_timestamps_as_integers(batch.to_struct_array()) for batch in batches), strict=True
+            ):
                 has_nanos = fine != coarse * 1000  # both sides wrap around alike
                 # Older versions of pyarrow write a time before 1970 with a negative time of day. As
                 # microseconds it is read 584 years late, but as nanoseconds it is right.
@@ -98,26 +100,31 @@ def _open_with_exact_times(
     return nanos if is_fine else micros
 
 
-def _ticks(column: pa.Array) -> Iterator[np.ndarray]:
+def _timestamps_as_integers(column: pa.Array) -> Iterator[np.ndarray]:
     """Yield the timestamps of each field in a nested array, as integers and without the nulls."""
     column = getattr(column, "storage", column)
     if pa.types.is_timestamp(column.type) and len(times := column.drop_null()):
         yield np.frombuffer(times.buffers()[1], np.int64, len(times), 8 * times.offset)
     elif pa.types.is_nested(column.type):
         for child in child_arrays(column):
-            yield from _ticks(child)
+            yield from _timestamps_as_integers(child)
 
 
-def _codec(metadata: Any) -> str:
-    """The first column's compression, as `ParquetWriter` names it."""
+def _detect_compression(metadata: pq.FileMetaData) -> str:
+    """Return the first column's compression, under the name that the Parquet writer takes."""
     stored = metadata.row_group(0).column(0).compression if metadata.num_row_groups else None
     if stored == "UNCOMPRESSED":
         return "NONE"
     return stored if stored in ("GZIP", "BROTLI", "ZSTD", "LZ4") else "SNAPPY"
 
 
-def _batch_rows(file: io.BufferedReader, metadata: Any, group: int, wanted: list[str] | None) -> int:
-    """Stored sizes say little about dictionary-encoded text, so the dictionaries are measured too."""
+def _rows_per_group_batch(
+    file: io.BufferedReader, metadata: pq.FileMetaData, group: int, wanted: list[str] | None
+) -> int:
+    """Return how many rows of a row group to read at once.
+
+    Stored sizes say little about dictionary-encoded text, so the dictionaries are measured too.
+    """
     stored = metadata.row_group(group)
     encoded = [
         leaf
@@ -128,4 +135,4 @@ def _batch_rows(file: io.BufferedReader, metadata: Any, group: int, wanted: list
     # Read this way, the first rows come with their whole dictionary.
     probe = pq.ParquetFile(file, metadata=metadata, read_dictionary=encoded, **_OPTIONS)
     first = next(probe.iter_batches(FIRST_BATCH_ROWS, [group], wanted, use_threads=False), None)
-    return batch_rows(max(stored.total_byte_size // stored.num_rows, 0), first.columns if first else [])
+    return rows_per_batch(max(stored.total_byte_size // stored.num_rows, 0), first.columns if first else [])

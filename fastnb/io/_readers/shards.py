@@ -24,7 +24,7 @@ _SPLIT_KEYS = ("split", "set", "subset")
 
 
 def shards_of(folder: Source, request: Request) -> list[Source]:
-    """A source for each table, or none if it is a folder of documents."""
+    """Return a source for each table in a folder, or none if it is a folder of documents."""
     paths = list(folder_files(folder.path))
     if request.format is None and not any(map(is_table, paths)):
         return []
@@ -42,13 +42,18 @@ def shards_of(folder: Source, request: Request) -> list[Source]:
     origin = folder.origin or folder.path
     own_name = os.path.basename(os.path.abspath(folder.path))
     return [
-        Source(path, os.path.getsize(path), constants=_constants((own_name, *parts[:-1])), origin=origin)
+        Source(
+            path,
+            os.path.getsize(path),
+            constants=_parse_partition_folders((own_name, *parts[:-1])),
+            origin=origin,
+        )
         for path, parts in places.items()
     ]
 
 
 def refuse_tables(folder: str, skip_loose: bool) -> None:
-    """A whole table read as one document would quietly get one result."""
+    """Raise if a folder of documents holds a table, which would quietly be read as one document."""
     for path in filter(is_table, folder_files(folder)):
         table = PurePath(path).relative_to(folder)
         is_loose = len(table.parts) == 1
@@ -60,10 +65,10 @@ def refuse_tables(folder: str, skip_loose: bool) -> None:
             )
 
 
-def with_constants(
+def read_with_path_columns(
     source: Source, request: Request, read: Callable[[Request], Iterator[Records]]
 ) -> Iterator[Records]:
-    """Asks the file only for the columns that its path does not give."""
+    """Yield a file's records, adding the columns that its `key=value` folders give."""
     from fastnb.io._arrow import as_arrow, strings
 
     keys = [key for key, _ in source.constants]
@@ -101,6 +106,7 @@ def _without_bookkeeping(places: dict[str, tuple[str, ...]]) -> dict[str, tuple[
 
 
 def _is_metadata(path: str) -> bool:
+    """Return whether a file describes a data set, as Hugging Face's dataset_info.json does."""
     folder, name = os.path.split(path)
     if name == "state.json":  # Hugging Face's, only beside its other file
         return os.path.exists(os.path.join(folder, "dataset_info.json"))
@@ -120,6 +126,7 @@ def _refuse_mixed_splits(folder: Source, places: Iterable[tuple[str, ...]]) -> N
         )
 
 
-def _constants(folders: tuple[str, ...]) -> tuple[tuple[str, str | None], ...]:
+def _parse_partition_folders(folders: tuple[str, ...]) -> tuple[tuple[str, str | None], ...]:
+    """Return the key and value of each folder that is named `key=value`."""
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
     return tuple((unquote(key), None if value == _NULL else unquote(value)) for key, value in pairs)

@@ -5,12 +5,12 @@ import io
 import re
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from isal import igzip, isal_zlib
 
-from fastnb.io._request import BLOCK_BYTES, BLOCK_RECORDS, COLUMN_BYTES, MAX_RECORD_BYTES, OversizeRecord
+from fastnb.io._request import BLOCK_BYTES, BLOCK_RECORDS, COLUMNS_PER_BLOCK, MAX_RECORD_BYTES, OversizeRecord
 
 InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls it an instance
 HEAD_BYTES = 4096
@@ -35,8 +35,8 @@ class TextStream:
         has_more: Callable[[float], bool] | None = None,
         n_columns: int = 1,
     ) -> None:
-        self._block_bytes = max(BLOCK_BYTES, COLUMN_BYTES * n_columns)
-        self._file = decompressed(file)
+        self._block_bytes = BLOCK_BYTES * max(n_columns, COLUMNS_PER_BLOCK) // COLUMNS_PER_BLOCK
+        self._file = open_decompressed(file)
         self.is_packed = self._file is not file
         self._has_more = None if self.is_packed else has_more
         self._encoding = encoding
@@ -48,10 +48,16 @@ class TextStream:
         self.data = self.data.removeprefix(codecs.BOM_UTF8)
 
     def advance(self, n_used: int) -> None:
-        parts = [self._read(self._block_bytes)] if self._has_more is None else self._arrived(self._has_more)
+        """Drop the first `n_used` bytes of `data`, and append the next block."""
+        parts = (
+            [self._read(self._block_bytes)]
+            if self._has_more is None
+            else self._read_available_lines(self._has_more)
+        )
         self.data = b"".join([self.data[n_used:], *parts])
 
-    def _arrived(self, has_more: Callable[[float], bool]) -> list[bytes]:
+    def _read_available_lines(self, has_more: Callable[[float], bool]) -> list[bytes]:
+        """Read from a pipe until a block is full, or the writer pauses after some whole lines."""
         parts, self._unfinished_line, self.is_paused = [self._unfinished_line], b"", False
         pause = PAUSE_SECONDS if self.head else FIRST_PAUSE_SECONDS
         size, deadline = 0, None
@@ -67,6 +73,7 @@ class TextStream:
         return parts
 
     def _read(self, size: int) -> bytes:
+        """Read up to `size` bytes of the file, and return them as UTF-8."""
         try:
             block = self._file.read1(size) if self._has_more else self._file.read(size)
         except OSError as error:
@@ -83,7 +90,7 @@ class TextStream:
             raise ValueError(f"it is not {self._encoding}. Name its encoding with `encoding`.") from None
 
     def lines(self, with_bounds: bool) -> Iterator[tuple[int, list[bytes], np.ndarray]]:
-        """Runs of whole lines without their ends, each with the number of its first.
+        """Yield lists of whole lines without their ends, each list with the number of its first line.
 
         `with_bounds` adds where in `data` each line starts, and where the last one ends.
         A lone CR ends a line only in a file that starts with no LF in sight. Elsewhere it is text.
@@ -113,6 +120,7 @@ class TextStream:
 
 
 def _line_bounds(data: bytes, stop: int, ends_in_lf: bool) -> np.ndarray:
+    """Return the offset at which each line of `data[:stop]` starts, and that at which the last ends."""
     text = np.frombuffer(data, np.uint8, stop)
     is_end = text == ord("\n")
     if not ends_in_lf:
@@ -122,13 +130,15 @@ def _line_bounds(data: bytes, stop: int, ends_in_lf: bool) -> np.ndarray:
 
 
 def _split_at_lf(data: bytes) -> list[bytes]:
+    """Split bytes into lines at each LF, and strip the CRs before it."""
     lines = data.split(b"\n")
     if not lines[-1]:
         lines.pop()
     return [line.rstrip(b"\r") for line in lines] if b"\r" in data else lines
 
 
-def decompressed(file: io.BufferedReader) -> Any:
+def open_decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
+    """Return a stream that decompresses a gzip or Zstandard file, or else the file itself."""
     magic = file.peek(4)
     if magic.startswith(b"\x1f\x8b"):
         return igzip.IGzipFile(fileobj=file)
