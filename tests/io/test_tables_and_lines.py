@@ -121,13 +121,13 @@ def test_zstd_frames(read):
 
 
 def test_a_padded_header_does_not_widen_the_rows(read, monkeypatch):
-    sizes, well_formed = [], csv_reader._well_formed
+    sizes, well_formed = [], csv_reader._pad_rows
 
     def measured(*arguments):
         sizes.append(len(block := well_formed(*arguments)))
         return block
 
-    monkeypatch.setattr(csv_reader, "_well_formed", measured)
+    monkeypatch.setattr(csv_reader, "_pad_rows", measured)
     padding = "," * 16_382
     assert len(read(f"text,label{padding}\n" + "a,x\n" * 5000 + f"a,x{padding}z\n")) == 5001
     assert sum(sizes) < 2 * csv_reader.MAX_PADDING

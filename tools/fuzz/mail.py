@@ -4,7 +4,6 @@ from dataclasses import replace
 from email.message import EmailMessage
 
 from fastnb.io import Corpus, read_corpus
-from fastnb.io._corpus import reading_of
 from tools.fuzz.damage import damaged_bytes
 from tools.fuzz.readers import contents
 
@@ -68,7 +67,8 @@ def run(rng, folder):
         content = content.replace(b"; ", b"; " + rng.choice(PARAMETERS) % charset + b"; ")
     path = folder / "mail.eml"
     path.write_bytes(b"To: bo\n" + damaged_bytes(rng, content))
-    sources, request, _ = reading_of(read_corpus(path, label=None))
+    whole = read_corpus(path, label=None)
+    sources, request = whole.sources, whole.request
     request = replace(request, mail_headers=rng.choice(["filtered", "unfiltered"]))
     corpus = Corpus(sources, request, skip_bad_rows=True)
     texts, _ = contents(corpus)

@@ -11,7 +11,6 @@ from pyarrow import parquet
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._store.training_input import TrainingInput
 from fastnb.io import read_corpus
-from fastnb.io._corpus import send_bad_records, with_raw
 from tools.fuzz.damage import REFUSALS, damaged_bytes
 
 WORDS = ["card", "naïve", "今天", "🙂", "a,b", 'say "so"', "x;y", "back\\slash", "007", "null", "w" * 70]
@@ -96,8 +95,8 @@ def read_damaged(rng, path):
         corpus = with_model_defaults(corpus, some_model(rng))
     if rng.random() < 0.7:
         return list(corpus)
-    corpus = with_raw(corpus)
-    send_bad_records(corpus, lambda batch: bad.append(len(batch.raw)))
+    corpus = corpus.with_raw_records()
+    corpus.on_bad_records = lambda batch: bad.append(len(batch.raw))
     batches = list(corpus)
     assert sum(bad) == corpus.skipped, "a bad record was lost"
     return batches

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pyarrow as pa
 
-from fastnb.io._cleaning import cleaned
+from fastnb.io._cleaning import clean_records
 from fastnb.io._readers import text_stream
 from fastnb.io._readers.arrow import read_arrow
 from fastnb.io._readers.json import read_json
@@ -20,7 +20,7 @@ REQUEST = Request(("text",), "meta.label", (), None, None, True, "utf-8")
 def contents(runs):
     pairs, n_bad = [], 0
     for records in runs:
-        records, labels = cleaned(records, REQUEST)
+        records, labels = clean_records(records, REQUEST)
         n_bad += len(records.problems)
         if len(records.numbers):
             pairs += zip(strings(records.columns["text"]), strings(labels), strict=True)
