@@ -29,15 +29,7 @@ def connected(client: "Client | str | None") -> Iterator["Client"]:
             except ValueError:
                 raise ValueError("There is no Dask client. Pass one, or an address, as client.") from None
         elif isinstance(client, str):
-            try:
-                client = stack.enter_context(distributed.Client(client, set_as_default=False))
-            except (OSError, ValueError) as error:
-                cause = scrubbed(str(error), client)
-            # This is raised outside the handler, or it would carry the error that quotes the address.
-            if isinstance(client, str):
-                raise ConnectionError(
-                    f"Cannot reach a Dask scheduler at {without_secrets(client)!r}: {cause}"
-                )
+            client = stack.enter_context(_open_client(client))
         elif not isinstance(client, distributed.Client):
             raise TypeError(f"client must be a Dask Client or an address, not a {type(client).__name__}.")
         if not client.nthreads():
@@ -51,3 +43,15 @@ def connected(client: "Client | str | None") -> Iterator["Client"]:
             ) from None
         except CancelledError as error:
             raise ConnectionError(f"The job was cancelled, or the scheduler has gone: {error}") from None
+
+
+def _open_client(address: str) -> "Client":
+    """Connect to the scheduler at an address, or raise a ConnectionError that shows none of its secrets."""
+    import distributed
+
+    try:
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        cause = scrubbed(str(error), address)
+    # This is raised outside the handler, or it would carry the error that quotes the address.
+    raise ConnectionError(f"Cannot reach a Dask scheduler at {without_secrets(address)!r}: {cause}")

@@ -155,7 +155,7 @@ class _TextPredictionWriter(PredictionWriter):
         scores: Sequence[np.ndarray] = (),
         counts: np.ndarray | None = None,
     ) -> None:
-        cells: list[list[Sequence[str]]] = [[self._format_cells(as_list(column))] for column in kept]
+        cells: list[Sequence[Sequence[str]]] = [[self._format_cells(as_list(column))] for column in kept]
         if counts is None:
             for rank in range(classes.shape[1]):
                 cells.append([self._labels.take(classes[:, rank]).tolist()])

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 
@@ -54,7 +54,10 @@ def _write_parquet(file: IO[bytes], columns: Mapping[str, type], rows: Iterable[
     def record_batch(block: list[Row]) -> pa.RecordBatch:
         """Return a block of rows as an Arrow record batch."""
         cells = [([row[place] for row in block], kind) for place, kind in enumerate(columns.values())]
-        arrays = [strings(own) if kind is str else numbers(np.array(own, kind)) for own, kind in cells]
+        arrays = [
+            strings(cast("list[str | None]", own)) if kind is str else numbers(np.array(own, kind))
+            for own, kind in cells
+        ]
         return pa.RecordBatch.from_arrays(arrays, list(columns))
 
     with closing(ParquetWriter(file, record_batch([]).schema)) as writer:
