@@ -1,4 +1,4 @@
-"""The loops over rows: counting by class, log-probability accumulation and argmax."""
+"""The main loops over rows: counting by class, scoring, argmax and softmax."""
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t
@@ -17,14 +17,14 @@ cdef double UNDERFLOW = -746  # exp gives 0 from here down
 cdef size_t CACHED_BYTES = 1 << 22  # smaller sums stay in the CPU's cache
 
 
-# What one class has gathered: (feature, count) entries, in which a feature may repeat.
-cdef struct Run:
+# The sums of one class, as (feature, count) entries in which a feature may repeat.
+cdef struct ClassSums:
     Buffer ids, values
     Py_ssize_t size, compact_size
 
 
 cdef inline bint add_entry(double* total, double value) noexcept nogil:
-    """Returns whether the total was zero before."""
+    """Add `value` to a total, and return whether the total was zero before."""
     cdef int64_t before
     memcpy(&before, total, 8)
     total[0] += value
@@ -34,7 +34,10 @@ cdef inline bint add_entry(double* total, double value) noexcept nogil:
 cdef inline Py_ssize_t add_row(
     Row row, double weight, double* sums, bint lists, int32_t* touched
 ) noexcept nogil:
-    """Returns how many of the row's sums were zero before. With `lists`, their features go to `touched`."""
+    """Add a weighted row to the dense `sums`, and return how many of its sums were zero before.
+
+    With `lists`, the features of those sums are written to `touched`.
+    """
     cdef Py_ssize_t i, k, block, n_touched = 0
     cdef int32_t feature
     for block in range(row.size // 8):
@@ -54,7 +57,7 @@ cdef inline Py_ssize_t add_row(
 
 
 cdef class ClassCounter:
-    """Sums rows by class, in memory that follows the (class, feature) pairs seen.
+    """An accumulator that sums rows by class, in memory that grows with the (class, feature) pairs seen.
 
     Only the current class has a dense vector of sums, so it is fastest on rows grouped by class.
     """
@@ -74,13 +77,17 @@ cdef class ClassCounter:
         free(self._sums.data)
         free(self._touched.data)
 
-    cdef inline Run* run(self, Py_ssize_t label) noexcept nogil:
-        return <Run*>self._runs.data + label
+    cdef inline ClassSums* run(self, Py_ssize_t label) noexcept nogil:
+        """Return the sparse sums that are stored for one class."""
+        return <ClassSums*>self._runs.data + label
 
     def add(
         self, RowReader reader, const int64_t[::1] rows, const int32_t[::1] labels, const double[::1] weights
     ):
-        """Add the given rows. `labels` and `weights` (or None) have an item for each row of the reader."""
+        """Add each of the given rows to the sums of its class.
+
+        `labels` and `weights` (or None) have an item for each row of the reader.
+        """
         cdef bint weighted = weights is not None
         cdef Py_ssize_t i, index
         cdef double weight
@@ -93,7 +100,7 @@ cdef class ClassCounter:
                 weight = weights[index] if weighted else 1
                 row = reader.read(index)
                 if i + 1 < rows.shape[0]:
-                    reader.expect(rows[i + 1])
+                    reader.prefetch_row(rows[i + 1])
                 if labels[index] != self._current or self._n_classes == 0:
                     self.switch_to(labels[index])
                 reserve_zeroed(&self._sums, reader.n_features * sizeof(double))
@@ -103,6 +110,7 @@ cdef class ClassCounter:
                 self.accumulate(row, weight)
 
     cdef int accumulate(self, const Row* row, double weight) except -1 nogil:
+        """Add one weighted row to the current class's dense sums."""
         cdef int32_t* touched
         cdef Py_ssize_t i
         for i in range(row.size if self._sums.capacity > CACHED_BYTES else 0):
@@ -117,18 +125,19 @@ cdef class ClassCounter:
         return 0
 
     cdef int switch_to(self, Py_ssize_t label) except -1 nogil:
+        """Store the current class's sums, and make `label` the class that rows are added to."""
         self.flush()
         if label >= self._n_classes:
-            reserve_zeroed(&self._runs, (label + 1) * sizeof(Run))
+            reserve_zeroed(&self._runs, (label + 1) * sizeof(ClassSums))
             self._n_classes = label + 1
         self._current = label
         return 0
 
     cdef int flush(self) except -1 nogil:
-        """Move the dense sums to the current class's run, and compact the run each time it doubles."""
+        """Move the dense sums to the current class's sparse list, and merge repeats when it doubles."""
         if self._n_touched == 0:
             return 0
-        cdef Run* run = self.run(self._current)
+        cdef ClassSums* run = self.run(self._current)
         cdef bint compact = run.size + self._n_touched > 2 * run.compact_size
         cdef Row held = Row(<int32_t*>run.ids.data, <double*>run.values.data, run.size, Upcoming(0, 0, 0, 0))
         if compact:
@@ -161,14 +170,14 @@ cdef class ClassCounter:
         return 0
 
     def n_entries(self):
-        """How many sums are held. A (class, feature) pair may have more than one."""
+        """Return the number of sums that are held. A (class, feature) pair may have more than one."""
         cdef Py_ssize_t c, total = self._n_touched
         for c in range(self._n_classes):
             total += self.run(c).size
         return total
 
     def drain(self):
-        """Hand over the counts as (entries per class, features, values), and start again from zero."""
+        """Return the sums as (entries per class, features, values), and reset the counter to zero."""
         with nogil:
             self.flush()
         cdef int64_t[::1] sizes = np.empty(self._n_classes, np.int64)
@@ -178,7 +187,7 @@ cdef class ClassCounter:
             total += sizes[c]
         cdef int32_t[::1] ids = np.empty(total, np.int32)
         cdef double[::1] values = np.empty(total)
-        cdef Run* run
+        cdef ClassSums* run
         total = 0
         with nogil:
             for c in range(self._n_classes):
@@ -189,11 +198,15 @@ cdef class ClassCounter:
                 total += run.size
                 free(run.ids.data)
                 free(run.values.data)
-                run[0] = Run(Buffer(NULL, 0), Buffer(NULL, 0), 0, 0)
+                run[0] = ClassSums(Buffer(NULL, 0), Buffer(NULL, 0), 0, 0)
         return sizes.base, ids.base, values.base
 
 
-cdef double* scratch_for(RowReader reader, Scorer scorer, Py_ssize_t stop) except NULL:
+cdef double* allocate_scores(RowReader reader, Scorer scorer, Py_ssize_t stop) except NULL:
+    """Check that the rows fit the scorer, and return zeroed memory for one row's scores.
+
+    The caller frees it.
+    """
     if reader.n_features != scorer.n_features or stop > reader.n_rows:
         raise ValueError("The rows do not fit the scorer.")
     cdef double* scratch = <double*>calloc(2 * scorer.width + 4, sizeof(double))
@@ -206,13 +219,13 @@ def score_rows(RowReader reader, Scorer scorer, Py_ssize_t start, double[:, ::1]
     """Write the joint log-probabilities of the rows from `start` on."""
     cdef Py_ssize_t i
     cdef Row* row
-    cdef double* scores = scratch_for(reader, scorer, start + out.shape[0])
+    cdef double* scores = allocate_scores(reader, scorer, start + out.shape[0])
     try:
         with nogil:
             for i in range(out.shape[0]):
                 row = reader.read(start + i)
                 if i + 1 < out.shape[0]:
-                    reader.expect(start + i + 1)
+                    reader.prefetch_row(start + i + 1)
                 scorer.score(row, scores)
                 memcpy(&out[i, 0], scores, scorer.n_classes * sizeof(double))
     finally:
@@ -220,17 +233,20 @@ def score_rows(RowReader reader, Scorer scorer, Py_ssize_t start, double[:, ::1]
 
 
 def classify_rows(RowReader reader, Scorer scorer, Py_ssize_t start, int64_t[::1] out, int64_t fallback):
-    """Write the best class of the rows from `start` on. Returns how many had none and got `fallback`."""
+    """Write the best class of each row from `start` on to `out`.
+
+    Return the number of rows that had no possible class, and got `fallback`.
+    """
     cdef Py_ssize_t i, best, n_impossible = 0
     cdef Row* row
-    cdef double* scores = scratch_for(reader, scorer, start + out.shape[0])
+    cdef double* scores = allocate_scores(reader, scorer, start + out.shape[0])
     try:
         with nogil:
             for i in range(out.shape[0]):
                 row = reader.read_unsummed(start + i) if scorer.has_shortcut else reader.read(start + i)
                 if i + 1 < out.shape[0] and not row.upcoming.ids:
-                    reader.expect(start + i + 1)
-                best = scorer.clear_best(row, scores)
+                    reader.prefetch_row(start + i + 1)
+                best = scorer.certain_best(row, scores)
                 if best < 0:
                     scorer.score(reader.read(start + i) if scorer.has_shortcut else row, scores)
                     best = argmax(scores, scorer.n_classes)
@@ -242,7 +258,10 @@ def classify_rows(RowReader reader, Scorer scorer, Py_ssize_t start, int64_t[::1
 
 
 def normalize_rows(double[:, ::1] scores, const double[::1] log_prior, bint as_log):
-    """Turn joint scores into posteriors, in place. Returns how many rows fell back on the prior."""
+    """Turn joint log-probabilities into posteriors by the softmax, in place.
+
+    Return the number of rows that had no possible class, and got the prior.
+    """
     cdef Py_ssize_t i, c, n_classes = scores.shape[1], n_impossible = 0
     cdef double total
     cdef double* row

@@ -1,1 +1,1 @@
-"""Compiled building blocks: row readers, the tokenizer, the vocabulary and scorers."""
+"""The compiled building blocks: row readers, the tokenizer, the vocabulary and scorers."""

@@ -14,12 +14,14 @@ cdef struct Buffer:
 
 
 cdef inline int out_of_memory() except -1 nogil:
+    """Raise MemoryError from code that does not hold the GIL."""
     with gil:
         raise MemoryError()
 
 
 cdef inline void* reserve(Buffer* buffer, size_t size) except NULL nogil:
-    """Make room for `size` bytes, keeping the contents. The memory may move."""
+    """Enlarge a buffer to at least `size` bytes, keeping its contents, and return its possibly new address.
+    """
     cdef void* moved
     if size >= buffer.capacity:
         size = max(size + 64, 2 * buffer.capacity)
@@ -33,7 +35,7 @@ cdef inline void* reserve(Buffer* buffer, size_t size) except NULL nogil:
 
 
 cdef inline void* reserve_zeroed(Buffer* buffer, size_t size) except NULL nogil:
-    """Like `reserve`, with any new room set to zero."""
+    """Enlarge a buffer to at least `size` bytes, with the new bytes set to zero, and return its address."""
     cdef size_t before = buffer.capacity
     if size >= before:
         reserve(buffer, size)

@@ -23,4 +23,4 @@ cdef class RowReader:
     cdef int make_room(self, Py_ssize_t size) except -1 nogil
     cdef Row* read(self, Py_ssize_t index) except NULL nogil
     cdef Row* read_unsummed(self, Py_ssize_t index) except NULL nogil
-    cdef void expect(self, Py_ssize_t index) noexcept nogil
+    cdef void prefetch_row(self, Py_ssize_t index) noexcept nogil

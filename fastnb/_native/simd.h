@@ -1,4 +1,4 @@
-/* The loops that use vector instructions. Each has a portable twin that gives the same bits. */
+/* The loops that use vector instructions. Each has a portable version that gives the same bits. */
 #ifndef FASTNB_SIMD_H
 #define FASTNB_SIMD_H
 
@@ -34,8 +34,9 @@ typedef struct {
         fnb_prefetch_once((const void *)((upcoming).values + (uintptr_t)((entry) * (upcoming).value_size))); \
     } while (0)
 
-/* The same over a 16-bit table, in float32. `width` is a multiple of 8, and rows are `stride` apart.
- * Fetches as many upcoming entries as it adds, so that the wait for them overlaps with the work. */
+/* Does what fnb_add_rows does, over a 16-bit table and in float32. `width` is a multiple of 8, and rows
+ * are `stride` apart. It prefetches as many upcoming entries as it adds, so that the wait for them
+ * overlaps with the work. */
 #define fnb_add_narrow_rows(avx2, ...) FNB_CHOOSE(avx2, fnb_add_narrow_rows, __VA_ARGS__)
 
 #define FNB_ROWS_AHEAD 12

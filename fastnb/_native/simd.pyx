@@ -12,4 +12,5 @@ cdef bint _avx2 = _requested != "portable" and cpu_has_avx2()
 
 
 cdef bint use_avx2() noexcept nogil:
+    """Return whether the kernels should use their AVX2 versions."""
     return _avx2

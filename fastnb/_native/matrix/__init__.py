@@ -1,1 +1,1 @@
-"""Compiled: reading matrices, and arithmetic on sparse counts."""
+"""The compiled code for reading matrices, and for arithmetic on sparse counts."""

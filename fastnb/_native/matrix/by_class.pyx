@@ -1,4 +1,4 @@
-"""Arithmetic on (word, class) pairs by their class. NumPy would first copy the classes to 64 bits."""
+"""Does arithmetic on (word, class) pairs by class. NumPy would first copy the classes to 64 bits."""
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, uint32_t
@@ -12,6 +12,7 @@ cdef double ALL_WHOLE = 2.0 ** 52  # from here up float64 has no fractions, so a
 
 
 cdef int check_classes(const int32_t[::1] classes, Py_ssize_t n_pairs, Py_ssize_t n_classes) except -1:
+    """Raise ValueError unless there are `n_pairs` class indices, all from 0 to below `n_classes`."""
     cdef uint32_t bad = 0, last = <uint32_t>(n_classes - 1)
     cdef Py_ssize_t i
     for i in range(classes.shape[0]):
@@ -22,6 +23,7 @@ cdef int check_classes(const int32_t[::1] classes, Py_ssize_t n_pairs, Py_ssize_
 
 
 def sum_by_class(const double[::1] values, const int32_t[::1] classes, Py_ssize_t n_classes):
+    """Return the sum of the values of each class."""
     cdef double[::1] sums = np.zeros(n_classes)
     cdef Py_ssize_t i
     check_classes(classes, values.shape[0], n_classes)
@@ -36,7 +38,10 @@ def sum_by_class(const double[::1] values, const int32_t[::1] classes, Py_ssize_
 
 
 cdef sum_whole(const double[::1] values, const int32_t[::1] classes, Py_ssize_t n_classes):
-    """Whole counts add up exactly in any order, so sums need not wait for each other. Else None."""
+    """Return the sum of the values of each class, or None unless they are whole numbers with exact sums.
+
+    Such sums are the same in any order, so several can run in parallel.
+    """
     cdef double[:, ::1] lanes = np.zeros((n_classes, LANES))
     cdef double* sums = &lanes[0, 0]
     cdef Py_ssize_t i
@@ -52,7 +57,10 @@ cdef sum_whole(const double[::1] values, const int32_t[::1] classes, Py_ssize_t 
 
 
 def log_shares(const double[::1] values, const int32_t[::1] classes, double added, const double[::1] totals):
-    """log((value + added) / its class's total). Most values are small whole numbers, and are looked up."""
+    """Return log((value + added) / the total of its class) for each value.
+
+    Most values are small whole numbers, whose logarithms are looked up.
+    """
     check_classes(classes, values.shape[0], totals.shape[0])
     cdef Py_ssize_t i, c, n, n_listed = min(values.shape[0] // (8 * totals.shape[0] + 1), MOST_LISTED)
     cdef double[::1] logs = np.empty(values.shape[0])
@@ -72,7 +80,7 @@ def log_shares(const double[::1] values, const int32_t[::1] classes, double adde
 
 
 def divide_by_class(double[::1] values, const int32_t[::1] classes, const double[::1] divisors):
-    """In place."""
+    """Divide each value by the divisor of its class, in place."""
     cdef Py_ssize_t i
     check_classes(classes, values.shape[0], divisors.shape[0])
     with nogil:

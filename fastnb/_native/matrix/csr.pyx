@@ -30,6 +30,7 @@ cdef struct Entry:
 cdef void sort_by_digit(
     const Entry* entries, Py_ssize_t size, int shift, int bits, Entry* out
 ) noexcept nogil:
+    """Copy the entries to `out` in stable order of `bits` bits of their ids, as one pass of a radix sort."""
     cdef uint32_t[1 << RADIX_BITS] starts
     cdef uint32_t digit, mask = (1 << bits) - 1, total = 0
     cdef Py_ssize_t i
@@ -48,7 +49,9 @@ def sort_rows(
     const int64_t[::1] sizes, const int32_t[::1] ids, const double[::1] values, const int32_t[::1] columns,
     int32_t[::1] indices, Count[::1] data,
 ):
-    """Copy a block of rows with whole values, each in order of column. Without `columns`, an id is one.
+    """Copy a block of sparse rows of counts to `indices` and `data`, with each row sorted by column.
+
+    `columns` maps ids to columns. If it is None, the ids are the columns.
 
     A radix sort of the whole block is followed by a stable pass that deals the entries back to their rows.
     """
@@ -90,7 +93,7 @@ def sort_rows(
 
 
 def column_sizes(const Index[::1] indices, Py_ssize_t n_columns):
-    """The number of entries in each column. `np.bincount` would first copy the indices to 64 bits."""
+    """Return the number of entries in each column. `np.bincount` would first copy the indices to 64 bits."""
     cdef int64_t[::1] sizes = np.zeros(n_columns, np.int64)
     cdef Py_ssize_t i
     with nogil:

@@ -35,6 +35,8 @@ cdef enum:
 
 
 cdef class MatrixReader(RowReader):
+    """The base class of the readers of dense and CSR matrices, which checks their values."""
+
     cdef const unsigned char[::1] _data
     cdef ValueType _type
     cdef Py_ssize_t _item_size
@@ -51,17 +53,19 @@ cdef class MatrixReader(RowReader):
         self._owner = owner
 
     def reading(self, meaning, double threshold):
-        """Read the values as one of MEANINGS."""
+        """Set which of MEANINGS the values have, and so how they are checked or binarized; return the reader.
+        """
         self._meaning = MEANINGS.index(meaning)
         self._threshold = threshold
         return self
 
     cdef bint load_values(self, Py_ssize_t start) noexcept nogil:
+        """Copy the row's values from entry `start` on, and return whether all are finite and positive."""
         cdef const void* source = &self._data[start * self._item_size]
         return copy_values(use_avx2(), source, self._type, self.row.size, self.row.values)
 
     cdef int apply_meaning(self) except -1 nogil:
-        """Refuse values that cannot have the reader's meaning, apply the threshold and drop the zeros."""
+        """Check the row's values against their allowed range, binarize them if asked, and drop the zeros."""
         cdef Row row = self.row
         cdef Py_ssize_t i, kept = 0
         cdef bint is_binary = self._meaning == BINARY
@@ -71,14 +75,15 @@ cdef class MatrixReader(RowReader):
         for i in range(row.size):
             value = row.values[i]
             if not low <= value <= high:
-                self.refuse(value)
+                self.refuse_value(value)
             row.ids[kept] = row.ids[i]
             row.values[kept] = 1 if is_binary else value
             kept += value > threshold if is_binary else value != 0
         self.row.size = kept
         return 0
 
-    cdef int refuse(self, double value) except -1 with gil:
+    cdef int refuse_value(self, double value) except -1 with gil:
+        """Raise the ValueError that says why this value of X is not allowed."""
         if isnan(value):
             raise ValueError(f"Input X contains NaN.\n{self._owner} does not accept missing values.")
         if isinf(value):
@@ -89,10 +94,13 @@ cdef class MatrixReader(RowReader):
 
 
 cdef class DenseReader(MatrixReader):
+    """A reader of the rows of a dense array."""
+
     def __init__(self, array, str owner):
         super().__init__(array.reshape(-1), array.shape[0], array.shape[1], owner)
 
     cdef Row* read(self, Py_ssize_t index) except NULL nogil:
+        """Return the non-zero values of row `index`, after checking them."""
         cdef Py_ssize_t i
         self.make_room(self.n_features)
         self.row.size = self.n_features
@@ -104,6 +112,8 @@ cdef class DenseReader(MatrixReader):
 
 
 cdef class CsrReader(MatrixReader):
+    """A reader of the rows of a CSR matrix."""
+
     cdef const int64_t[::1] _indptr
     cdef const unsigned char[::1] _indices
     cdef Py_ssize_t _index_size, _n_stored, _last_read
@@ -121,6 +131,7 @@ cdef class CsrReader(MatrixReader):
         free(self._positions.data)
 
     cdef Row* read(self, Py_ssize_t index) except NULL nogil:
+        """Return row `index` of the CSR matrix, after checking its indices and values."""
         cdef int64_t start = self._indptr[index], stop = self._indptr[index + 1]
         if not 0 <= start <= stop <= self._n_stored:
             with gil:
@@ -150,13 +161,15 @@ cdef class CsrReader(MatrixReader):
         return &self.row
 
     cdef inline void set_upcoming(self, int64_t entry) noexcept nogil:
+        """Record the addresses of stored entry `entry`, which kernels prefetch while they work on the row."""
         self.row.upcoming = Upcoming(
             <uintptr_t>&self._indices[0] + entry * self._index_size,
             <uintptr_t>&self._data[0] + entry * self._item_size,
             self._index_size, self._item_size,
         )
 
-    cdef void expect(self, Py_ssize_t index) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t index) noexcept nogil:
+        """Start to load row `index` into the CPU's cache."""
         cdef int64_t start = self._indptr[index], stop = self._indptr[index + 1]
         if not 0 <= start < stop <= self._n_stored:
             return
@@ -168,10 +181,12 @@ cdef class CsrReader(MatrixReader):
             prefetch_range(&self._data[start * self._item_size], (stop - start) * self._item_size)
 
     cdef bint load_ids(self, Py_ssize_t start) noexcept nogil:
+        """Copy the row's column indices from entry `start` on, and return whether all are in range."""
         cdef const void* source = &self._indices[start * self._index_size]
         return copy_ids(use_avx2(), source, self._index_size, self.row.size, self.n_features, self.row.ids)
 
     cdef bint has_negative(self) noexcept nogil:
+        """Return whether the current row has a negative value."""
         cdef Py_ssize_t i
         for i in range(self.row.size):
             if self.row.values[i] < 0:
@@ -179,6 +194,7 @@ cdef class CsrReader(MatrixReader):
         return False
 
     cdef bint is_sorted(self) noexcept nogil:
+        """Return whether the current row's column indices strictly ascend."""
         cdef const int32_t* ids = self.row.ids
         cdef Py_ssize_t i
         cdef int32_t rises = -1
@@ -187,13 +203,17 @@ cdef class CsrReader(MatrixReader):
         return rises < 0
 
     cdef void set_to_ones(self) noexcept nogil:
+        """Set every value of the current row to 1."""
         cdef Row row = self.row
         cdef Py_ssize_t i
         for i in range(row.size):
             row.values[i] = 1
 
     cdef int has_duplicates(self) except -1 nogil:
-        """One bit for each feature stays in the CPU's cache, where the positions below do not."""
+        """Return whether a column occurs more than once in the current row.
+
+        It uses one bit for each feature, which stays in the CPU's cache where a table of positions does not.
+        """
         cdef uint8_t* marks = <uint8_t*>reserve_zeroed(&self._marks, self.n_features // 8 + 1)
         cdef Row row = self.row
         cdef Py_ssize_t i
@@ -207,6 +227,7 @@ cdef class CsrReader(MatrixReader):
         return repeated != 0
 
     cdef int sum_duplicates(self) except -1 nogil:
+        """Merge the current row's entries of the same column, by adding their values."""
         # Positions left by earlier rows fail the test below, so they never need clearing.
         cdef int32_t* positions = <int32_t*>reserve_zeroed(&self._positions, self.n_features * 4)
         cdef Row row = self.row
@@ -227,6 +248,7 @@ cdef class CsrReader(MatrixReader):
 
 
 cdef inline void prefetch_range(const unsigned char* start, Py_ssize_t size) noexcept nogil:
+    """Start to load `size` bytes that will be read only once into the CPU's cache."""
     cdef Py_ssize_t offset
     for offset in range(0, size, 64):
         prefetch_once(start + offset)

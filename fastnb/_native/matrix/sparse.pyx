@@ -13,7 +13,7 @@ cdef enum:
     AHEAD = 16
 
 
-cdef struct Run:
+cdef struct ClassSums:
     int32_t label
     const int32_t* features
     const double* counts
@@ -21,7 +21,9 @@ cdef struct Run:
 
 
 cdef class Transposer:
-    """Turns (class, features, counts) runs, in class order, into a table. Repeated pairs are summed in order.
+    """A builder that turns counts listed by class into a sparse table ordered by feature.
+
+    Its input is (class, features, counts) runs in class order. Repeated pairs are summed in order.
 
     Group g is the runs from `bounds[g]` to `bounds[g + 1]`, and no class is in two groups. Call `count` for
     each group, `allot`, `deal` for each group, and `table`. Groups may be worked on at the same time.
@@ -38,12 +40,12 @@ cdef class Transposer:
     cdef double[::1] _values
 
     def __init__(self, list runs, list bounds, Py_ssize_t n_features):
-        cdef Run* run = <Run*>reserve(&self._runs, len(runs) * sizeof(Run))
+        cdef ClassSums* run = <ClassSums*>reserve(&self._runs, len(runs) * sizeof(ClassSums))
         cdef const int32_t[::1] features
         cdef const double[::1] counts
         cdef Py_ssize_t n_entries = 0
         for label, features, counts in runs:
-            run[0] = Run(label, NULL, NULL, features.shape[0])
+            run[0] = ClassSums(label, NULL, NULL, features.shape[0])
             if run.size:
                 run.features, run.counts = &features[0], &counts[0]
             n_entries += run.size
@@ -58,18 +60,20 @@ cdef class Transposer:
         free(self._runs.data)
 
     cdef int64_t* cursors_of(self, Py_ssize_t group) except NULL:
+        """Return one group's array of write positions, which has an item for each feature."""
         cdef int64_t[::1] cursors = self._cursors[group]
         return &cursors[0] + 1
 
     def count(self, Py_ssize_t group):
+        """Count, for each feature, the classes of one group in which it occurs."""
         cdef int64_t* cursors = self.cursors_of(group)
         cdef Py_ssize_t r, i, first = self._bounds[group], stop = self._bounds[group + 1]
         cdef int64_t cursor, tag, one = <int64_t>1 << self._shift
-        cdef Run run
+        cdef ClassSums run
         with nogil:
             memset(cursors - 1, 0, (self._n_features + 1) * sizeof(int64_t))
             for r in range(first, stop):
-                run = (<Run*>self._runs.data)[r]
+                run = (<ClassSums*>self._runs.data)[r]
                 tag = <int64_t>run.label + 1
                 for i in range(run.size):
                     prefetch(cursors + run.features[min(i + 2 * AHEAD, run.size - 1)])
@@ -77,7 +81,7 @@ cdef class Transposer:
                     cursors[run.features[i]] = (cursor & -one) + one * (cursor & (one - 1) != tag) + tag
 
     def allot(self):
-        """Turn the numbers of pairs into the places where each group's pairs of each feature start."""
+        """Allocate the table, and work out where each group's pairs of each feature start in it."""
         cdef Py_ssize_t g, feature, n_groups = len(self._cursors)
         cdef int64_t size, start = 0, counted = -(<int64_t>1 << self._shift)
         cdef Buffer rows = Buffer(NULL, 0)
@@ -95,6 +99,7 @@ cdef class Transposer:
         self._values = np.empty(start >> self._shift)
 
     def deal(self, Py_ssize_t group):
+        """Write one group's counts into their positions in the table."""
         if self._values.shape[0] == 0:
             return
         cdef int64_t* cursors = self.cursors_of(group)
@@ -103,10 +108,10 @@ cdef class Transposer:
         cdef Py_ssize_t r, i, place, first = self._bounds[group], stop = self._bounds[group + 1]
         cdef int shift = self._shift
         cdef int64_t cursor, tag, one = <int64_t>1 << shift
-        cdef Run run
+        cdef ClassSums run
         with nogil:
             for r in range(first, stop):
-                run = (<Run*>self._runs.data)[r]
+                run = (<ClassSums*>self._runs.data)[r]
                 tag = <int64_t>run.label + 1
                 for i in range(run.size):
                     if i + 2 * AHEAD < run.size:
@@ -123,13 +128,16 @@ cdef class Transposer:
                         cursors[run.features[i]] = (place + 1) << shift | tag
 
     def table(self):
-        """Where the last group's pairs of a feature end, the next feature starts."""
+        """Return the finished table as (indptr, classes, values).
+
+        A feature starts where the last group's pairs of the previous feature end.
+        """
         indptr = self._cursors.pop()
         indptr >>= self._shift
         return indptr, self._classes.base, self._values.base
 
 
-cdef struct Addend:
+cdef struct TableView:
     const int64_t* indptr
     const int32_t* classes
     const double* values
@@ -138,7 +146,10 @@ cdef struct Addend:
 
 
 cdef class Aligned:
-    """A count table as seen from a larger one: for each feature there, its row here or -1."""
+    """A table of counts, with the mapping of its features and classes into those of a larger table.
+
+    `rows` has, for each feature of the larger table, its row here or -1.
+    """
 
     cdef const int64_t[::1] indptr
     cdef const int32_t[::1] classes, rows, new_classes
@@ -148,26 +159,30 @@ cdef class Aligned:
         self.indptr, self.classes, self.values = counts.indptr, counts.classes, counts.values
         self.rows, self.new_classes = rows, new_classes
 
-    cdef Addend pointers(self):
-        cdef Addend addend = Addend(&self.indptr[0], NULL, NULL, NULL, NULL)
+    cdef TableView pointers(self):
+        """Return pointers to the table's arrays, for nogil code."""
+        cdef TableView view = TableView(&self.indptr[0], NULL, NULL, NULL, NULL)
         if self.rows.shape[0]:
-            addend.rows = &self.rows[0]
+            view.rows = &self.rows[0]
         if self.values.shape[0]:
-            addend.classes, addend.values = &self.classes[0], &self.values[0]
-            addend.new_classes = &self.new_classes[0]
-        return addend
+            view.classes, view.values = &self.classes[0], &self.values[0]
+            view.new_classes = &self.new_classes[0]
+        return view
 
 
-# Written with a mask, which the compiler does not turn into a branch.
-cdef inline Py_ssize_t at_least_0(Py_ssize_t index) noexcept nogil:
+cdef inline Py_ssize_t clip_to_zero(Py_ssize_t index) noexcept nogil:
+    """Return max(index, 0), by a mask that the compiler does not turn into a branch."""
     return index & ~(index >> 63)
 
 
 def add_pairs(Aligned left_table, Aligned right_table):
-    """The sum of two tables, pair by pair. `new_classes` must keep each table's classes in order."""
+    """Return the sum of two sparse tables of counts, as (indptr, classes, values).
+
+    `new_classes` must keep each table's classes in order.
+    """
     cdef Py_ssize_t n_left = left_table.values.shape[0], n_right = right_table.values.shape[0]
     cdef Py_ssize_t n_features = left_table.rows.shape[0]
-    cdef Addend left = left_table.pointers(), right = right_table.pointers()
+    cdef TableView left = left_table.pointers(), right = right_table.pointers()
     cdef int64_t[::1] indptr = np.empty(n_features + 1, np.int64)
     cdef int32_t[::1] classes = np.empty(n_left + n_right + 2, np.int32)
     cdef double[::1] values = np.empty(n_left + n_right + 2)
@@ -180,8 +195,8 @@ def add_pairs(Aligned left_table, Aligned right_table):
         indptr[0] = 0
         for feature in range(n_features):
             # A row of -1 runs from indptr[0] to indptr[0].
-            i, i_stop = left.indptr[at_least_0(left.rows[feature])], left.indptr[left.rows[feature] + 1]
-            j, j_stop = right.indptr[at_least_0(right.rows[feature])], right.indptr[right.rows[feature] + 1]
+            i, i_stop = left.indptr[clip_to_zero(left.rows[feature])], left.indptr[left.rows[feature] + 1]
+            j, j_stop = right.indptr[clip_to_zero(right.rows[feature])], right.indptr[right.rows[feature] + 1]
             in_left, in_right = i_stop - i, j_stop - j
             if (in_left | in_right) <= 1 and i < n_left and j < n_right:
                 # Most features have at most one pair a side. Spare places are written too, and not kept:
@@ -216,7 +231,7 @@ def add_picked(
     const int64_t[::1] left, const int32_t[::1] left_ids,
     const int64_t[::1] right, const int32_t[::1] right_ids,
 ):
-    """left[left_ids] + right[right_ids], where an id of -1 picks 0."""
+    """Return left[left_ids] + right[right_ids], where an id of -1 stands for 0."""
     cdef int64_t[::1] sums = np.empty(left_ids.shape[0], np.int64)
     cdef int64_t nothing = 0
     cdef const int64_t* left_values = &left[0] if left.shape[0] else &nothing
@@ -224,9 +239,12 @@ def add_picked(
     cdef Py_ssize_t i
     with nogil:
         for i in range(sums.shape[0]):
-            sums[i] = <int64_t>(picked(left_values, left_ids[i]) + picked(right_values, right_ids[i]))
+            sums[i] = <int64_t>(
+                item_or_zero(left_values, left_ids[i]) + item_or_zero(right_values, right_ids[i])
+            )
     return sums.base
 
 
-cdef inline uint64_t picked(const int64_t* values, int32_t index) noexcept nogil:
-    return values[at_least_0(index)] & -<int64_t>(index >= 0)
+cdef inline uint64_t item_or_zero(const int64_t* values, int32_t index) noexcept nogil:
+    """Return values[index], or 0 if the index is -1, without a branch."""
+    return values[clip_to_zero(index)] & -<int64_t>(index >= 0)

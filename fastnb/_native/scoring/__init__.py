@@ -1,1 +1,1 @@
-"""Compiled: the scorers."""
+"""The compiled scorers, which turn a row into a score for each class."""

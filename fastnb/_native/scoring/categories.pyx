@@ -24,9 +24,10 @@ cdef enum CodeType:
 
 
 cdef class CategoryReader(RowReader):
-    """Code `k` of column `j` becomes the id `offsets[j] + k`, with the value 1.
+    """A reader that turns rows of category codes into one-hot rows.
 
-    `refuse(row, column)` must raise the error for a value that is neither a known code nor skipped.
+    Code `k` of column `j` becomes the id `offsets[j] + k`, with the value 1. `refuse(row, column)` must raise
+    the error for a value that is neither a known code nor skipped.
     """
 
     cdef const unsigned char[:, ::1] _data
@@ -52,6 +53,7 @@ cdef class CategoryReader(RowReader):
             self.row.values[column] = 1
 
     cdef Row* read(self, Py_ssize_t index) except NULL nogil:
+        """Return row `index` with one entry for each known category code."""
         cdef const void* source = &self._data[index, 0]
         if self._type == FLOAT64:
             self.row.size = read_codes(self, <const double*>source, index)
@@ -67,13 +69,14 @@ cdef class CategoryReader(RowReader):
             self.row.size = read_codes(self, <const uint8_t*>source, index)
         return &self.row
 
-    cdef void expect(self, Py_ssize_t index) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t index) noexcept nogil:
+        """Start to load row `index` into the CPU's cache."""
         cdef Py_ssize_t offset
         for offset in range(0, min(self._data.shape[1], 1024), 64):
             prefetch(&self._data[index, offset])
 
-    cdef int skip(self, double value, Py_ssize_t index, Py_ssize_t column) except -1 nogil:
-        """Let a value that is no known code drop out of its row, or refuse it."""
+    cdef int skip_or_refuse(self, double value, Py_ssize_t index, Py_ssize_t column) except -1 nogil:
+        """Skip a value that is not a known code, if the settings allow that, and otherwise raise an error."""
         cdef bint is_whole = not (isnan(value) or isinf(value)) and value == floor(value)
         if not (is_whole and (self._skip_missing if value < 0 else self._skip_unknown)):
             with gil:
@@ -84,6 +87,7 @@ cdef class CategoryReader(RowReader):
 cdef inline Py_ssize_t read_codes(
     CategoryReader reader, const code_t* codes, Py_ssize_t index
 ) except -1 nogil:
+    """Write the one-hot ids of a row's codes to the reader's row, and return their number."""
     cdef const int64_t* offsets = &reader._offsets[0]
     cdef int32_t* ids = reader.row.ids
     cdef Py_ssize_t column, size = 0
@@ -100,12 +104,15 @@ cdef inline Py_ssize_t read_codes(
             ids[size] = <int32_t>(offsets[column] + code)
             size += 1
         else:
-            reader.skip(<double>value, index, column)
+            reader.skip_or_refuse(<double>value, index, column)
     return size
 
 
 cdef class CategoryScorer(LinearScorer):
-    """For tables too large to hold. Each column is smoothed alone, so it has class terms of its own."""
+    """A scorer for categorical models whose dense table of weights would be too large.
+
+    Each column is smoothed separately, so it has class terms of its own.
+    """
 
     cdef const double[:, ::1] _class_terms
     cdef const int32_t[::1] _columns
@@ -115,7 +122,8 @@ cdef class CategoryScorer(LinearScorer):
         self._class_terms = class_terms
         self._columns = columns
 
-    cdef void expand(self, Py_ssize_t feature, double* weights) noexcept nogil:
+    cdef void write_weights(self, Py_ssize_t feature, double* weights) noexcept nogil:
+        """Write the weight of one category in every class to `weights`."""
         cdef const double* class_term = &self._class_terms[self._columns[feature], 0]
         cdef Py_ssize_t c, pair
         for c in range(self.n_classes):

@@ -1,4 +1,4 @@
-/* The Gaussian model's inner loops. Each has a portable twin that gives the same bits. */
+/* The Gaussian model's inner loops. Each has a portable version that gives the same bits. */
 #ifndef FASTNB_GAUSSIAN_H
 #define FASTNB_GAUSSIAN_H
 

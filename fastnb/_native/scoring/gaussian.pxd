@@ -12,4 +12,4 @@ cdef class DensityScorer(Scorer):
     cdef double _factor
 
     cdef void sum_terms(self, const int32_t* ids, int64_t size, const double* x, double* sums) noexcept nogil
-    cdef void add_near(self, const Row* row, double* sums) noexcept nogil
+    cdef void add_near_terms(self, const Row* row, double* sums) noexcept nogil

@@ -17,13 +17,13 @@
 #define FNB_POWERS 4  /* the three entropy powers, padded to a vector */
 #define FNB_ENTRIES_AHEAD 8
 
-/* A word of a held-out document that some other document has too. */
+/* A word of a held-out document that also occurs in some other document. */
 typedef struct {
-    float values[FNB_POWERS];  /* in the document as a query, under each power. The last is the own count: */
+    float values[FNB_POWERS];  /* its value in the query under each power, and then its own count */
     int32_t start, n_pairs;    /* its first pair, or its row of the dense table */
     float total, n_classes;    /* t and k */
 } fnb_entry;
-#define FNB_OWN_COUNT 3        /* what the document's class keeps of the word */
+#define FNB_OWN_COUNT 3        /* the word's count in the document's class, without the document */
 
 /* A document, and a candidate's weights: log(1 + count * factors[class] / base), where
  * base = constant + per_total * t + per_class * k. */
@@ -32,7 +32,7 @@ typedef struct {
     int64_t n_dense, n_entries, n_sparse_pairs, width;
     const float *dense, *counts, *factors;
     const int32_t *classes;
-    int dense_is_weights;      /* and not counts, since they are the same for every document */
+    int dense_is_weights;      /* whether `dense` holds weights, the same for every document, or counts */
     float constant, per_total, per_class, own_factor;
 } fnb_held_out;
 
@@ -51,8 +51,8 @@ FNB_LOOP float fnb_log_float(float x) {
     return s * ((2 + z * (2.f / 3)) + z * z * (2.f / 5 + z * (2.f / 7))) + exponent * 0.69314718f;
 }
 
-/* Of positive normal numbers. 0x4330... is the bits of 2^52: with the exponent field as its low bits it reads
- * as 2^52 + 1023 + e, which needs no integer conversion. */
+/* Takes the logarithms of positive normal numbers. 0x4330... is the bits of 2^52: with the exponent field
+ * as its low bits it reads as 2^52 + 1023 + e, which needs no integer conversion. */
 FNB_LOOP void fnb_take_logs_portable(const double *__restrict values, int64_t size, double *__restrict logs) {
     for (int64_t i = 0; i < size; i++) {
         uint64_t bits;
@@ -137,7 +137,7 @@ FNB_LOOP void fnb_add_held_out_portable(const fnb_held_out *row, float *__restri
     memcpy(scattered + width * FNB_POWERS, own, sizeof own);
 }
 
-/* The first class whose score + prior is within `tie` of the highest. */
+/* Returns the first class whose score + prior is within `tie` of the highest. */
 FNB_LOOP int32_t fnb_first_best_portable(const double *scores, const double *priors, int64_t width, double tie) {
     double highest = -HUGE_VAL;
     for (int64_t c = 0; c < width; c++)

@@ -1,13 +1,24 @@
-"""Scores each training document as the model would that was fitted on all the others.
+"""Scores each training document with the model that all the other documents would give.
 
-A model is sums of counts, so leaving a document out is a subtraction. If it added v to word w in class y:
+A model consists of sums of counts, so leaving a document out is a subtraction. If the document added v to
+word w in class y, then these counts remain:
 
     n = count of (c, w) - v [c = y]        N = total of class c - (sum of v) [c = y]
     t = total of word w - v                T = total of all classes - sum of v
 
-V words and P pairs still have a count, and k of those pairs are w's. A word that no other document has
-leaves the vocabulary, and is not scored. `LeaveOneOut.score` turns these into each family's weights.
-The subtractions are exact, and the weights are in single precision.
+V words and P (word, class) pairs still have a count, and k of those pairs belong to w. A word that no other
+document has leaves the vocabulary, and is not scored.
+
+With x the document's value for a word, the score of class c is log prior + sum of x * weight(c, w).
+`LeaveOneOut.score` shows that each smoothing family's weight has the form
+
+    sign * (log base(w) + log(1 + n * factor(c) / base(w)) - class term(c))
+
+The sum of x * log base is the same in every class, and is dropped. The class term is multiplied once by the
+sum of x, the query's length. The middle term is 0 where n is 0, so only the pairs that occur are visited. In
+every class but y, n is the stored count. So the kernel scores all classes from the stored counts, and then
+replaces the sum of class y with one from its reduced counts. The subtractions are exact, and the weights are
+in single precision.
 
 The idf, and the entropy's class balance and pseudo-count, keep their values from the whole corpus. With
 tf-idf or entropy weights the result is therefore close to a refit, not equal to it.
@@ -64,9 +75,10 @@ cdef enum:
     AHEAD = 16  # entries by which prefetching leads
     DENSE_SPEEDUP = 4  # a pair costs about as much as this many cells of a dense row
     LOGS_AT_ONCE = 1024
-cdef double RESIDUE = 1e-12  # a subtraction that leaves a smaller share has left only rounding error
-# For each unit of a query's length. Rounding differs in the true class's score, and must not decide a tie.
-cdef double TIE = 2e-6
+cdef double ROUNDING_SHARE = 1e-12  # a subtraction that leaves a smaller share has left only rounding error
+# Scores tie if they differ by less than this for each unit of a query's length. The true class's score is
+# rounded differently from the others, and that must not decide a tie.
+cdef double TIE_TOLERANCE = 2e-6
 
 
 cdef struct Word:
@@ -79,7 +91,7 @@ cdef struct WordSums:
     double mass, entropy_sum  # the sums over classes of m and of m log m, as in `ClassEntropy`
 
 # What is left of the corpus without one document.
-cdef struct Rest:
+cdef struct Remainder:
     Py_ssize_t first_entry, n_dense, n_entries, n_sparse_pairs
     Py_ssize_t n_words, n_pairs  # V and P
     double length  # that the document had added to its class
@@ -88,9 +100,10 @@ cdef struct Rest:
 
 @cython.final
 cdef class SharedPairs:
-    """The (word, class) pairs of the words that several rows of a CSR matrix share. Any weighting has them.
+    """An index of the (word, class) pairs of the words that occur in more than one row of a CSR matrix.
 
-    The other words, which are most of them, are never scored. They count only towards the totals.
+    It does not depend on the weighting. The other words, which are most of them, are never scored. They count
+    only towards the totals.
     """
 
     cdef readonly object document_counts  # of the shared words
@@ -125,6 +138,8 @@ cdef class SharedPairs:
         free(self.words.data)
 
     cdef int count_pairs(self, const int64_t[::1] rows_by_class) except -1 nogil:
+        """Count the classes that each shared word occurs in, and give the words of many classes a dense row.
+        """
         # Unshared words (-1) go to a spare item, so that they need no branch.
         cdef Word* words = <Word*>reserve(&self.words, (self.n_words + 1) * sizeof(Word)) + 1
         cdef Word* word
@@ -149,6 +164,7 @@ cdef class SharedPairs:
         return 0
 
     cdef void number_pairs(self, const int64_t[::1] rows_by_class) noexcept nogil:
+        """Give each (word, class) pair a number, and record the pair of each matrix entry."""
         cdef Word* words = <Word*>self.words.data + 1
         cdef Py_ssize_t i, entry, row
         cdef int32_t label, word, pair
@@ -171,7 +187,8 @@ cdef class SharedPairs:
                 self.pair_words[pair] = word
 
     def visits(self):
-        """The number of pairs that scoring every row visits."""
+        """Return the number of (word, class) pairs that scoring every row visits, as a measure of its cost.
+        """
         cdef const Word* words = <const Word*>self.words.data + 1
         cdef const int64_t[::1] document_counts = self.document_counts.astype(np.int64)
         cdef int64_t total = self.n_unshared
@@ -183,7 +200,9 @@ cdef class SharedPairs:
 
 @cython.final
 cdef class SharedCounts:
-    """The pairs' counts under one weighting. `idf` has an item for each shared word, then one for the rest.
+    """The counts of the shared (word, class) pairs under one term weighting.
+
+    `idf` has an item for each shared word, and then one for all the other words.
 
     `entropy_constants` takes the class totals, and returns the balance, pseudo-count and least weight.
     """
@@ -207,17 +226,20 @@ cdef class SharedCounts:
         self.totals = self.class_totals = np.zeros(pairs.n_classes)
         cdef double[::1] totals = self.class_totals
         with nogil:
-            self.add_up(idf, &totals[0])
+            self.sum_counts(idf, &totals[0])
         self.total = self.class_totals.sum()
         self.balance, self.pseudo_count, self.least_weight = entropy_constants(self.class_totals)
         with nogil:
-            self.add_up_entropies()
+            self.sum_entropies()
 
     def __dealloc__(self):
         free(self.words.data)
 
     def prepare(self, family, double parameter):
-        """Speed up `LeaveOneOut.score`: Laplace's weights for the other classes are the same in every row."""
+        """Precompute the weights of Laplace smoothing with this parameter, to speed up `LeaveOneOut.score`.
+
+        Outside a document's own class they are the same for every document. Other families need nothing.
+        """
         cdef double[LOGS_AT_ONCE] arguments, logs
         cdef Py_ssize_t i, size, start = 0
         if family != "laplace" or parameter == self.laplace_parameter:
@@ -234,7 +256,9 @@ cdef class SharedCounts:
                 self.laplace_weights[start + i] = <float>logs[i]
             start += size
 
-    cdef int add_up(self, const double[::1] idf, double* totals) except -1 nogil:
+    cdef int sum_counts(self, const double[::1] idf, double* totals) except -1 nogil:
+        """Sum the rows' values into a count for each (word, class) pair, and totals for each word and class.
+        """
         cdef WordSums* word_sums = <WordSums*>reserve(&self.words, self.pairs.n_words * sizeof(WordSums))
         cdef const Word* words = <const Word*>self.pairs.words.data + 1
         cdef const int32_t* entry_pairs = &self.pairs.entry_pairs[0]
@@ -259,7 +283,8 @@ cdef class SharedCounts:
             word_sums[i] = WordSums(idf[i], total, self.pairs.n_classes - words[i].n_pairs, 0)
         return 0
 
-    cdef void add_up_entropies(self) noexcept nogil:
+    cdef void sum_entropies(self) noexcept nogil:
+        """Compute, for each word, the two sums over classes from which its class entropy follows."""
         cdef WordSums* words = <WordSums*>self.words.data
         cdef const int32_t* pair_words = &self.pairs.pair_words[0]
         cdef double[LOGS_AT_ONCE] masses, logs
@@ -284,7 +309,7 @@ cdef class SharedCounts:
 
 @cython.final
 cdef class LeaveOneOut:
-    """Holds out each of a run of rows."""
+    """A scorer for a range of training rows that leaves each row out of the counts in turn."""
 
     cdef SharedCounts _counts
     cdef SharedPairs _pairs
@@ -299,7 +324,7 @@ cdef class LeaveOneOut:
             raise ValueError("The rows do not fit the counts.")
         self._labels = self._pairs.labels[start:stop]
         reserve(&self._entries, (self._pairs.indptr[stop] - self._pairs.indptr[start]) * sizeof(Entry))
-        cdef Rest* rests = <Rest*>reserve(&self._rests, (stop - start) * sizeof(Rest))
+        cdef Remainder* rests = <Remainder*>reserve(&self._rests, (stop - start) * sizeof(Remainder))
         try:
             with nogil:
                 for i in range(stop - start):
@@ -313,11 +338,14 @@ cdef class LeaveOneOut:
         free(self._entries.data)
         free(self._rests.data)
 
-    cdef int hold_out(self, Py_ssize_t row, bint unit_length, Rest* rest, Buffer* scratch) except -1 nogil:
-        """An entry's entropy weight is 1 - H / log(classes), with H that of the word without the document.
+    cdef int hold_out(
+        self, Py_ssize_t row, bint unit_length, Remainder* rest, Buffer* scratch
+    ) except -1 nogil:
+        """Subtract one row from the counts, and record what remains and the row's entropy-weighted values.
 
-        With m = count * balance + pseudo-count in each class and M their sum, H = log M - sum(m log m) / M.
-        Only the document's own class changes, so each of the two sums swaps one term.
+        An entry's entropy weight is 1 - H / log(classes), where H is the word's entropy over the classes
+        without the document. With m = count * balance + pseudo-count in each class and M their sum, H = log M
+        - sum(m log m) / M. Only the document's own class changes, so each of the two sums swaps one term.
         """
         cdef Py_ssize_t first = self._pairs.indptr[row], size = self._pairs.indptr[row + 1] - first
         cdef const int32_t* pairs = &self._pairs.entry_pairs[0] + first
@@ -389,8 +417,10 @@ cdef class LeaveOneOut:
         self, family, double parameter, const double[::1] class_count, int32_t[:, :, ::1] best,
         double[:, :, :, ::1] scores=None,
     ):
-        """Write the best classes, as rows x ENTROPY_POWERS x (with the prior, without), and perhaps each
-        class's score along one more axis. Scores leave out a term that all of a row's classes share.
+        """Write each held-out row's best class to `best`, under one smoothing family and parameter.
+
+        `best` has the shape rows x ENTROPY_POWERS x (with the prior, without). `scores`, if given, has one
+        more axis, for each class's score. Scores leave out a term that all of a row's classes share.
 
         Every family's weight is +-(log base + log(1 + n * class factor / base) - class term). The first term
         is the shared one, and the second is 0 where n is. With a for `parameter`, and the letters at the top
@@ -402,8 +432,8 @@ cdef class LeaveOneOut:
             complement      -log((t - n + a) / (T - N + a V))    t + a    -1           log(T - N + a V)
 
         k / P is the continuation background. In Jelinek-Mercer a class left empty gets just that, so its
-        factor is 0 and its class term log a. The complement takes no prior. A class with no other document
-        is impossible either way.
+        factor is 0 and its class term log a. The complement takes no prior. A class with no other document is
+        impossible either way.
         """
         cdef Family kind = FAMILIES.index(family)
         cdef Py_ssize_t i, k, c, prior, n_classes = self._pairs.n_classes, width = self._pairs.width
@@ -416,21 +446,21 @@ cdef class LeaveOneOut:
             raise ValueError("The scores do not fit the rows.")
         cdef double[:, ::1] priors = np.full((2, width), -INFINITY), likelihoods = np.zeros((POWERS, width))
         cdef Buffer scratch = Buffer(NULL, 0)
-        cdef const Rest* rest
+        cdef const Remainder* rest
         cdef int32_t label
         try:
             with nogil:
                 for c in range(n_classes):
                     set_priors(priors, c, class_count[c], kind)
                 for i in range(n_rows):
-                    rest, label = <const Rest*>self._rests.data + i, self._labels[i]
-                    self.add_up(kind, parameter, label, rest, &scratch, &likelihoods[0, 0])
+                    rest, label = <const Remainder*>self._rests.data + i, self._labels[i]
+                    self.sum_weights(kind, parameter, label, rest, &scratch, &likelihoods[0, 0])
                     set_priors(priors, label, class_count[label] - 1, kind)
                     for k in range(POWERS):
                         for prior in range(2):
                             best[i, k, prior] = first_best(
                                 use_avx2(), &likelihoods[k, 0], &priors[prior, 0], width,
-                                TIE * rest.query_lengths[k],
+                                TIE_TOLERANCE * rest.query_lengths[k],
                             )
                             for c in range(n_classes * wants_scores):
                                 scores[i, k, prior, c] = likelihoods[k, c] + priors[prior, c]
@@ -438,9 +468,11 @@ cdef class LeaveOneOut:
         finally:
             free(scratch.data)
 
-    cdef int add_up(
-        self, Family family, double parameter, int32_t label, const Rest* rest, Buffer* scratch, double* out
+    cdef int sum_weights(
+        self, Family family, double parameter, int32_t label, const Remainder* rest, Buffer* scratch,
+        double* out,
     ) except -1 nogil:
+        """Write one held-out row's log-likelihood in each class to `out`, for each entropy power."""
         cdef Py_ssize_t c, k, n_classes = self._pairs.n_classes, width = self._pairs.width
         cdef Py_ssize_t room = rest.n_sparse_pairs + rest.n_entries + BLOCK
         cdef double* totals = <double*>reserve(scratch, 48 * width + 4 * LANES + 16 * room)
@@ -454,7 +486,7 @@ cdef class LeaveOneOut:
         for c in range(n_classes):
             totals[c] = class_totals[c]
         totals[label] -= rest.length
-        totals[label] *= totals[label] > RESIDUE * class_totals[label]
+        totals[label] *= totals[label] > ROUNDING_SHARE * class_totals[label]
         if family == JELINEK_MERCER:
             for c in range(n_classes):
                 factors[c] = <float>((1 - parameter) / totals[c]) if totals[c] > 0 else 0
@@ -496,5 +528,9 @@ cdef class LeaveOneOut:
 cdef inline void set_priors(
     double[:, ::1] priors, Py_ssize_t label, double n_documents, Family family
 ) noexcept nogil:
+    """Set one class's log prior from its number of documents, and its uniform log prior.
+
+    Both are -infinity for a class with no documents. The complement family is always uniform.
+    """
     priors[1, label] = 0 if n_documents > 0 else -INFINITY
     priors[0, label] = priors[1, label] if family == COMPLEMENT else log(n_documents)

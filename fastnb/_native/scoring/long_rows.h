@@ -4,7 +4,7 @@
 
 #include "simd.h"
 
-/* out[:width] += what fnb_add_rows gives, to the bit. `width` is a multiple of 4. */
+/* Adds the result of fnb_add_rows to out[:width], with the same rounding. `width` is a multiple of 4. */
 #define fnb_add_long_rows(avx2, ...) FNB_CHOOSE(avx2, fnb_add_long_rows, __VA_ARGS__)
 
 #define FNB_COLUMNS_AHEAD 64

@@ -14,7 +14,8 @@
 #define FNB_ROUNDER 6755399441055744.0
 #define FNB_LN2 0.6931471805599453
 
-/* Written once for doubles and vectors, so both round alike. Pairs of terms do not wait for each other. */
+/* The Taylor series of exp(r), written once for doubles and vectors so that both round alike. Estrin's
+ * scheme lets the CPU evaluate pairs of terms in parallel. */
 #define FNB_EXP_SERIES(r, r2, r4) \
     (((1 + r) + r2 * (1. / 2 + r * (1. / 6))) + \
      r4 * (((1. / 24 + r * (1. / 120)) + r2 * (1. / 720 + r * (1. / 5040))) + \
@@ -36,7 +37,7 @@ static inline void fnb_sum_exp_portable(double *scores, int64_t size, double hig
     }
 }
 
-/* The first place from `start` on whose score exceeds `least`, or else `size`. */
+/* Returns the first index from `start` on whose score exceeds `least`, or `size` if there is none. */
 #define fnb_next_above(avx2, ...) FNB_CHOOSE(avx2, fnb_next_above, __VA_ARGS__)
 
 static inline int64_t fnb_next_above_portable(const double *scores, int64_t start, int64_t size,

@@ -1,6 +1,13 @@
-"""Finds the best class from 16-bit weights, which cost a quarter of the memory traffic.
+"""Finds the best class from weights quantized to 16 bits, which need a quarter of the memory traffic.
 
-A row whose margin lies inside the error bound is scored again in float64, so the answer is exact.
+Each weight w is stored as an integer level, about (w - lowest weight) / step. For a row with values x,
+
+    score(c) = bias(c) + sum of x * w = bias(c) + step * sum of x * level + lowest weight * sum of x + error
+
+The third term is the same in every class, and is dropped. `error_bound` gives a number B such that the gap
+between any two approximate scores is within B of the gap between their float64 scores. So if the best class
+leads the second by more than B, it is also the best in float64. Otherwise the caller scores the row again in
+float64. Either way, the answer is that of float64.
 """
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
@@ -25,14 +32,14 @@ cdef enum:
     LEVELS = 32500, LEVEL_LIMIT = 32768  # a little under the limit, so that rounding cannot overflow
     SHORT = 4  # as in short_rows.h: the most columns of a short row
     BLOCK = 512  # as in whole_rows.h: values added in 32 bits before the sums move to float64
-cdef double SHORTEST = 1e-20, LONGEST = 1e20  # outside these lengths float32 may underflow or overflow
+cdef double MIN_LENGTH = 1e-20, MAX_LENGTH = 1e20  # outside these lengths float32 may underflow or overflow
 cdef double LEVEL_ERROR = 2.1  # in steps; derived in `error_bound`
 
 
 cdef class NarrowScorer(LinearScorer):
-    """Holds (weight - lowest weight) / step, rounded down. Call `fill` on all features before use.
+    """A linear scorer that also holds each weight as a 16-bit level: (weight - lowest) / step, rounded down.
 
-    The weights must be finite.
+    The weights must be finite. Call `fill` on all features before use.
     """
 
     cdef uint16_t[:, ::1] _table
@@ -60,6 +67,7 @@ cdef class NarrowScorer(LinearScorer):
         self._table = aligned_table(self.n_features, stride, levels.dtype)
 
     def fill(self, Py_ssize_t start, Py_ssize_t stop):
+        """Quantize the weights of features `start` to `stop` into the 16-bit table."""
         cdef Py_ssize_t stride = self._table.shape[1]
         with nogil:
             # A constant stride lets the compiler unroll the loops.
@@ -71,6 +79,7 @@ cdef class NarrowScorer(LinearScorer):
                 self.fill_rows(start, stop, stride)
 
     cdef inline void fill_rows(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t stride) noexcept nogil:
+        """Write the 16-bit levels of features `start` to `stop`, in table rows of `stride` columns."""
         cdef Py_ssize_t feature, c, pair, first, last
         cdef double scale = 1 / self._step, lowest = self._lowest
         cdef const uint16_t* class_levels = &self._class_levels[0]
@@ -82,12 +91,13 @@ cdef class NarrowScorer(LinearScorer):
             for c in range(stride):
                 levels[c] = class_levels[c] + shared
             first, last = self._indptr[feature], self._indptr[feature + 1] - 1
-            # In a short row, writing the last pair again costs less than a loop of unforeseen length.
+            # In a short row, writing the last pair again costs less than a loop of unpredictable length.
             for c in range(stride if stride <= SHORT and first <= last else last + 1 - first):
                 pair = min(first + c, last)
                 levels[self._classes[pair]] = <uint16_t>((self._seen[pair] - lowest) * scale)
 
-    cdef Py_ssize_t clear_best(self, const Row* row, double* scores) noexcept nogil:
+    cdef Py_ssize_t certain_best(self, const Row* row, double* scores) noexcept nogil:
+        """Return the best class by the 16-bit scores, or -1 if its margin is within the error bound."""
         cdef double length = self.add_levels(row, scores), highest = -INFINITY, second = -INFINITY, score
         cdef Py_ssize_t c, best = -1
         for c in range(self.n_classes):
@@ -95,37 +105,37 @@ cdef class NarrowScorer(LinearScorer):
             second = max(second, min(score, highest))
             best = c if score > highest else best
             highest = max(highest, score)
-        if SHORTEST < length < LONGEST and highest - second > self.error_bound(row.size, length):
+        if MIN_LENGTH < length < MAX_LENGTH and highest - second > self.error_bound(row.size, length):
             return best
         return -1
 
     cdef inline double error_bound(self, Py_ssize_t size, double length) noexcept nogil:
-        """How far the gap between two classes here can be from their gap in `score`.
+        """Return a bound on how far the gap between two classes' 16-bit scores is from their gap in float64.
 
-        The row has `size` values, none negative, that sum to `length`. The levels leave out
-        length * lowest weight, which is the same in every class. One rounding errs by at most EPSILON / 2
-        of its result, so k roundings in each of two scores move their gap by k EPSILON of a score.
+        The row has `size` values, none negative, that sum to `length`. The levels leave out length * lowest
+        weight, which is the same in every class. One rounding errs by at most EPSILON / 2 of its result, so k
+        roundings in each of two scores move their gap by k EPSILON of a score.
 
-        Levels. A seen weight is rounded down once. An unseen one is a class level plus a feature level,
-        each rounded down. So every score is too low by 0 to 2 steps for each unit of length, and since
-        all err the same way, a gap errs by 2, not 4. The other 0.1 of LEVEL_ERROR is room for rounding in
-        `fill` and in `length`. That needs under 0.001, as a step is at least 1e-6 / LEVELS of any weight.
+        Levels. A seen weight is rounded down once. An unseen one is a class level plus a feature level, each
+        rounded down. So every score is too low by 0 to 2 steps for each unit of length, and since all err the
+        same way, a gap errs by 2, not 4. The other 0.1 of LEVEL_ERROR is room for rounding in `fill` and in
+        `length`. That needs under 0.001, as a step is at least 1e-6 / LEVELS of any weight.
 
         float32. In a block of n values a term is rounded n + 1 times: its value, its product and n - 1
-        additions. A class's sums come to less than length * LEVEL_LIMIT steps. Blocks are joined in
-        float64, so n is at most BLOCK, and n + 4 leaves room for errors of errors. Integer sums are exact,
-        and short rows, which are summed in float64, round as often but by less.
+        additions. A class's sums come to less than length * LEVEL_LIMIT steps. Blocks are joined in float64,
+        so n is at most BLOCK, and n + 4 leaves room for errors of errors. Integer sums are exact, and short
+        rows, which are summed in float64, round as often but by less.
 
-        float64. `score` rounds a term size + 2 times (weight, product, additions, bias), in sums of at
-        most `magnitude`. `best` rounds once for each block and 3 times more, in sums of at most twice
-        that. Together that is size + 2 * blocks + 8, which 4 * (size + 8) covers with room to spare.
+        float64. `score` rounds a term size + 2 times (weight, product, additions, bias), in sums of at most
+        `magnitude`. `best` rounds once for each block and 3 times more, in sums of at most twice that.
+        Together that is size + 2 * blocks + 8, which 4 * (size + 8) covers with room to spare.
         """
         cdef double in_steps = LEVEL_ERROR + (min(size, BLOCK) + 4) * <double>FLT_EPSILON * LEVEL_LIMIT
         cdef double magnitude = length * self._largest_weight + self._largest_bias
         return self._step * length * in_steps + 4 * (size + 8) * DBL_EPSILON * magnitude
 
     cdef inline double add_levels(self, const Row* row, double* scores) noexcept nogil:
-        """Sum value * level for each class. Returns the sum of the values."""
+        """Set each class's score to the row's sum of value * level, and return the sum of the values."""
         cdef Upcoming upcoming = row.upcoming
         cdef double length = 0, added
         cdef Py_ssize_t size, start = 0
@@ -153,6 +163,7 @@ cdef class NarrowScorer(LinearScorer):
     cdef double add_in_floats(
         self, const int32_t* ids, const double* values, Py_ssize_t size, Upcoming upcoming, double* scores
     ) noexcept nogil:
+        """Add value * level to each class's score in float32, and return the sum of the values."""
         cdef float[BLOCK + 8] narrowed
         cdef float[8] lengths
         cdef float* sums = <float*>(scores + self.width)

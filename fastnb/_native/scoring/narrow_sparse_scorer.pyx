@@ -1,4 +1,10 @@
-"""Finds the best class from a sparse table of 16-bit corrections. `sparse_levels.h` has its layout."""
+"""Finds the best class from a sparse table of corrections that are quantized to 16 bits.
+
+`sparse_scorer` writes a score as bias + length * class term + sum of value * correction, plus a part that all
+classes share. Here each correction is replaced by step * (level - level of 0). As in `narrow_scorer`, the
+best class stands only if no other lies within `error_bound` of it, and otherwise the caller scores the row
+again in float64. `sparse_levels.h` describes the table's layout.
+"""
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport ceil
@@ -35,14 +41,16 @@ cdef enum:
     LEVELS = 65000, LEVEL_LIMIT = 65536  # a little under the limit, so that rounding cannot overflow
     LONE_CLASSES = 32768  # the classes whose pairs leave a record's top bit clear
     PREFETCHED_PAIRS = 128  # of each list
-cdef double SHORTEST = 1e-20, LONGEST = 1e20  # outside these lengths float32 may underflow or overflow
+cdef double MIN_LENGTH = 1e-20, MAX_LENGTH = 1e20  # outside these lengths float32 may underflow or overflow
 cdef double LEVEL_ERROR = 1.1  # in steps; derived in `error_bound`
 
 prepare_levels()
 
 
 cdef class NarrowSparseScorer(SparseScorer):
-    """A level is correction / step, rounded down, plus the level of 0.
+    """A sparse scorer that also holds each correction as a 16-bit level.
+
+    A level is correction / step, rounded down, plus the level of 0.
 
     The weights must be finite, with at most 2^16 classes and fewer than 2^29 pairs.
     """
@@ -58,24 +66,27 @@ cdef class NarrowSparseScorer(SparseScorer):
         cdef Py_ssize_t feature
         with nogil:
             if least_term == most_term:
-                self.widen(0, self.n_features, &lowest, &highest)
+                self.widen_range(0, self.n_features, &lowest, &highest)
             else:
                 for feature in range(self.n_features):
-                    self.widen(feature, feature + 1, &lowest, &highest)
+                    self.widen_range(feature, feature + 1, &lowest, &highest)
         cdef double span = max(highest - lowest, 1e-6)
         self._step = span / LEVELS
         self._levels.zero = <int32_t>ceil(-lowest * (1 / self._step))
         self._largest_weight = span + abs(weights.class_term).max() + max(-least_term, most_term)
         self._largest_bias = np.abs(bias[np.isfinite(bias)]).max(initial=0)
         self.has_shortcut = True
-        self.allocate()
+        self.allocate_tables()
         with nogil:
             self.fill()
 
-    cdef inline void widen(
+    cdef inline void widen_range(
         self, Py_ssize_t start, Py_ssize_t stop, double* lowest, double* highest
     ) noexcept nogil:
-        """Widen a range to hold the corrections of these features, which have the same feature term."""
+        """Widen `lowest` to `highest` to cover the corrections of features `start` to `stop`.
+
+        These features must have the same feature term.
+        """
         cdef double correction, low = lowest[0], high = highest[0], feature_term = self._feature_term[start]
         cdef Py_ssize_t pair
         for pair in range(self._indptr[start], self._indptr[stop]):
@@ -83,7 +94,8 @@ cdef class NarrowSparseScorer(SparseScorer):
             low, high = min(low, correction), max(high, correction)
         lowest[0], highest[0] = low, high
 
-    cdef allocate(self):
+    cdef allocate_tables(self):
+        """Allocate the records, lists and dense rows that hold the 16-bit levels."""
         cdef Py_ssize_t feature, size, n_common = 0, n_listed = 0
         cdef Py_ssize_t most_lone = self.n_classes <= LONE_CLASSES
         cdef bint is_common
@@ -99,12 +111,14 @@ cdef class NarrowSparseScorer(SparseScorer):
         self._arrays = records, lists, table
         self._levels.records, self._levels.lists, self._levels.table = &records[0], &lists[0], &table[0, 0]
 
-    cdef inline uint32_t packed(self, Py_ssize_t pair, double feature_term, double scale) noexcept nogil:
+    cdef inline uint32_t pack_pair(self, Py_ssize_t pair, double feature_term, double scale) noexcept nogil:
+        """Return a pair's class and its quantized correction, packed as class << 16 | level."""
         cdef uint32_t c = self._classes[pair]
         cdef double correction = self._seen[pair] - (self._class_term[c] + feature_term)
         return c << 16 | <uint16_t>(correction * scale + self._levels.zero)
 
     cdef void fill(self) noexcept nogil:
+        """Quantize every feature's corrections into a dense row, a list or a single record."""
         cdef Levels levels = self._levels
         cdef Py_ssize_t feature, c, pair, start, stop, n_common = 0, n_listed = 0
         cdef double feature_term, scale = 1 / self._step
@@ -119,19 +133,20 @@ cdef class NarrowSparseScorer(SparseScorer):
                 for c in range(levels.stride):
                     dense[c] = <uint16_t>levels.zero
                 for pair in range(start, stop):
-                    dense[self._classes[pair]] = <uint16_t>self.packed(pair, feature_term, scale)
+                    dense[self._classes[pair]] = <uint16_t>self.pack_pair(pair, feature_term, scale)
             elif stop - start == 1 and self.n_classes <= LONE_CLASSES:
-                levels.records[feature] = self.packed(start, feature_term, scale)
+                levels.records[feature] = self.pack_pair(start, feature_term, scale)
             elif stop == start:
                 levels.records[feature] = levels.zero  # a pair that adds nothing to class 0
             else:
                 levels.records[feature] = LIST_RECORD | <uint32_t>n_listed
                 levels.lists[n_listed] = <uint32_t>(stop - start)
                 for pair in range(start, stop):
-                    levels.lists[n_listed + 1 + pair - start] = self.packed(pair, feature_term, scale)
+                    levels.lists[n_listed + 1 + pair - start] = self.pack_pair(pair, feature_term, scale)
                 n_listed += 1 + stop - start
 
-    cdef Py_ssize_t clear_best(self, const Row* row, double* scores) noexcept nogil:
+    cdef Py_ssize_t certain_best(self, const Row* row, double* scores) noexcept nogil:
+        """Return the best class by the 16-bit scores, or -1 if another lies within the error bound."""
         cdef int32_t* sums = <int32_t*>(scores + self.width)
         cdef const double* class_term = &self._class_term[0]
         cdef const double* bias = &self._bias[0]
@@ -153,7 +168,7 @@ cdef class NarrowSparseScorer(SparseScorer):
         for c in range(self.n_classes):
             scores[c] = step * scores[c] + length * class_term[c] + bias[c]
         best = argmax(scores, self.n_classes)
-        if best >= 0 and SHORTEST < length < LONGEST:
+        if best >= 0 and MIN_LENGTH < length < MAX_LENGTH:
             least = scores[best] - self.error_bound(row.size, most_floats, length)
             for c in range(self.n_classes):
                 n_rivals += scores[c] >= least
@@ -164,7 +179,8 @@ cdef class NarrowSparseScorer(SparseScorer):
     cdef double add_in_floats(
         self, const int32_t* ids, const double* values, Py_ssize_t size, double* scores
     ) noexcept nogil:
-        """Add value * level for at most BLOCK values, as `sum_levels` would. Returns their sum."""
+        """Add value * level to each class's score for at most BLOCK values, and return the sum of the values.
+        """
         cdef Levels levels = self._levels
         cdef float* sums = <float*>(scores + self.width)
         cdef uint32_t[BLOCK] records
@@ -206,25 +222,25 @@ cdef class NarrowSparseScorer(SparseScorer):
     cdef inline double error_bound(
         self, Py_ssize_t size, Py_ssize_t most_floats, double length
     ) noexcept nogil:
-        """How far the gap between two classes here can be from their gap in `score`.
+        """Return a bound on how far the gap between two classes' 16-bit scores is from their gap in float64.
 
         The argument is that of `NarrowScorer.error_bound`, and likewise needs values that are not negative.
         Left out, as the same in every class, are the feature terms and a common feature's level of 0.
 
         Levels. Only corrections have levels, each rounded down once, and an unseen pair's 0 is exact. So
-        every score is too low by 0 to 1 step for each unit of length, and a gap errs by 1. The other 0.1
-        of LEVEL_ERROR is room for rounding while the levels are made, and in `length`.
+        every score is too low by 0 to 1 step for each unit of length, and a gap errs by 1. The other 0.1 of
+        LEVEL_ERROR is room for rounding while the levels are made, and in `length`.
 
         Integers. Their sums are exact, being under ONES_BLOCK * LEVEL_LIMIT = 2^25 in size.
 
-        float32. A block of n <= `most_floats` common features rounds a term n + 1 times, and a class's
-        sums come to less than length * LEVEL_LIMIT steps. n + 4 leaves room for errors of errors. Rare
-        features use float64.
+        float32. A block of n <= `most_floats` common features rounds a term n + 1 times, and a class's sums
+        come to less than length * LEVEL_LIMIT steps. n + 4 leaves room for errors of errors. Rare features
+        use float64.
 
-        float64. The span of the corrections includes 0, so no correction exceeds it, nor any level * step
-        by more than a step, and no sum exceeds `magnitude` by more than that share. This and `score` each
-        round at most size + blocks + 8 times, and summing an unsummed row for `score` at most size times.
-        That moves the gap by 3 * size + 2 * blocks + 16 EPSILON of it, which 8 * (size + 8) covers.
+        float64. The span of the corrections includes 0, so no correction exceeds it, nor any level * step by
+        more than a step, and no sum exceeds `magnitude` by more than that share. This and `score` each round
+        at most size + blocks + 8 times, and summing an unsummed row for `score` at most size times. That
+        moves the gap by 3 * size + 2 * blocks + 16 EPSILON of it, which 8 * (size + 8) covers.
         """
         cdef double in_steps = LEVEL_ERROR + (most_floats + 4) * <double>FLT_EPSILON * LEVEL_LIMIT
         cdef double magnitude = length * self._largest_weight + self._largest_bias
@@ -232,4 +248,5 @@ cdef class NarrowSparseScorer(SparseScorer):
 
 
 cdef inline void add_pair(uint32_t pair, int32_t zero, double value, double* scores) noexcept nogil:
+    """Add value * (level - `zero`) to the score of the class that a packed pair names."""
     scores[pair >> 16] += value * (<int32_t><uint16_t>pair - zero)

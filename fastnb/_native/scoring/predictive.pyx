@@ -1,4 +1,21 @@
-"""Scores counts with the parameters integrated out: Dirichlet-multinomial or negative binomial."""
+"""Scores counts with the parameters integrated out: Dirichlet-multinomial or negative binomial.
+
+Write R(a, x) = log Gamma(a + x) - log Gamma(a), the logarithm of the rising factorial. Let feature w have the
+prior count alpha(w), the count n(c, w) in class c, and the value x(w) in a row of length L = sum of x. Terms
+in x alone are the same in every class, and are dropped. A multinomial with a Dirichlet prior then predicts
+
+    log p(x | c) = sum of R(alpha + n, x) - R(total(c), L),    total(c) = sum of (alpha + n) over all w
+
+A Poisson rate with a gamma posterior of shape alpha + n and rate b(c) predicts a negative binomial:
+
+    log p(x | c) = sum of R(alpha + n, x) - L * log(1 + b(c)) + a constant of the class
+
+The caller passes the factor of L as `slopes`, and adds the constant to `bias`.
+
+R(a, 0) = 0, so only the row's own features matter. Every class with n = 0 gets R(alpha, x). That part is
+summed once for all classes, and each pair that was seen adds R(alpha + n, x) - R(alpha, x). For x = 1 this
+difference is log(alpha + n) - log(alpha), which is precomputed.
+"""
 
 from libc.math cimport lgamma, log, log1p
 from libc.stdint cimport int32_t, int64_t
@@ -11,8 +28,11 @@ from fastnb._native.simd cimport prefetch
 import numpy as np
 
 
-cdef inline double rising(double start, double steps) noexcept nogil:
-    """log(start (start + 1) ... (start + steps - 1)), extended to fractions by the gamma function."""
+cdef inline double log_rising(double start, double steps) noexcept nogil:
+    """Return the logarithm of the rising factorial, start (start + 1) ... (start + steps - 1).
+
+    The gamma function extends it to a fractional number of steps.
+    """
     cdef double product = start
     cdef int step
     if steps == 0:
@@ -30,9 +50,10 @@ cdef inline double rising(double start, double steps) noexcept nogil:
 
 
 cdef class PredictiveScorer(Scorer):
-    """Adds rising(alpha + count, value) for each feature, and takes off a term in the row's length L.
+    """A scorer of a row's posterior predictive log-probability, as the module's docstring derives it.
 
-    That term is rising(totals, L) if `totals` is given, and else L * slopes. No id may repeat in a row.
+    The term in the row's length L is R(totals, L) if `totals` is given, and otherwise L * slopes. No id may
+    repeat in a row.
     """
 
     cdef const int64_t[::1] _indptr
@@ -48,22 +69,24 @@ cdef class PredictiveScorer(Scorer):
         self._single = np.log(counts.values + at_pairs) - np.log(at_pairs)  # most values are 1
 
     cdef inline double add_feature(self, Py_ssize_t feature, double value, double* scores) noexcept nogil:
-        """Returns the part that all classes share, and adds the rest."""
+        """Add a feature's term to the classes that have seen it, and return the part common to all."""
         cdef Py_ssize_t pair
         cdef double alpha = self._alpha[feature], unseen
         if value == 1:
             for pair in range(self._indptr[feature], self._indptr[feature + 1]):
                 scores[self._classes[pair]] += self._single[pair]
             return self._log_alpha[feature]
-        unseen = rising(alpha, value)
+        unseen = log_rising(alpha, value)
         for pair in range(self._indptr[feature], self._indptr[feature + 1]):
-            scores[self._classes[pair]] += rising(alpha + self._counts[pair], value) - unseen
+            scores[self._classes[pair]] += log_rising(alpha + self._counts[pair], value) - unseen
         return unseen
 
     cdef inline double length_term(self, Py_ssize_t c, double length) noexcept nogil:
-        return length * self._slopes[c] if self._totals is None else rising(self._totals[c], length)
+        """Return the term that class `c` subtracts from its score for a row of this length."""
+        return length * self._slopes[c] if self._totals is None else log_rising(self._totals[c], length)
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
+        """Write the row's joint predictive log-probability in each class to `scores`."""
         cdef double length = 0, shared = 0
         cdef Py_ssize_t i, c
         memset(scores, 0, self.n_classes * sizeof(double))
@@ -77,7 +100,10 @@ cdef class PredictiveScorer(Scorer):
             scores[c] += shared - self.length_term(c, length) + self._bias[c]
 
     def contributions(self, const int32_t[::1] ids, const double[::1] values):
-        """What each feature of one row adds to each class. They share the length term by their values."""
+        """Return what each feature of one row adds to each class's score.
+
+        The features share the length term in proportion to their values.
+        """
         cdef double[:, ::1] contributions = np.zeros((ids.shape[0], self.n_classes))
         cdef double length = np.sum(values), shared
         cdef Py_ssize_t i, c

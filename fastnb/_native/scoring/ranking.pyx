@@ -1,4 +1,4 @@
-"""Each row's likeliest classes, without a rows x classes matrix."""
+"""Finds each row's most probable classes, without building a rows x classes matrix."""
 
 from libc.math cimport INFINITY, exp, isfinite
 from libc.stdint cimport int64_t
@@ -21,10 +21,14 @@ cdef enum:
     MANY_CLASSES = 32  # from here on, vectors beat calling exp for the gaps that are not negligible
 
 
-cdef inline bint to_gaps(
+cdef inline bint shift_scores(
     double* scores, Py_ssize_t size, const double* log_prior, double* total
 ) noexcept nogil:
-    """As `softmax` with `as_log`."""
+    """Subtract the highest score from every score, and set `total` to the softmax's denominator.
+
+    Return whether no class was possible, so that the prior was used. This is a vectorised `softmax` with
+    `as_log`.
+    """
     cdef double highest = -INFINITY
     cdef Py_ssize_t c = size if size < MANY_CLASSES else next_above(use_avx2(), scores, 0, size, highest)
     while c < size:
@@ -36,7 +40,10 @@ cdef inline bint to_gaps(
     return False
 
 
-cdef void rank(const double* gaps, Py_ssize_t size, Py_ssize_t k, int64_t* best, double* out) noexcept nogil:
+cdef void select_top_k(
+    const double* gaps, Py_ssize_t size, Py_ssize_t k, int64_t* best, double* out
+) noexcept nogil:
+    """Write the indices of the `k` highest gaps to `best` and their values to `out`, highest first."""
     cdef Py_ssize_t place, c = 0
     cdef bint avx2 = use_avx2()
     while c < size:
@@ -52,7 +59,10 @@ def rank_rows(
     RowReader reader, Scorer scorer, Py_ssize_t start, const double[::1] log_prior,
     int64_t[:, ::1] best, double[:, ::1] probabilities,
 ):
-    """Rank the rows from `start` on; ties go to the first class. Returns how many fell back on the prior."""
+    """Write the top classes of the rows from `start` on, and their probabilities.
+
+    Ties go to the first class. Return the number of rows that had no possible class, and got the prior.
+    """
     cdef Py_ssize_t i, place, n_impossible = 0, n_classes = scorer.n_classes, k = best.shape[1]
     if reader.n_features != scorer.n_features or start + best.shape[0] > reader.n_rows:
         raise ValueError("The rows do not fit the scorer.")
@@ -63,10 +73,10 @@ def rank_rows(
     with nogil:
         for i in range(best.shape[0]):
             if i + 1 < best.shape[0]:
-                reader.expect(start + i + 1)
+                reader.prefetch_row(start + i + 1)
             scorer.score(reader.read(start + i), &scores[0])
-            n_impossible += to_gaps(&scores[0], n_classes, &log_prior[0], &total)
-            rank(&scores[0], n_classes, k, &best[i, 0], &probabilities[i, 0])
+            n_impossible += shift_scores(&scores[0], n_classes, &log_prior[0], &total)
+            select_top_k(&scores[0], n_classes, k, &best[i, 0], &probabilities[i, 0])
             for place in range(k):
                 probabilities[i, place] = exp(probabilities[i, place]) / total
     return n_impossible

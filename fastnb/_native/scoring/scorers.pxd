@@ -7,11 +7,11 @@ cdef class Scorer:
     cdef readonly Py_ssize_t n_classes
     cdef readonly Py_ssize_t n_features
     cdef Py_ssize_t width  # n_classes, padded to whole vectors
-    cdef bint has_shortcut  # whether it has a `clear_best`
+    cdef bint has_shortcut  # whether it has a `certain_best`
 
     # `scores` has room for 2 * width + 4 values; the first n_classes are the result.
     cdef void score(self, const Row* row, double* scores) noexcept nogil
-    cdef Py_ssize_t clear_best(self, const Row* row, double* scores) noexcept nogil
+    cdef Py_ssize_t certain_best(self, const Row* row, double* scores) noexcept nogil
 
 
 cdef class LinearScorer(Scorer):
@@ -22,7 +22,7 @@ cdef class LinearScorer(Scorer):
     cdef const double[::1] _feature_term
     cdef const double[::1] _bias
 
-    cdef void expand(self, Py_ssize_t feature, double* weights) noexcept nogil
+    cdef void write_weights(self, Py_ssize_t feature, double* weights) noexcept nogil
     cdef void add_bias(self, double* scores) noexcept nogil
 
 

@@ -1,4 +1,7 @@
-"""Linear scorers: a row's score is bias + sum of value * weight. Immutable once built."""
+"""The scorers' base classes, the dense linear scorer, and scorers that wrap another.
+
+A linear score is bias + sum of value * weight. Scorers do not change once built, so threads may share them.
+"""
 
 from libc.math cimport INFINITY, pow
 from libc.string cimport memset
@@ -9,7 +12,7 @@ import numpy as np
 
 
 cdef Py_ssize_t argmax(const double* scores, Py_ssize_t size) noexcept nogil:
-    """The first of the highest scores, or -1 if every class is impossible."""
+    """Return the index of the first highest score, or -1 if every class is impossible."""
     cdef Py_ssize_t c, k, best = -1
     cdef double highest = -INFINITY
     cdef double[8] lanes
@@ -18,7 +21,7 @@ cdef Py_ssize_t argmax(const double* scores, Py_ssize_t size) noexcept nogil:
             best = c if scores[c] > highest else best
             highest = scores[c] if scores[c] > highest else highest
         return best
-    # Eight running maxima do not wait for each other. The last eight scores may be met twice.
+    # Eight running maxima can be updated in parallel. The last eight scores may be read twice.
     for k in range(8):
         lanes[k] = scores[size - 8 + k] if scores[size - 8 + k] > highest else highest
     for c in range(size // 8):
@@ -35,7 +38,10 @@ cdef Py_ssize_t argmax(const double* scores, Py_ssize_t size) noexcept nogil:
 
 
 cdef aligned_table(Py_ssize_t n_rows, Py_ssize_t width, dtype):
-    """An empty array that starts on a cache line, and that vector loads may overrun by another."""
+    """Return an uninitialised 2-D array that starts on a cache line.
+
+    Vector loads may read 64 bytes past its end.
+    """
     size = n_rows * width * dtype.itemsize
     memory = np.empty(size + 128, np.uint8)
     skip = -memory.ctypes.data % 64
@@ -43,21 +49,27 @@ cdef aligned_table(Py_ssize_t n_rows, Py_ssize_t width, dtype):
 
 
 cdef class Scorer:
+    """The base class of objects that give a row a score in each class."""
+
     def __init__(self, Py_ssize_t n_classes, Py_ssize_t n_features):
         self.n_classes = n_classes
         self.n_features = n_features
         self.width = (n_classes + 3) // 4 * 4
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
+        """Write the row's score in each class to `scores`. Subclasses implement this."""
         pass
 
-    cdef Py_ssize_t clear_best(self, const Row* row, double* scores) noexcept nogil:
-        """The best class by a shortcut, or -1 if the call is too close for it. The row may be unsummed."""
+    cdef Py_ssize_t certain_best(self, const Row* row, double* scores) noexcept nogil:
+        """Return the best class by a fast approximation, or -1 if that cannot be certain of it.
+
+        An id may occur more than once in the row.
+        """
         return -1
 
 
 cdef class LinearScorer(Scorer):
-    """Scores straight from `LinearWeights`, spelling out each feature's weights as it meets them."""
+    """A scorer that reads `LinearWeights` directly, and builds a feature's dense weights at each use."""
 
     def __init__(self, weights, bias):
         super().__init__(len(weights.class_term), len(weights.feature_term))
@@ -68,7 +80,8 @@ cdef class LinearScorer(Scorer):
         self._feature_term = weights.feature_term
         self._bias = bias
 
-    cdef void expand(self, Py_ssize_t feature, double* weights) noexcept nogil:
+    cdef void write_weights(self, Py_ssize_t feature, double* weights) noexcept nogil:
+        """Write one feature's weight in every class to `weights`."""
         cdef const double* class_term = &self._class_term[0]
         cdef double feature_term = self._feature_term[feature]
         cdef Py_ssize_t c, pair
@@ -78,23 +91,25 @@ cdef class LinearScorer(Scorer):
             weights[self._classes[pair]] = self._seen[pair]
 
     cdef void add_bias(self, double* scores) noexcept nogil:
+        """Add each class's bias to its score."""
         cdef Py_ssize_t c
         for c in range(self.n_classes):
             scores[c] += self._bias[c]
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
+        """Write bias + sum of value * weight for each class to `scores`."""
         cdef double* weights = scores + self.width
         cdef Py_ssize_t i, c
         memset(scores, 0, self.n_classes * sizeof(double))
         for i in range(row.size):
-            self.expand(row.ids[i], weights)
+            self.write_weights(row.ids[i], weights)
             for c in range(self.n_classes):
                 scores[c] += row.values[i] * weights[c]
         self.add_bias(scores)
 
 
 cdef class DenseScorer(LinearScorer):
-    """Holds every weight, feature-major. Call `fill` on all features before use."""
+    """A linear scorer with a dense features x classes table. Call `fill` on all features before use."""
 
     cdef double[:, ::1] _table
 
@@ -103,14 +118,16 @@ cdef class DenseScorer(LinearScorer):
         self._table = aligned_table(self.n_features, self.width, np.dtype(np.float64))
 
     def fill(self, Py_ssize_t start, Py_ssize_t stop):
+        """Write the weights of features `start` to `stop` into the dense table."""
         cdef Py_ssize_t feature, c
         with nogil:
             for feature in range(start, stop):
                 for c in range(self.width - 4, self.width):
                     self._table[feature, c] = 0
-                self.expand(feature, &self._table[feature, 0])
+                self.write_weights(feature, &self._table[feature, 0])
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
+        """Write bias + sum of value * weight for each class to `scores`, from the dense table."""
         if row.size:
             add_rows(use_avx2(), &self._table[0, 0], self.width, row.ids, row.values, row.size, scores)
         else:
@@ -119,7 +136,7 @@ cdef class DenseScorer(LinearScorer):
 
 
 cdef class GuardedScorer(Scorer):
-    """Gives the scores of `inner`, but rules out each class to which `guard` gives a negative score."""
+    """A scorer that gives the scores of `inner`, but rules out each class that `guard` scores below 0."""
 
     cdef Scorer _inner
     cdef Scorer _guard
@@ -130,17 +147,22 @@ cdef class GuardedScorer(Scorer):
         self.width = inner.width + guard.width + 2  # scratch for both
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
-        cdef double* verdicts = scores + 2 * self._inner.width + 4
+        """Write the inner scorer's scores, with -infinity for each class that the guard rules out."""
+        cdef double* guard_scores = scores + 2 * self._inner.width + 4
         cdef Py_ssize_t c
         self._inner.score(row, scores)
-        self._guard.score(row, verdicts)
+        self._guard.score(row, guard_scores)
         for c in range(self.n_classes):
-            if verdicts[c] < 0:
+            if guard_scores[c] < 0:
                 scores[c] = -INFINITY
 
 
 cdef class TemperedScorer(Scorer):
-    """The scores of `inner`, divided as a `Temperature` says. An empty row keeps the prior."""
+    """A scorer that calibrates the scores of `inner` by temperature scaling.
+
+    The temperature is scale * (number of entries)^power * (1 + margin / usual_lead)^damping, where the margin
+    is the gap between the two best scores. An empty row keeps the prior.
+    """
 
     cdef Scorer _inner
     cdef double _scale, _power, _usual_lead, _damping
@@ -152,6 +174,7 @@ cdef class TemperedScorer(Scorer):
         self._usual_lead, self._damping = usual_lead, damping
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
+        """Write the inner scorer's scores, less the highest and divided by the row's temperature."""
         cdef double highest = -INFINITY, second = -INFINITY, factor
         cdef Py_ssize_t c
         self._inner.score(row, scores)

@@ -1,11 +1,13 @@
-/* Adds rows of a 16-bit table with 2 or 4 columns. One float64 vector holds a row, so any value will do. */
+/* Adds rows of a 16-bit table with 2 or 4 columns. A row fits in one float64 vector, so the values need
+ * not be whole. */
 #ifndef FASTNB_SHORT_ROWS_H
 #define FASTNB_SHORT_ROWS_H
 
 #include "simd.h"
 
-/* out[:stride] += sum of values[i] * table[ids[i], :stride]. Returns the sum of the values.
- * `out` has room for 4 items. The twins add in different orders, which the scorer's error bound allows. */
+/* Adds the sum of values[i] * table[ids[i], :stride] to out[:stride], and returns the sum of the values.
+ * `out` has room for 4 items. The portable and AVX2 versions add in different orders, which the scorer's
+ * error bound allows. */
 #define fnb_add_short_rows(avx2, ...) FNB_CHOOSE(avx2, fnb_add_short_rows, __VA_ARGS__)
 
 static inline double fnb_add_short_rows_portable(const uint16_t *table, int64_t stride, const int32_t *ids,

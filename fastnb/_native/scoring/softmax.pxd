@@ -1,4 +1,4 @@
-"""The step from joint scores to posteriors."""
+"""Turns joint log-probabilities into unnormalised posteriors."""
 
 from libc.math cimport INFINITY, exp
 from libc.string cimport memcpy
@@ -9,9 +9,10 @@ from fastnb._native.scoring.scorers cimport argmax
 cdef inline bint softmax(
     double* scores, Py_ssize_t size, const double* log_prior, double negligible, bint as_log, double* total
 ) noexcept nogil:
-    """Turn each score into its gap to the highest or, unless `as_log`, into exp(gap). Sum those in `total`.
+    """Replace each score with exp(score - highest), or with score - highest if `as_log`.
 
-    A gap of `negligible` or less counts as 0. Returns whether no class was possible, so the prior stood in.
+    `total` gets the sum of the exponentials, in which a gap of `negligible` or less counts as 0. Return
+    whether no class was possible, so that the prior was used.
     """
     cdef Py_ssize_t c, best = argmax(scores, size)
     if best < 0:

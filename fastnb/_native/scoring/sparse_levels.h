@@ -65,6 +65,7 @@ static inline void fnb_sum_dense_portable(const uint16_t *table, int64_t stride,
 
 #ifdef FNB_AVX2
 
+/* Writes the items whose bits are set in `mask` to `out`, and returns their number. */
 FNB_AVX2 static inline int fnb_keep(__m256i items, int mask, uint32_t *out) {
     const __m256i positions = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(fnb_positions + mask)));
     _mm256_storeu_si256((__m256i *)out, _mm256_permutevar8x32_epi32(items, positions));
@@ -155,7 +156,7 @@ static inline void fnb_sum_levels(int avx2, const fnb_sparse_levels *levels, con
     }
     FNB_CHOOSE(avx2, fnb_sum_dense, levels->table, levels->stride, sorted.places, sorted.n_places, sums);
     int64_t n_pairs = sorted.n_pairs;
-    /* Short lists are joined into one, since the end of each loop would cost a wrong guess. */
+    /* Short lists are joined into one, since the end of each loop would cost a branch misprediction. */
     for (int64_t i = 0; i < sorted.n_starts; i++) {
         const uint32_t *list = levels->lists + sorted.starts[i];
         if (list[0] > FNB_SHORT_LIST) {

@@ -20,9 +20,9 @@ cdef class SparseScorer(LinearScorer):
     cdef inline bint is_common(self, Py_ssize_t feature) noexcept nogil:
         return (self._indptr[feature + 1] - self._indptr[feature]) * CLASSES_PER_PAIR >= self.n_classes
 
-    cdef void scatter(self, Py_ssize_t feature, double value, double* sums) noexcept nogil
-    cdef void split(self, const Row* row, Py_ssize_t start, Block* block) noexcept nogil
-    cdef void expect(self, Py_ssize_t feature) noexcept nogil
+    cdef void add_corrections(self, Py_ssize_t feature, double value, double* sums) noexcept nogil
+    cdef void split_block(self, const Row* row, Py_ssize_t start, Block* block) noexcept nogil
+    cdef void prefetch_pairs(self, Py_ssize_t feature) noexcept nogil
     cdef void add_rare(self, const Block* block, double* scores) noexcept nogil
     cdef void add_common(self, const Block* block, double* scores) noexcept nogil
     cdef void add_unseen(self, const Block* block, double* scores) noexcept nogil

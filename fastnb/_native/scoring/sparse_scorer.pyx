@@ -1,7 +1,7 @@
-"""A linear table whose memory follows the (class, feature) pairs seen.
+"""Linear scorers whose memory grows with the number of (class, feature) pairs that were seen.
 
-Each class is scored as if it had seen none of the row's features, and then corrected for those it has.
-A feature that many classes have seen keeps its corrections as a dense row, which adds faster than a list.
+Each class is scored as if it had seen none of the row's features, and then corrected for those it has. A
+feature that many classes have seen keeps its corrections as a dense row, which adds faster than a list.
 
     score = bias + length * class term + sum of value * feature term + sum of value * correction
 
@@ -29,22 +29,28 @@ cdef enum:
 
 
 cdef inline void add_sums(const double* sums, Py_ssize_t size, double* scores) noexcept nogil:
+    """Add `sums` to `scores`, item by item."""
     cdef Py_ssize_t c
     for c in range(size):
         scores[c] += sums[c]
 
 
 cdef class SparseScorer(LinearScorer):
-    """The class and feature terms must be finite, or a correction would be infinity minus infinity."""
+    """A linear scorer that starts from the weights of unseen pairs, and corrects them for the seen ones.
 
-    cdef void scatter(self, Py_ssize_t feature, double value, double* sums) noexcept nogil:
+    The class and feature terms must be finite, or a correction would be infinity minus infinity.
+    """
+
+    cdef void add_corrections(self, Py_ssize_t feature, double value, double* sums) noexcept nogil:
+        """Add value * correction to the sum of each class that has seen the feature."""
         cdef double feature_term = self._feature_term[feature]
         cdef Py_ssize_t c, pair
         for pair in range(self._indptr[feature], self._indptr[feature + 1]):
             c = self._classes[pair]
             sums[c] += value * (self._seen[pair] - (self._class_term[c] + feature_term))
 
-    cdef void split(self, const Row* row, Py_ssize_t start, Block* block) noexcept nogil:
+    cdef void split_block(self, const Row* row, Py_ssize_t start, Block* block) noexcept nogil:
+        """Divide up to BLOCK entries of a row into the features that many classes have seen, and the rest."""
         cdef Py_ssize_t i, size = 0, n_rare = 0, stop = min(start + BLOCK, row.size)
         cdef int32_t feature
         cdef bint is_common
@@ -62,7 +68,8 @@ cdef class SparseScorer(LinearScorer):
             size += is_common
         block.size, block.n_rare = size, n_rare
 
-    cdef void expect(self, Py_ssize_t feature) noexcept nogil:
+    cdef void prefetch_pairs(self, Py_ssize_t feature) noexcept nogil:
+        """Start to load the feature's classes and weights into the CPU's cache."""
         cdef Py_ssize_t pair = self._indptr[feature]
         cdef Py_ssize_t stop = min(self._indptr[feature + 1], pair + PREFETCHED_PAIRS)
         while pair < stop:
@@ -71,22 +78,28 @@ cdef class SparseScorer(LinearScorer):
             pair += 8
 
     cdef void add_rare(self, const Block* block, double* scores) noexcept nogil:
+        """Add the corrections of the block's rare features, which few classes have seen, to the scores."""
         cdef Py_ssize_t i
         for i in range(block.n_rare + AHEAD):
             if i < block.n_rare:
-                SparseScorer.expect(self, block.rare_ids[i])
+                SparseScorer.prefetch_pairs(self, block.rare_ids[i])
             if i >= AHEAD:
-                SparseScorer.scatter(self, block.rare_ids[i - AHEAD], block.rare_values[i - AHEAD], scores)
+                SparseScorer.add_corrections(
+                    self, block.rare_ids[i - AHEAD], block.rare_values[i - AHEAD], scores
+                )
 
     cdef void add_common(self, const Block* block, double* scores) noexcept nogil:
+        """Add the corrections of the block's common features, which many classes have seen, to the scores."""
         cdef double* sums = scores + self.width
         cdef Py_ssize_t i
         memset(sums, 0, self.n_classes * sizeof(double))
         for i in range(block.size):
-            self.scatter(block.ids[i], block.values[i], sums)
+            self.add_corrections(block.ids[i], block.values[i], sums)
         add_sums(sums, self.n_classes, scores)
 
     cdef void add_unseen(self, const Block* block, double* scores) noexcept nogil:
+        """Add the bias, and the score that each class would give if it had seen none of the row's features.
+        """
         cdef double length = block.length, shared = block.shared
         cdef const double* class_term = &self._class_term[0]
         cdef const double* bias = &self._bias[0]
@@ -95,12 +108,13 @@ cdef class SparseScorer(LinearScorer):
             scores[c] = scores[c] + (length * class_term[c] + shared) + bias[c]
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
+        """Write bias + sum of value * weight for each class to `scores`."""
         cdef Py_ssize_t number
         cdef Block block
         block.length = block.shared = 0
         memset(scores, 0, self.width * sizeof(double))
         for number in range((row.size + BLOCK - 1) // BLOCK):
-            self.split(row, number * BLOCK, &block)
+            self.split_block(row, number * BLOCK, &block)
             self.add_rare(&block, scores)
             if block.size:
                 self.add_common(&block, scores)
@@ -108,7 +122,10 @@ cdef class SparseScorer(LinearScorer):
 
 
 cdef class WideSparseScorer(SparseScorer):
-    """Holds the common features' rows in float64. The scores are the same to the bit."""
+    """A sparse scorer that holds the corrections of common features as dense float64 rows.
+
+    Its scores equal those of `SparseScorer` bit for bit.
+    """
 
     cdef double[:, ::1] _table
     cdef const int32_t[::1] _places  # of the common features in the table
@@ -126,9 +143,10 @@ cdef class WideSparseScorer(SparseScorer):
         with nogil:
             for place in range(common.shape[0]):
                 memset(&self._table[place, 0], 0, self.width * sizeof(double))
-                self.scatter(common[place], 1, &self._table[place, 0])
+                self.add_corrections(common[place], 1, &self._table[place, 0])
 
     cdef void add_common(self, const Block* block, double* scores) noexcept nogil:
+        """Add the dense rows of corrections of the block's common features to the scores."""
         cdef const double* table = &self._table[0, 0]
         cdef int32_t[BLOCK] places
         cdef Py_ssize_t i

@@ -14,7 +14,8 @@
 
 #ifdef FNB_AVX2
 
-/* `out` needs room for count + 4 items. Returns the sum of the values if it is below 2^15, or else -1. */
+/* Converts the values to 16-bit integers, and returns their sum, or -1 unless they are whole and sum to
+ * less than 2^15. `out` needs room for count + 4 items. */
 FNB_AVX2 static inline int64_t fnb_to_shorts(const double *values, int64_t count, int16_t *out) {
     const __m256i lanes = _mm256_setr_epi64x(0, 1, 2, 3);
     __m256d sums = _mm256_setzero_pd(), inexact = sums;

@@ -1,1 +1,1 @@
-"""Compiled: documents, the tokenizer and the vocabulary."""
+"""The compiled code for text: documents, parsers, the tokenizer and the vocabulary."""

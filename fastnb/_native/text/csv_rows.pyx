@@ -25,21 +25,26 @@ cdef struct Dialect:
     bint has_quotes, backslash, spaced, ends_in_cr
 
 
-cdef inline Py_ssize_t find(const char* data, Py_ssize_t at, Py_ssize_t size, char wanted) noexcept nogil:
+cdef inline Py_ssize_t find_byte(
+    const char* data, Py_ssize_t at, Py_ssize_t size, char wanted
+) noexcept nogil:
+    """Return the index of the first `wanted` byte from `at` on, or `size` if there is none."""
     cdef const char* found = <const char*>memchr(data + at, wanted, size - at)
     return size if found == NULL else found - data
 
 
 cdef inline Py_ssize_t closing_quote(const char* data, Py_ssize_t at, Py_ssize_t size) noexcept nogil:
-    at = find(data, at + 1, size, b'"')
+    """Return the index of the quote that closes the one at `at`, or `size`. Doubled quotes are text."""
+    at = find_byte(data, at + 1, size, b'"')
     while at + 1 < size and data[at + 1] == b'"':
-        at = find(data, at + 2, size, b'"')
+        at = find_byte(data, at + 2, size, b'"')
     return at
 
 
 cdef inline Py_ssize_t closing_unescaped_quote(
     const char* data, Py_ssize_t at, Py_ssize_t size
 ) noexcept nogil:
+    """Return the index of the quote that closes the one at `at`, skipping backslash escapes, or `size`."""
     at += 1
     while at < size:
         if data[at] == b"\\" or (data[at] == b'"' and at + 1 < size and data[at + 1] == b'"'):
@@ -52,12 +57,14 @@ cdef inline Py_ssize_t closing_unescaped_quote(
 
 
 cdef inline Py_ssize_t skip_spaces(const char* data, Py_ssize_t at, Py_ssize_t size) noexcept nogil:
+    """Return the index of the first byte from `at` on that is not a space."""
     while at < size and data[at] == b" ":
         at += 1
     return at
 
 
 cdef inline bint ends_cell(const char* data, Py_ssize_t at, Py_ssize_t size, Dialect dialect) noexcept nogil:
+    """Return whether a delimiter or a line end starts at `at`."""
     if data[at] != b"\r" or dialect.ends_in_cr:
         return data[at] == dialect.delimiter or data[at] in b"\r\n"
     # CRLF written through Windows' text mode is CR CR LF.
@@ -66,7 +73,10 @@ cdef inline bint ends_cell(const char* data, Py_ssize_t at, Py_ssize_t size, Dia
 
 
 cdef bint read_row(const char* data, Py_ssize_t size, Dialect dialect, bint is_last, Row* row) noexcept nogil:
-    """False if the row may go on past `size`. A broken quote reaches no further than its own line."""
+    """Scan one CSV row into `row`, and return False if it may continue past `size`.
+
+    A broken quote reaches no further than its own line.
+    """
     cdef Py_ssize_t at = row.start, start, close
     cdef bint is_filled, quoting = dialect.has_quotes
     while True:
@@ -110,7 +120,10 @@ def scan_rows(
     bytes block, char delimiter, str quoting, bint ends_in_cr, bint is_last,
     Py_ssize_t start, Py_ssize_t limit
 ):
-    """Up to `limit` whole rows from `start` on, as an array of ROW. "spaced" lets spaces precede a quote."""
+    """Return the bounds and cell counts of up to `limit` whole CSV rows from `start` on.
+
+    The result is an array of ROW. The quoting "spaced" lets spaces precede a quote.
+    """
     cdef const char* data = block
     cdef Py_ssize_t n_rows = 0, size = len(block)
     cdef Row[::1] rows = np.empty(limit, ROW)

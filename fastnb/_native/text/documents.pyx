@@ -1,4 +1,4 @@
-"""A batch of documents that nogil code can read where they lie: in Python strings or Arrow buffers."""
+"""Holds a batch of documents that nogil code reads in place, from Python strings or Arrow buffers."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
@@ -29,12 +29,12 @@ cdef enum:
 
 
 cdef inline Py_ssize_t effort_of(Py_ssize_t length, Encoding encoding) noexcept:
-    """Roughly the number of ASCII characters that would take as long to count."""
+    """Estimate the cost of tokenizing a document, as an equivalent number of ASCII characters."""
     return DOCUMENT_EFFORT + length * (WIDE_EFFORT if encoding == UCS2 else 1)
 
 
 cdef inline uint64_t mix_bits(uint64_t bits) noexcept nogil:
-    """The finalizer of SplitMix64 (Steele, Lea and Flood 2014)."""
+    """Return the bits scrambled by the finalizer of SplitMix64 (Steele, Lea and Flood 2014)."""
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
     return bits ^ bits >> 31
@@ -68,7 +68,7 @@ cdef uint64_t hash_text(const uint8_t* text, Py_ssize_t length, uint64_t seed) n
 
 
 cdef Py_ssize_t write_utf8(const Document* document, uint8_t* out) noexcept nogil:
-    """Write a document that is in one of Python's own forms as UTF-8, and return the number of bytes."""
+    """Write a document that is in UCS-1, UCS-2 or UCS-4 as UTF-8, and return the number of bytes."""
     cdef uint8_t* end = out
     cdef Py_ssize_t i
     for i in range(document.length):
@@ -83,7 +83,10 @@ cdef Py_ssize_t write_utf8(const Document* document, uint8_t* out) noexcept nogi
 
 @cython.final
 cdef class Documents:
-    """`first_number` is the place of the first document in the whole input, for error messages."""
+    """A batch of documents, held as pointers into the objects that own their text.
+
+    `first_number` is the index of the first document in the whole input, for error messages.
+    """
 
     def __cinit__(self, Py_ssize_t first_number=0):
         self.first_number = first_number
@@ -96,6 +99,7 @@ cdef class Documents:
         return self.size
 
     cdef int _append(self, const void* data, Py_ssize_t length, Encoding encoding) except -1:
+        """Add one document to the batch without copying its text, and refuse one that is too long."""
         if length > MAX_LENGTH:
             raise ValueError(
                 f"Document {self.first_number + self.size} is longer than the limit of {MAX_LENGTH:,}."
@@ -108,7 +112,10 @@ cdef class Documents:
         return 0
 
     def add_objects(self, objects, convert):
-        """Add str and UTF-8 bytes. `convert(object, number)` turns anything else into a str, or raises."""
+        """Add documents from Python objects, which are str or UTF-8 bytes.
+
+        `convert(object, number)` turns anything else into a str, or raises an error.
+        """
         cdef tuple held = tuple(objects)  # a list could change while the GIL is released
         cdef Py_ssize_t length
         self._owners.append(held)
@@ -149,6 +156,7 @@ cdef class Documents:
                 self._append(&text[offsets[i]], offsets[i + 1] - offsets[i], UTF8)
 
     def lengths(self):
+        """Return each document's length, in code units of its encoding."""
         cdef int64_t[::1] lengths = np.empty(self.size, np.int64)
         cdef Py_ssize_t i
         for i in range(self.size):
@@ -156,6 +164,7 @@ cdef class Documents:
         return lengths.base
 
     def efforts(self):
+        """Return each document's estimated cost to tokenize, for sharing work between threads."""
         cdef int64_t[::1] efforts = np.empty(self.size, np.int64)
         cdef Py_ssize_t i
         for i in range(self.size):
@@ -163,7 +172,10 @@ cdef class Documents:
         return efforts.base
 
     def hashes(self, uint64_t seed):
-        """A 64-bit hash of each document. ASCII letter case and white space at the ends make no difference."""
+        """Return a 64-bit hash of each document.
+
+        ASCII letter case and white space at the ends make no difference to it.
+        """
         cdef uint64_t[::1] hashes = np.empty(self.size, np.uint64)
         cdef Buffer memory = Buffer(NULL, 0)
         cdef const Document* document
@@ -183,7 +195,7 @@ cdef class Documents:
         return hashes.base
 
     def text(self, Py_ssize_t index):
-        """One document as a str."""
+        """Return document `index` as a str."""
         if not 0 <= index < self.size:
             raise IndexError(f"There is no document {index}.")
         given = self._owners[0]

@@ -20,43 +20,52 @@ cdef enum:
     BLOCKS_BETWEEN_CHECKS = 4096  # for Ctrl-C: about a million terms
 
 
-cdef inline uint32_t rotate(uint32_t value, int bits) noexcept nogil:
+cdef inline uint32_t rotate_left(uint32_t value, int bits) noexcept nogil:
     return value << bits | value >> 32 - bits
 
 
-cdef inline uint32_t scramble(uint32_t word) noexcept nogil:
-    return rotate(word * 0xCC9E2D51U, 15) * 0x1B873593U
+cdef inline uint32_t scramble_word(uint32_t word) noexcept nogil:
+    """Scramble four bytes of input, as MurmurHash3 does before it mixes them into its state."""
+    return rotate_left(word * 0xCC9E2D51U, 15) * 0x1B873593U
 
 
-cdef inline uint32_t absorb(uint32_t state, const uint8_t* word) noexcept nogil:
-    return rotate(state ^ scramble(<uint32_t>load64(word)), 13) * 5U + 0xE6546B64U
+cdef inline uint32_t mix_word(uint32_t state, const uint8_t* word) noexcept nogil:
+    """Return MurmurHash3's state after the four bytes at `word`."""
+    return rotate_left(state ^ scramble_word(<uint32_t>load64(word)), 13) * 5U + 0xE6546B64U
 
 
 cdef inline uint32_t murmur3(const uint8_t* term, uint32_t length) noexcept nogil:
-    """Austin Appleby's 32-bit MurmurHash3 with seed 0. It reads up to 12 bytes of padding."""
+    """Return the term's 32-bit MurmurHash3 (Austin Appleby) with seed 0.
+
+    It reads up to 12 bytes of padding.
+    """
     cdef uint32_t i, n_words = length // 4
     # A term's length cannot be predicted, so its first two words are absorbed whether it has them or not.
     cdef uint32_t[3] states
     states[0] = 0
-    states[1] = absorb(0, term)
-    states[2] = absorb(states[1], term + 4)
+    states[1] = mix_word(0, term)
+    states[2] = mix_word(states[1], term + 4)
     cdef uint32_t state = states[min(n_words, 2U)]
     for i in range(2, n_words):
-        state = absorb(state, term + 4 * i)
+        state = mix_word(state, term + 4 * i)
     # The last 0 to 3 bytes. Zero scrambles to zero, so having none needs no branch either.
-    state ^= scramble(<uint32_t>load64(term + 4 * n_words) & (1U << 8 * (length % 4)) - 1U) ^ length
+    state ^= scramble_word(<uint32_t>load64(term + 4 * n_words) & (1U << 8 * (length % 4)) - 1U) ^ length
     state = (state ^ state >> 16) * 0x85EBCA6BU
     state = (state ^ state >> 13) * 0xC2B2AE35U
     return state ^ state >> 16
 
 
-cdef int take_terms(void* reader, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
-    return (<HashingReader>reader).take(text, spans, count)
+cdef int pass_terms(void* reader, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    """Pass a block of terms from the tokenizer to the `HashingReader`."""
+    return (<HashingReader>reader).add_terms(text, spans, count)
 
 
 @cython.final
 cdef class HashingReader:
-    """A row lists a document's distinct columns in order of first use. Signs that cancel leave a zero."""
+    """A reader that turns documents into rows of counts by the hashing trick.
+
+    A row lists a document's distinct columns in order of first use. Signs that cancel leave a zero.
+    """
 
     cdef Tokenizer _tokenizer
     cdef Documents _documents
@@ -81,12 +90,12 @@ cdef class HashingReader:
         free(self._slots.data)
 
     def open(self, Documents documents not None):
-        """Read these documents from now on."""
+        """Make these documents the reader's input, and return the reader."""
         self._documents = documents
         return self
 
     def matrix_rows(self, Py_ssize_t start, Py_ssize_t stop):
-        """Documents `start` to `stop` in CSR form: entries per row, columns, values."""
+        """Return documents `start` to `stop` as sparse rows: their sizes, columns and values."""
         if self._documents is None or not 0 <= start <= stop <= self._documents.size:
             raise IndexError("There are no such documents.")
         cdef int64_t[::1] sizes = np.empty(stop - start, np.int64)
@@ -95,7 +104,7 @@ cdef class HashingReader:
         with nogil:
             for i in range(start, stop):
                 self._row_size = self._n_slots = 0
-                self._tokenizer.tokenize(self._documents, i, take_terms, <void*>self)
+                self._tokenizer.tokenize(self._documents, i, pass_terms, <void*>self)
                 sizes[i - start] = self._row_size
                 self._row_start += self._row_size
         return (
@@ -104,7 +113,8 @@ cdef class HashingReader:
             np.frombuffer((<char*>self._values.data)[:8 * self._row_start], np.float64),
         )
 
-    cdef inline int take(self, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    cdef inline int add_terms(self, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+        """Hash a block of terms to columns, and add them to the current row."""
         cdef uint32_t[BLOCK] hashes
         cdef Py_ssize_t i, place, size = self._row_size, room = self._row_start + size + count
         cdef int32_t* ids = <int32_t*>reserve(&self._ids, 4 * room) + self._row_start
@@ -144,6 +154,7 @@ cdef class HashingReader:
         return 0
 
     cdef int grow_table(self, const int32_t* ids, size_t needed) except -1 nogil:
+        """Enlarge the hash table of the current row's columns to at least `needed` slots."""
         cdef size_t slot, n_slots = 64
         cdef Py_ssize_t place
         while n_slots < needed:

@@ -21,36 +21,38 @@ cdef enum:
     MAX_ESCAPED_KEY_BYTES = 1024
     MAX_NUMBER_BYTES = 300  # Python refuses very long integers
 
-ctypedef const uint8_t* Place
+ctypedef const uint8_t* Cursor
 
 cdef uint64_t ONES = 0x0101010101010101
 
 
 cdef struct Path:
     int n_keys
-    Place keys[MAX_KEYS]
+    Cursor keys[MAX_KEYS]
     Py_ssize_t sizes[MAX_KEYS]
 
 
 cdef struct Line:
-    Place block, end
+    Cursor block, end
     int max_depth
     Path* paths
     int64_t* spans  # the start and end in the block of each path's value. Both are 0 if it has none
 
 
-cdef inline bint is_at(Place at, Place end, uint8_t mark) noexcept nogil:
+cdef inline bint is_at(Cursor at, Cursor end, uint8_t mark) noexcept nogil:
+    """Return whether the byte at `at` exists and equals `mark`."""
     return at < end and at[0] == mark
 
 
-cdef inline Place after_space(Place at, Place end) noexcept nogil:
+cdef inline Cursor skip_space(Cursor at, Cursor end) noexcept nogil:
+    """Return the position after any JSON white space at `at`."""
     while at < end and at[0] in b" \t\r\n":
         at += 1
     return at
 
 
-cdef inline Place after_plain_text(Place at, Place end) noexcept nogil:
-    """The next quote, backslash or control character, or the end."""
+cdef inline Cursor skip_plain_text(Cursor at, Cursor end) noexcept nogil:
+    """Return the position of the next quote, backslash or control character, or `end`."""
     cdef uint64_t word, found
     while end - at >= 8:
         # Subtracting n sets the top bit of an ASCII byte below n. A borrow spoils only later bytes.
@@ -65,8 +67,8 @@ cdef inline Place after_plain_text(Place at, Place end) noexcept nogil:
     return at
 
 
-cdef inline int hex_value(Place at) noexcept nogil:
-    """Of four digits, or -1."""
+cdef inline int hex_value(Cursor at) noexcept nogil:
+    """Return the value of the four hexadecimal digits at `at`, or -1 if they are not such digits."""
     cdef int i, value = 0
     for i in range(4):
         if c"0" <= at[i] <= c"9":
@@ -78,10 +80,11 @@ cdef inline int hex_value(Place at) noexcept nogil:
     return value
 
 
-cdef inline Place after_string(Place at, Place end) noexcept nogil:
+cdef inline Cursor skip_string(Cursor at, Cursor end) noexcept nogil:
+    """Return the position after the JSON string at `at`, or NULL if it is invalid."""
     at += 1
     while True:
-        at = after_plain_text(at, end)
+        at = skip_plain_text(at, end)
         if is_at(at, end, b'"'):
             return at + 1
         if end - at < 2 or at[0] != b"\\":
@@ -94,77 +97,85 @@ cdef inline Place after_string(Place at, Place end) noexcept nogil:
             return NULL
 
 
-cdef inline Place after_digits(Place at, Place end) noexcept nogil:
-    cdef Place start = at
+cdef inline Cursor skip_digits(Cursor at, Cursor end) noexcept nogil:
+    """Return the position after the digits at `at`, or NULL if there are none."""
+    cdef Cursor start = at
     while at < end and c"0" <= at[0] <= c"9":
         at += 1
     return at if at > start else NULL
 
 
-cdef inline Place after_integer(Place at, Place end) noexcept nogil:
+cdef inline Cursor skip_integer(Cursor at, Cursor end) noexcept nogil:
+    """Return the position after the JSON integer at `at`, or NULL if there is none."""
     at += is_at(at, end, b"-")
-    return at + 1 if is_at(at, end, b"0") else after_digits(at, end)
+    return at + 1 if is_at(at, end, b"0") else skip_digits(at, end)
 
 
-cdef Place after_number(Place start, Place end) noexcept nogil:
-    cdef Place at = after_integer(start, end)
+cdef Cursor skip_number(Cursor start, Cursor end) noexcept nogil:
+    """Return the position after the JSON number at `start`, or NULL if it is invalid or very long."""
+    cdef Cursor at = skip_integer(start, end)
     if at and is_at(at, end, b"."):
-        at = after_digits(at + 1, end)
+        at = skip_digits(at + 1, end)
     if at and at < end and at[0] in b"eE":
         at += 1
-        at = after_digits(at + (at < end and at[0] in b"+-"), end)
+        at = skip_digits(at + (at < end and at[0] in b"+-"), end)
     return at if at and at - start <= MAX_NUMBER_BYTES else NULL
 
 
-cdef inline Place after_word(Place at, Place end, const char* word, Py_ssize_t size) noexcept nogil:
+cdef inline Cursor skip_literal(Cursor at, Cursor end, const char* word, Py_ssize_t size) noexcept nogil:
+    """Return the position after `word` if the text at `at` starts with it, and otherwise NULL."""
     return at + size if end - at >= size and memcmp(at, word, size) == 0 else NULL
 
 
-cdef Place after_value(Line* line, Place at, int depth, uint64_t paths) noexcept nogil:
-    """`paths` are those that lead into this value, which lies in `depth` lists and objects."""
-    cdef Place end = line.end
+cdef Cursor skip_value(Line* line, Cursor at, int depth, uint64_t paths) noexcept nogil:
+    """Return the position after the JSON value at `at`, and record the spans of wanted values inside it.
+
+    `paths` has a bit for each path that leads into this value, which lies in `depth` lists and objects.
+    """
+    cdef Cursor end = line.end
     cdef uint8_t closer
     if at == end:
         return NULL
     if at[0] == b'"':
-        return after_string(at, end)
+        return skip_string(at, end)
     if at[0] in b"tn":
-        return after_word(at, end, b"true", 4) if at[0] == b"t" else after_word(at, end, b"null", 4)
+        return skip_literal(at, end, b"true", 4) if at[0] == b"t" else skip_literal(at, end, b"null", 4)
     if at[0] == b"f":
-        return after_word(at, end, b"false", 5)
+        return skip_literal(at, end, b"false", 5)
     if at[0] == b"N":  # not JSON, but Python writes it
-        return after_word(at, end, b"NaN", 3)
+        return skip_literal(at, end, b"NaN", 3)
     if at[0] == b"I" or (at[0] == b"-" and is_at(at + 1, end, b"I")):
-        return after_word(at + (at[0] == b"-"), end, b"Infinity", 8)
+        return skip_literal(at + (at[0] == b"-"), end, b"Infinity", 8)
     if at[0] not in b"{[":
-        return after_number(at, end)
+        return skip_number(at, end)
     if depth == line.max_depth:
         return NULL
     closer = c"}" if at[0] == b"{" else c"]"
-    at = after_space(at + 1, end)
+    at = skip_space(at + 1, end)
     if is_at(at, end, closer):
         return at + 1
     while True:
-        at = after_member(line, at, depth, paths) if closer == b"}" else after_value(line, at, depth + 1, 0)
+        at = skip_member(line, at, depth, paths) if closer == b"}" else skip_value(line, at, depth + 1, 0)
         if not at:
             return NULL
-        at = after_space(at, end)
+        at = skip_space(at, end)
         if not is_at(at, end, b","):
             return at + 1 if is_at(at, end, closer) else NULL
-        at = after_space(at + 1, end)
+        at = skip_space(at + 1, end)
 
 
-cdef inline Place after_member(Line* line, Place at, int depth, uint64_t paths) noexcept nogil:
+cdef inline Cursor skip_member(Line* line, Cursor at, int depth, uint64_t paths) noexcept nogil:
+    """Return the position after an object's "key": value pair, and record the value if a path wants it."""
     cdef uint8_t unescaped[MAX_ESCAPED_KEY_BYTES]
-    cdef Place key = at + 1, start, end = line.end
+    cdef Cursor key = at + 1, start, end = line.end
     cdef uint64_t inner = 0, arrived = 0
     cdef Py_ssize_t size
     cdef int i
-    at = after_string(at, end) if is_at(at, end, b'"') else NULL
+    at = skip_string(at, end) if is_at(at, end, b'"') else NULL
     if not at:
         return NULL
     size = at - 1 - key
-    if paths and after_plain_text(key, end) != at - 1:
+    if paths and skip_plain_text(key, end) != at - 1:
         size = unescape(key, at - 1, unescaped) if size <= MAX_ESCAPED_KEY_BYTES else -1
         if size < 0:
             return NULL
@@ -178,13 +189,13 @@ cdef inline Place after_member(Line* line, Place at, int depth, uint64_t paths) 
                 arrived |= <uint64_t>1 << i
             else:
                 inner |= <uint64_t>1 << i
-    at = after_space(at, end)
+    at = skip_space(at, end)
     if not is_at(at, end, b":"):
         return NULL
-    start = after_space(at + 1, end)
+    start = skip_space(at + 1, end)
     if inner and is_at(start, end, b"["):  # Python follows a path through a list
         return NULL
-    at = after_value(line, start, depth + 1, inner)
+    at = skip_value(line, start, depth + 1, inner)
     while at and arrived:
         i = fnb_lowest_bit(arrived)
         arrived &= arrived - 1
@@ -192,13 +203,16 @@ cdef inline Place after_member(Line* line, Place at, int depth, uint64_t paths) 
     return at
 
 
-cdef Py_ssize_t unescape(Place at, Place end, uint8_t* out) noexcept nogil:
-    """Copies the inside of a checked string. Returns the copy's size, or -1 at half a surrogate pair."""
+cdef Py_ssize_t unescape(Cursor at, Cursor end, uint8_t* out) noexcept nogil:
+    """Copy the inside of a valid JSON string to `out` with its escapes decoded, and return the size.
+
+    Return -1 at half a surrogate pair.
+    """
     cdef Py_ssize_t size = 0
-    cdef Place escape
+    cdef Cursor escape
     cdef int code, low
     while True:
-        escape = <Place>memchr(at, c"\\", end - at)
+        escape = <Cursor>memchr(at, c"\\", end - at)
         memcpy(out + size, at, (escape if escape else end) - at)
         size += (escape if escape else end) - at
         if not escape:
@@ -225,6 +239,7 @@ cdef Py_ssize_t unescape(Place at, Place end, uint8_t* out) noexcept nogil:
 
 
 cdef inline int put_utf8(int code, uint8_t* out) noexcept nogil:
+    """Write a code point as UTF-8, and return the number of bytes."""
     cdef int i, size = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
     for i in range(size - 1, 0, -1):
         out[i] = 0x80 | (code & 0x3F)
@@ -233,55 +248,58 @@ cdef inline int put_utf8(int code, uint8_t* out) noexcept nogil:
     return size
 
 
-cdef Py_ssize_t copy_value(Place at, Place end, bint is_label, uint8_t* out) noexcept nogil:
-    """Copies a checked value as `json_records` spells it. Returns the copy's size, or -1 to decline."""
-    cdef Place item_end
+cdef Py_ssize_t copy_value(Cursor at, Cursor end, bint is_label, uint8_t* out) noexcept nogil:
+    """Copy a valid JSON value to `out` as text, and return its size, or -1 to leave it to Python.
+
+    The text is the same as the Python reader gives.
+    """
+    cdef Cursor item_end
     if is_label and at[0] == b"[":  # a list of one label
-        at = after_space(at + 1, end)
-        item_end = after_string(at, end) if at[0] == b'"' else after_integer(at, end)
+        at = skip_space(at + 1, end)
+        item_end = skip_string(at, end) if at[0] == b'"' else skip_integer(at, end)
         if not item_end and at[0] in b"tf":
             item_end = at + (4 if at[0] == b"t" else 5)
-        if not item_end or after_space(item_end, end) != end - 1:
+        if not item_end or skip_space(item_end, end) != end - 1:
             return -1
         end = item_end
     if at[0] == b'"':
         return unescape(at + 1, end - 1, out)
-    if at[0] in b"{[N" or after_word(at, end, b"-0", 2) == end:
+    if at[0] in b"{[N" or skip_literal(at, end, b"-0", 2) == end:
         return -1
-    if is_label and at[0] not in b"tf" and after_integer(at, end) != end:
+    if is_label and at[0] not in b"tf" and skip_integer(at, end) != end:
         return -1
     memcpy(out, at, end - at)
     return end - at
 
 
-cdef Py_ssize_t copy_labels(Place at, Place end, uint8_t* out) noexcept nogil:
-    """Copies a checked list with the byte 0x1F before each label. Returns its size, or -1 to decline."""
+cdef Py_ssize_t copy_labels(Cursor at, Cursor end, uint8_t* out) noexcept nogil:
+    """Copy a JSON list of labels to `out` with the byte 0x1F before each, and return the size or -1."""
     cdef Py_ssize_t size = 0, item_size
-    cdef Place item_end
-    at = after_space(at + 1, end)
+    cdef Cursor item_end
+    at = skip_space(at + 1, end)
     while at < end - 1:
-        item_end = after_string(at, end) if at[0] == b'"' else after_integer(at, end)
+        item_end = skip_string(at, end) if at[0] == b'"' else skip_integer(at, end)
         item_size = copy_value(at, item_end, True, out + size + 1) if item_end else -1
         if item_size < 0:
             return -1
         out[size] = 0x1F
         size += 1 + item_size
-        at = after_space(item_end, end)
+        at = skip_space(item_end, end)
         if at[0] not in b",]":  # a fraction or an exponent
             return -1
-        at = after_space(at + 1, end)
+        at = skip_space(at + 1, end)
     return size
 
 
 def line_bounds(bytes block not None, uint8_t line_end):
-    """0, and the place after each line end."""
-    cdef Place start = block, end = start + len(block), at = start
+    """Return the offsets at which the block's lines start: 0, and the position after each line end."""
+    cdef Cursor start = block, end = start + len(block), at = start
     cdef Py_ssize_t n_found = 1
     cdef int64_t[::1] bounds = np.zeros(1 << 12, np.int64)
     while True:
         with nogil:
             while n_found < bounds.shape[0]:
-                at = <Place>memchr(at, line_end, end - at)
+                at = <Cursor>memchr(at, line_end, end - at)
                 if not at:
                     break
                 at += 1
@@ -293,26 +311,29 @@ def line_bounds(bytes block not None, uint8_t line_end):
 
 
 cdef check_bounds(bytes block, const int64_t[::1] bounds):
+    """Raise ValueError unless the line offsets ascend and lie within the block."""
     cdef Py_ssize_t n_lines = bounds.shape[0] - 1
     if n_lines < 0 or bounds[0] < 0 or bounds[n_lines] > len(block) or (np.diff(bounds) < 0).any():
         raise ValueError("The lines do not lie in the block.")
 
 
 cdef inline uint64_t mix_byte(uint64_t code, uint8_t byte) noexcept nogil:
+    """Return an FNV-1a hash updated with one byte."""
     return (code ^ byte) * <uint64_t>0x100000001B3  # a step of FNV-1a
 
 
-cdef uint64_t hash_line_keys(Place at, Place end) noexcept nogil:
+cdef uint64_t hash_line_keys(Cursor at, Cursor end) noexcept nogil:
+    """Return a hash of one JSON line's keys and braces, which ignores its values."""
     cdef uint64_t code = 1
-    cdef Place start
+    cdef Cursor start
     while at and at < end:
         if at[0] != b'"':
             if at[0] in b"{}":
                 code = mix_byte(code, at[0])
             at += 1
             continue
-        start, at = at, after_string(at, end)
-        if at and is_at(after_space(at, end), end, b":"):
+        start, at = at, skip_string(at, end)
+        if at and is_at(skip_space(at, end), end, b":"):
             while start < at:
                 code = mix_byte(code, start[0])
                 start += 1
@@ -322,7 +343,7 @@ cdef uint64_t hash_line_keys(Place at, Place end) noexcept nogil:
 def hash_keys(bytes block not None, const int64_t[::1] bounds):
     """Return a hash of each line's keys and braces, so that lines which differ only in values share one."""
     check_bounds(block, bounds)
-    cdef Place start = block
+    cdef Cursor start = block
     cdef Py_ssize_t i
     cdef uint64_t[::1] codes = np.empty(bounds.shape[0] - 1, np.uint64)
     with nogil:
@@ -335,10 +356,13 @@ def pick_values(
     bytes block not None, const int64_t[::1] bounds, list paths not None, int label, int n_required,
     int max_depth, bint multi_label=False,
 ):
-    """The rows that are not blank, and for each path the three buffers of an Arrow string array. Or None.
+    """Extract the values at the given key paths from JSON lines, as Arrow string buffers.
 
-    A path is a tuple of keys in UTF-8. Each record must have the first `n_required`. `label` is the
-    place of the label's path, or -1.
+    Return the numbers of the lines that are not blank and the three buffers of each path, or None to leave
+    the block to Python.
+
+    A path is a tuple of keys in UTF-8. Each record must have the first `n_required`. `label` is the place of
+    the label's path, or -1.
     """
     cdef Path wanted[MAX_PATHS]
     cdef Py_ssize_t i, k, n_paths = len(paths), n_rows = 0, n_lines = bounds.shape[0] - 1
@@ -352,15 +376,15 @@ def pick_values(
     cdef int64_t[::1] rows = np.empty(n_lines, np.int64)
     cdef int64_t[:, :, ::1] spans = np.zeros((n_lines, n_paths, 2), np.int64)
     cdef Line line = Line(block, NULL, max_depth, &wanted[0], NULL)
-    cdef Place at = line.block
+    cdef Cursor at = line.block
     with nogil:
         for i in range(n_lines):
             line.end, line.spans = line.block + bounds[i + 1], &spans[n_rows, 0, 0]
-            at = after_space(line.block + bounds[i], line.end)
+            at = skip_space(line.block + bounds[i], line.end)
             if at == line.end:
                 continue
-            at = after_value(&line, at, 0, ~<uint64_t>0 >> (MAX_PATHS - n_paths)) if at[0] == b"{" else NULL
-            if not at or after_space(at, line.end) != line.end:
+            at = skip_value(&line, at, 0, ~<uint64_t>0 >> (MAX_PATHS - n_paths)) if at[0] == b"{" else NULL
+            if not at or skip_space(at, line.end) != line.end:
                 at = NULL
                 break
             rows[n_rows] = i
@@ -372,9 +396,13 @@ def pick_values(
     return None if None in columns else (rows.base[:n_rows], columns)
 
 
-cdef string_buffers(Place block, const int64_t[:, :] spans, bint is_label, bint multi_label):
+cdef string_buffers(Cursor block, const int64_t[:, :] spans, bint is_label, bint multi_label):
+    """Return the validity, offset and text buffers of an Arrow string array of the values at `spans`.
+
+    Return None if a value must be left to Python.
+    """
     cdef Py_ssize_t i, size = 0, room = 1, n_rows = spans.shape[0]
-    cdef Place start, end
+    cdef Cursor start, end
     for i in range(n_rows):
         room += spans[i, 1] - spans[i, 0]  # no value grows
     cdef uint8_t[::1] present = np.zeros(n_rows // 8 + 1, np.uint8), text = np.empty(room, np.uint8)

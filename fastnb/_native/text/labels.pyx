@@ -1,4 +1,4 @@
-"""Numbers labels in order of arrival."""
+"""Encodes labels as integers, in order of first appearance."""
 
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
@@ -9,7 +9,7 @@ import numpy as np
 
 
 def number_objects(labels):
-    """Returns the distinct labels, and each label's place among them."""
+    """Return the distinct labels, and each label's index among them."""
     cdef tuple held = tuple(labels)
     cdef int32_t[::1] codes = np.empty(len(held), np.int32)
     cdef dict places = {}
@@ -23,7 +23,10 @@ def number_objects(labels):
 
 
 def number_records(const uint8_t[:, ::1] records):
-    """Like `number_objects` for fixed-width items. Returns where each distinct one first stands."""
+    """Encode fixed-width byte strings as integers, in order of first appearance.
+
+    Return the row where each distinct one first appears, and each row's code.
+    """
     cdef Py_ssize_t i, n_distinct = 0, width = records.shape[1]
     cdef int32_t[::1] codes = np.empty(records.shape[0], np.int32)
     cdef Py_ssize_t[::1] firsts = np.empty(records.shape[0], np.intp)

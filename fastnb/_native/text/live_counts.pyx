@@ -1,4 +1,4 @@
-"""Counts of terms by class that change a document at a time, on top of arrays that stay as they are."""
+"""Holds counts of terms by class for online learning, as changes on top of immutable arrays."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
@@ -32,7 +32,8 @@ cdef struct Name:
     int32_t id
 
 
-cdef int compare(const void* first, const void* second) noexcept nogil:
+cdef int compare_names(const void* first, const void* second) noexcept nogil:
+    """Return a number below, at or above 0 as the first term sorts before, with or after the second."""
     cdef const Name* left = <const Name*>first
     cdef const Name* right = <const Name*>second
     cdef Py_ssize_t shared = min(left.length, right.length)
@@ -42,12 +43,13 @@ cdef int compare(const void* first, const void* second) noexcept nogil:
     return order or (left.length > right.length) - (left.length < right.length)
 
 
-cdef int meet_terms(void* counts, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
-    return (<LiveCounts>counts).meet(text, spans, count)
+cdef int pass_terms(void* counts, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    """Pass a block of terms from the tokenizer to the `LiveCounts`."""
+    return (<LiveCounts>counts).record_terms(text, spans, count)
 
 
 cdef int make_room(Term* term) except -1:
-    """Give the term pairs of its own, with room for one more."""
+    """Give the term its own copy of its (class, count) pairs, with capacity for one more."""
     if term.n_pairs < term.capacity:
         return 0
     cdef int32_t capacity = term.n_pairs + term.n_pairs // 4 + 2
@@ -70,16 +72,19 @@ cdef inline void move_pairs(Term* term, Py_ssize_t start, Py_ssize_t step) noexc
     term.n_pairs += step
 
 
-cdef inline bytes blank(Py_ssize_t size):
+cdef inline bytes empty_bytes(Py_ssize_t size):
+    """Return an uninitialised bytes object of this size."""
     return PyBytes_FromStringAndSize(NULL, size)
 
 
 @cython.final
 cdef class LiveCounts:
-    """Looks a term up in `statistics` when it first meets it.
+    """Counts of terms by class to which single documents can be added, or from which they can be removed.
 
-    It holds only its latest `version`, and declines a call about any other. A call keeps the GIL, and
-    hides the version while it works in case the tokenizer runs Python code, so threads need no lock.
+    A term is looked up in `statistics` when it first occurs.
+
+    It holds only its latest `version`, and declines a call about any other. A call keeps the GIL, and hides
+    the version while it works in case the tokenizer runs Python code, so threads need no lock.
     """
 
     cdef readonly int64_t version  # how many documents have changed it; -1 if busy or spoilt
@@ -95,7 +100,7 @@ cdef class LiveCounts:
     cdef Py_ssize_t _n_names
     cdef int64_t _n_calls, _n_documents, _max_version
     # Item i is how many terms are in `_floor + i` documents. No term may be in more than there are.
-    cdef int64_t[::1] _spread
+    cdef int64_t[::1] _df_histogram
     cdef int64_t _floor
 
     def __init__(self, statistics, int64_t max_version):
@@ -108,7 +113,7 @@ cdef class LiveCounts:
         self._vocabulary = Vocabulary()
         self._floor = max(self._n_documents - max_version, 1)
         common = statistics.document_counts[statistics.document_counts >= self._floor] - self._floor
-        self._spread = np.bincount(common, minlength=2 * max_version + 2).astype(np.int64)
+        self._df_histogram = np.bincount(common, minlength=2 * max_version + 2).astype(np.int64)
 
     def __dealloc__(self):
         cdef Py_ssize_t id
@@ -122,14 +127,14 @@ cdef class LiveCounts:
         self, int64_t version, Tokenizer tokenizer not None, Documents document not None,
         int32_t label, double weight, bint binary,
     ):
-        """Add one document, or with a negative weight take it away. Returns what its class gains.
+        """Add a document to a class, or remove it if `weight` is negative, and return the class's gain.
 
-        Returns None if `version` is not the latest, or if the document cannot have been learnt.
+        Return None if `version` is not the latest, or if the document cannot have been learnt.
         """
         if version != self.version or not 0 <= version < self._max_version:
             return None
         self.version = -1
-        self.read(tokenizer, document)
+        self.read_terms(tokenizer, document)
         cdef int sign = 1 if weight > 0 else -1
         cdef Py_ssize_t i
         cdef double value, gain = 0
@@ -138,23 +143,23 @@ cdef class LiveCounts:
             term = self.term((<Name*>self._names.data)[i].id)
             value = weight * (1 if binary else term.in_call)
             gain += value
-            if not self.add(term, label, value, sign):
+            if not self.add_count(term, label, value, sign):
                 return None
         self._n_documents += sign
-        if self._n_documents < 1 or self._spread[self._n_documents + 1 - self._floor]:
+        if self._n_documents < 1 or self._df_histogram[self._n_documents + 1 - self._floor]:
             return None
         self.version = version + 1
         return gain
 
     def excerpt(self, int64_t version, Tokenizer tokenizer not None, Documents documents not None):
-        """The documents' terms that have counts, sorted, and those counts.
+        """Return the sorted terms of these documents that have counts, and their counts by class.
 
-        Returns the bytes of the arrays of `Terms` and `Counts`, or None if `version` is not the latest.
+        The result is the bytes of the arrays of `Terms` and `Counts`, or None if `version` is not the latest.
         """
         if version != self.version or version < 0:
             return None
         self.version = -1
-        self.read(tokenizer, documents)
+        self.read_terms(tokenizer, documents)
         cdef Name* names = <Name*>self._names.data
         cdef Py_ssize_t i, n_terms = 0, n_pairs = 0, n_bytes = 0
         cdef Term* term
@@ -165,9 +170,10 @@ cdef class LiveCounts:
                 n_bytes += names[n_terms].length
                 n_pairs += term.n_pairs
                 n_terms += 1
-        qsort(names, n_terms, sizeof(Name), compare)
-        cdef bytes text = blank(n_bytes), offsets = blank(8 * n_terms + 8), indptr = blank(8 * n_terms + 8)
-        cdef bytes classes = blank(4 * n_pairs), values = blank(8 * n_pairs)
+        qsort(names, n_terms, sizeof(Name), compare_names)
+        cdef bytes text = empty_bytes(n_bytes), offsets = empty_bytes(8 * n_terms + 8)
+        cdef bytes indptr = empty_bytes(8 * n_terms + 8)
+        cdef bytes classes = empty_bytes(4 * n_pairs), values = empty_bytes(8 * n_pairs)
         cdef int64_t* offset = <int64_t*><char*>offsets
         cdef int64_t* start = <int64_t*><char*>indptr
         offset[0] = start[0] = 0
@@ -181,26 +187,28 @@ cdef class LiveCounts:
         return text, offsets, indptr, classes, values
 
     cdef inline Term* term(self, Py_ssize_t id) noexcept nogil:
+        """Return the record of counts of the term with this id."""
         return <Term*>self._terms.data + id
 
     cdef inline Name name(self, int32_t id) noexcept nogil:
-        """Valid until the vocabulary grows."""
+        """Return the text of the term with this id, which is valid until the vocabulary grows."""
         cdef Name name
         name.id = id
         name.text = self._vocabulary.term(id, &name.length)
         return name
 
-    cdef int read(self, Tokenizer tokenizer, Documents documents) except -1:
-        """List the ids of the documents' distinct terms in `_names`."""
+    cdef int read_terms(self, Tokenizer tokenizer, Documents documents) except -1:
+        """Tokenize the documents, and list the ids of their distinct terms in `_names`."""
         cdef Py_ssize_t i
         self._n_calls += 1
         self._n_names = 0
         reserve(&self._names, 0)
         for i in range(documents.size):
-            tokenizer.tokenize(documents, i, meet_terms, <void*>self)
+            tokenizer.tokenize(documents, i, pass_terms, <void*>self)
         return 0
 
-    cdef int meet(self, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    cdef int record_terms(self, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+        """Count a block of terms towards the current call, and load the stored counts of any new ones."""
         cdef int32_t[BLOCK] ids
         cdef Py_ssize_t i
         cdef Term* term
@@ -208,7 +216,7 @@ cdef class LiveCounts:
         self._vocabulary.look_up(text, spans, count, True, ids)
         reserve(&self._terms, self._vocabulary.size * sizeof(Term))
         while self.n_met < self._vocabulary.size:
-            self.term(self.n_met)[0] = self.search(self.name(self.n_met))
+            self.term(self.n_met)[0] = self.find_stored_term(self.name(self.n_met))
             self.n_met += 1
         for i in range(count):
             prefetch(self.term(ids[i]))
@@ -223,8 +231,8 @@ cdef class LiveCounts:
             term.in_call += 1
         return 0
 
-    cdef Term search(self, Name name) noexcept nogil:
-        """The term as the statistics have it."""
+    cdef Term find_stored_term(self, Name name) noexcept nogil:
+        """Return a term's counts in the stored statistics by binary search, or zeros if it is absent."""
         cdef Py_ssize_t middle, start, low = 0, high = self._offsets.shape[0] - 1
         cdef Term term = Term(NULL, NULL, 0, 0, 0, 0, 0, 0)
         cdef Name other
@@ -235,7 +243,7 @@ cdef class LiveCounts:
             prefetch(&self._offsets[(middle + 1 + high) // 2])
             other.length = self._offsets[middle + 1] - self._offsets[middle]
             other.text = &self._text[self._offsets[middle]] if other.length else NULL
-            order = compare(&other, &name)
+            order = compare_names(&other, &name)
             if order == 0:
                 start = self._indptr[middle]
                 term.n_pairs = self._indptr[middle + 1] - start
@@ -245,8 +253,8 @@ cdef class LiveCounts:
             low, high = (middle + 1, high) if order < 0 else (low, middle)
         return term
 
-    cdef bint add(self, Term* term, int32_t label, double value, int sign) except -1:
-        """Returns whether some documents could have made the term's new counts."""
+    cdef bint add_count(self, Term* term, int32_t label, double value, int sign) except -1:
+        """Add `value` to a term's count in one class, and return whether the counts are still consistent."""
         cdef Py_ssize_t pair = 0, n_before = term.n_pairs
         make_room(term)
         while pair < term.n_pairs and term.classes[pair] < label:
@@ -263,10 +271,10 @@ cdef class LiveCounts:
         self.n_pairs += term.n_pairs - n_before
         term.occurrences += sign * term.in_call
         if term.documents >= self._floor:
-            self._spread[term.documents - self._floor] -= 1
+            self._df_histogram[term.documents - self._floor] -= 1
         term.documents += sign
         if term.documents >= self._floor:
-            self._spread[term.documents - self._floor] += 1
+            self._df_histogram[term.documents - self._floor] += 1
         if term.n_pairs:
             return 0 < term.documents <= term.occurrences
         return term.occurrences == term.documents == 0

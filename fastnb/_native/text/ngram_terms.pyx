@@ -1,4 +1,4 @@
-"""From a trie of n-grams to sorted terms, and back.
+"""Converts between a trie of n-grams and a sorted list of terms.
 
 Both rest on one fact. A space sorts before every byte of a word, so the code-point order of n-grams is the
 order in which a depth-first walk of the trie meets them, if it takes each n-gram's extensions in order.
@@ -31,7 +31,10 @@ cdef struct Child:
 
 
 cdef inline void copy_padded(uint8_t* out, const uint8_t* source, Py_ssize_t length) noexcept nogil:
-    """Both must have PADDING bytes to spare, and `source` may end where `out` starts."""
+    """Copy `length` bytes, as one fixed-size block if they are few.
+
+    Both buffers must have PADDING bytes to spare, and `source` may end where `out` starts.
+    """
     cdef uint8_t[PADDING] held
     if length <= PADDING:
         memcpy(held, source, PADDING)
@@ -40,8 +43,10 @@ cdef inline void copy_padded(uint8_t* out, const uint8_t* source, Py_ssize_t len
         memcpy(out, source, length)
 
 
-cdef tuple extensions(NgramTrie trie):
-    """Each n-gram's extensions in order, by two counting sorts: by unit, and then by prefix.
+cdef tuple sort_children(NgramTrie trie):
+    """Return the children of every trie node in code-point order.
+
+    Two counting sorts order them: by last unit, and then by prefix.
 
     Those of the id `p` are `children[firsts[p + 1] : firsts[p + 2]]`, and the single units have p = -1.
     """
@@ -81,13 +86,16 @@ cdef tuple extensions(NgramTrie trie):
 
 
 def spelt_out(NgramTrie trie not None, Py_ssize_t min_n, Py_ssize_t max_n):
-    """A grown trie's terms in order, as text and offsets, and each id's place: -1 for too short a prefix."""
+    """Return the terms of a trie in code-point order, as text and offsets, and each id's index among them.
+
+    The trie must have grown from documents. The index is -1 for a prefix of fewer than `min_n` units.
+    """
     cdef const int32_t[::1] firsts
     cdef const int32_t[:, ::1] listed
     cdef int64_t text_size
-    firsts, listed = extensions(trie)
+    firsts, listed = sort_children(trie)
     with nogil:
-        text_size = trie.measure()
+        text_size = trie.measure_text()
     cdef uint8_t[::1] text = np.empty(text_size + 2 * PADDING, np.uint8)
     cdef int64_t[::1] offsets = np.zeros(trie.size + 1, np.int64)
     cdef int32_t[::1] places = np.empty(trie.size + 1, np.int32)
@@ -112,7 +120,7 @@ def spelt_out(NgramTrie trie not None, Py_ssize_t min_n, Py_ssize_t max_n):
                 copy_padded(&text[end], &text[prefix_start[depth]], prefix_length[depth])
             gap = of_words & (depth > 0)
             text[end + prefix_length[depth]] = c" "
-            unit = trie.spelling(child.unit, spare, &length)
+            unit = trie.unit_text(child.unit, spare, &length)
             copy_padded(&text[end + prefix_length[depth] + gap], unit, length)
             length += prefix_length[depth] + gap
             prefix_start[depth + 1], prefix_length[depth + 1] = end, length
@@ -131,7 +139,7 @@ def spelt_out(NgramTrie trie not None, Py_ssize_t min_n, Py_ssize_t max_n):
 
 
 # New n-grams that wait for the ids of their last words, or to be linked, a block at a time.
-cdef struct Waiting:
+cdef struct Pending:
     Link[BLOCK] links
     int32_t[BLOCK] ids
     Span[BLOCK] spans
@@ -139,24 +147,28 @@ cdef struct Waiting:
     Py_ssize_t count, n_bytes
 
 
-cdef int flush(NgramTrie trie, Waiting* waiting) except -1 nogil:
+cdef int link_pending(NgramTrie trie, Pending* pending) except -1 nogil:
+    """Insert the pending n-grams into the trie, after looking up the ids of their last words."""
     cdef int32_t[BLOCK] units
     cdef Py_ssize_t i
-    if trie.words is not None and waiting.count:
+    if trie.words is not None and pending.count:
         trie.words.look_up_cached(
-            <Slot*>waiting.recent.data, <uint8_t*>waiting.text.data, waiting.spans, waiting.count, True, units
+            <Slot*>pending.recent.data, <uint8_t*>pending.text.data, pending.spans, pending.count, True, units
         )
-        for i in range(waiting.count):
-            waiting.links[i].unit = units[i]
-    trie.link_all(waiting.links, waiting.ids, waiting.count)
-    waiting.count = waiting.n_bytes = 0
+        for i in range(pending.count):
+            pending.links[i].unit = units[i]
+    trie.link_all(pending.links, pending.ids, pending.count)
+    pending.count = pending.n_bytes = 0
     return 0
 
 
 cdef inline Py_ssize_t common_length(
     const uint8_t* left, const uint8_t* right, Py_ssize_t most, const uint8_t* end
 ) noexcept nogil:
-    """Of their starts. `left` lies before `right`, and nothing may be read from `end` on."""
+    """Return the length of the common prefix of two byte strings, up to `most`.
+
+    `left` lies before `right`, and nothing may be read from `end` on.
+    """
     cdef Py_ssize_t length = 0
     cdef uint64_t different
     while length < most and right + length + 8 <= end:
@@ -170,10 +182,13 @@ cdef inline Py_ssize_t common_length(
 
 
 cdef inline Py_ssize_t add_word(
-    Waiting* waiting, const uint8_t* word, Py_ssize_t most, const uint8_t* end
+    Pending* pending, const uint8_t* word, Py_ssize_t most, const uint8_t* end
 ) except -1 nogil:
-    """Returns the length of the word, which ends at a space or after `most` bytes."""
-    cdef uint8_t* out = <uint8_t*>reserve(&waiting.text, waiting.n_bytes + most + PADDING) + waiting.n_bytes
+    """Copy the next word to the pending n-grams, and return its length.
+
+    It ends at a space or after `most` bytes.
+    """
+    cdef uint8_t* out = <uint8_t*>reserve(&pending.text, pending.n_bytes + most + PADDING) + pending.n_bytes
     cdef Py_ssize_t length = 0
     cdef uint64_t eight, low
     while length < most:
@@ -189,23 +204,29 @@ cdef inline Py_ssize_t add_word(
         if low:
             break
     length = min(length, most)
-    waiting.spans[waiting.count] = Span(<uint32_t>waiting.n_bytes, <uint32_t>(waiting.n_bytes + length))
-    waiting.n_bytes += length
+    pending.spans[pending.count] = Span(<uint32_t>pending.n_bytes, <uint32_t>(pending.n_bytes + length))
+    pending.n_bytes += length
     return length
 
 
-cdef inline Py_ssize_t add_character(Waiting* waiting, const uint8_t* text, Py_ssize_t most) noexcept nogil:
-    """Returns the character's length. Bytes that are not UTF-8 give some unit, and do no harm."""
+cdef inline Py_ssize_t add_character(Pending* pending, const uint8_t* text, Py_ssize_t most) noexcept nogil:
+    """Decode the next character as the last unit of a pending n-gram, and return its length in bytes.
+
+    Bytes that are not UTF-8 give an arbitrary unit, and do no harm.
+    """
     cdef Py_ssize_t i, length = min(1 + (text[0] >= 0xC0) + (text[0] >= 0xE0) + (text[0] >= 0xF0), most)
     cdef int32_t unit = text[0] & (0x7F >> length if length > 1 else 0xFF)
     for i in range(1, length):
         unit = unit << 6 | text[i] & 0x3F
-    waiting.links[waiting.count].unit = unit
+    pending.links[pending.count].unit = unit
     return length
 
 
 def trie_of(const uint8_t[::1] text, const int64_t[::1] offsets, bint of_words):
-    """None unless the terms are in ascending order. Words must have no byte below the space."""
+    """Build an n-gram trie from packed terms, or return None unless they are in ascending order.
+
+    Words must have no byte below the space.
+    """
     cdef NgramTrie trie = NgramTrie(of_words)
     cdef const uint8_t* first = &text[0] if text.shape[0] else <const uint8_t*>b""
     cdef const uint8_t* end = first + text.shape[0]
@@ -216,13 +237,13 @@ def trie_of(const uint8_t[::1] text, const int64_t[::1] offsets, bint of_words):
     cdef int32_t[MAX_N] ids
     cdef Py_ssize_t id, length, shared, at, depth = 0
     cdef int64_t n_ids = offsets.shape[0] - 1
-    cdef Waiting waiting
-    waiting.text = waiting.recent = Buffer(NULL, 0)
-    waiting.count = waiting.n_bytes = 0
+    cdef Pending pending
+    pending.text = pending.recent = Buffer(NULL, 0)
+    pending.count = pending.n_bytes = 0
     trie.size = n_ids
     try:
         with nogil:
-            reserve_zeroed(&waiting.recent, RECENT_SIZE * sizeof(Slot) * of_words)
+            reserve_zeroed(&pending.recent, RECENT_SIZE * sizeof(Slot) * of_words)
             trie.make_room(trie.size, 2)
             for id in range(trie.size):
                 term, length = first + offsets[id], offsets[id + 1] - offsets[id]
@@ -234,23 +255,23 @@ def trie_of(const uint8_t[::1] text, const int64_t[::1] offsets, bint of_words):
                     depth -= 1
                 at, previous = ends[depth - 1] + of_words if depth else 0, term
                 while at < length + of_words and depth < MAX_N:
-                    at += add_word(&waiting, term + at, length - at, end) if of_words else add_character(
-                        &waiting, term + at, length - at
+                    at += add_word(&pending, term + at, length - at, end) if of_words else add_character(
+                        &pending, term + at, length - at
                     )
                     ends[depth], ids[depth] = at, <int32_t>(id if at == length else n_ids)
                     n_ids += at != length
-                    waiting.links[waiting.count].prefix = ids[depth - 1] if depth else -1
-                    waiting.ids[waiting.count] = ids[depth]
-                    waiting.count += 1
+                    pending.links[pending.count].prefix = ids[depth - 1] if depth else -1
+                    pending.ids[pending.count] = ids[depth]
+                    pending.count += 1
                     at += of_words
                     depth += 1
-                    if waiting.count == BLOCK:
-                        flush(trie, &waiting)
+                    if pending.count == BLOCK:
+                        link_pending(trie, &pending)
                 if n_ids >= INT32_MAX - MAX_N:
                     with gil:
                         raise ValueError(f"A vocabulary holds at most {INT32_MAX - 1:,} terms.")
-            flush(trie, &waiting)
+            link_pending(trie, &pending)
     finally:
-        free(waiting.text.data)
-        free(waiting.recent.data)
+        free(pending.text.data)
+        free(pending.recent.data)
     return trie

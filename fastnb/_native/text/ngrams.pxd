@@ -20,7 +20,7 @@ cdef struct Bucket:
     int32_t n_offered  # above WAYS, the next bucket took some
 
 
-# The n-grams of one document that have got so far: where each starts among the units, and its id.
+# The known n-grams of one document at the current n: where each starts among the units, and its id.
 cdef struct Walk:
     uint32_t* starts
     int32_t* ids
@@ -36,14 +36,14 @@ cdef class NgramTrie(TermIndex):
     cdef int64_t _text_size
     cdef Buffer _singles, _links, _lengths
 
-    cdef int begin(
+    cdef int start_walk(
         self, const int32_t* units, Py_ssize_t start, Py_ssize_t stop, bint grow, Walk* walk
     ) except -1 nogil
-    cdef int extend(
+    cdef int extend_walk(
         self, const int32_t* units, Py_ssize_t start, Py_ssize_t stop, bint grow, Walk* walk
     ) except -1 nogil
     cdef int link_all(self, const Link* links, const int32_t* ids, Py_ssize_t count) except -1 nogil
     cdef int make_room(self, Py_ssize_t n_linked, Py_ssize_t per_bucket) except -1 nogil
     cdef int32_t _new_id(self, Link link) except -1 nogil
-    cdef const uint8_t* spelling(self, int32_t unit, uint8_t* spare, Py_ssize_t* length) noexcept nogil
-    cdef int64_t measure(self) except -1 nogil
+    cdef const uint8_t* unit_text(self, int32_t unit, uint8_t* spare, Py_ssize_t* length) noexcept nogil
+    cdef int64_t measure_text(self) except -1 nogil

@@ -32,7 +32,7 @@ cdef enum:
     LONGEST_UNSUMMED = 1 << 16  # characters; such a row takes memory for every use of a term
     BLOCKS_BETWEEN_CHECKS = 4096  # for Ctrl-C, within one document: about a million terms
 
-cdef double[SMALL_COUNTS] DAMPED = [log(1.0 + count) for count in range(SMALL_COUNTS)]
+cdef double[SMALL_COUNTS] LOG1P_COUNTS = [log(1.0 + count) for count in range(SMALL_COUNTS)]
 cdef double ROUNDER = 2.0 ** 20  # adding and subtracting it rounds to a multiple of 2^-32
 
 
@@ -41,15 +41,20 @@ cdef struct Frequency:
     int64_t documents
 
 
-# Small, so that many stay in the CPU's cache. What would overflow moves to the term's Frequency.
+# A term's recent counts, kept small so that many stay in the CPU's cache. What would overflow moves to the
+# term's Frequency.
 cdef struct Tally:
     uint32_t in_document  # zero between documents
     uint16_t occurrences
     uint16_t documents
 
 
-cdef inline void reweight(Weighting weighting, double* values, Py_ssize_t size) noexcept nogil:
-    """Turn one document's counts into its values. For tf-idf they lie on a grid, so that sums are exact."""
+cdef inline void weight_row(Weighting weighting, double* values, Py_ssize_t size) noexcept nogil:
+    """Apply the count, binary or tf-idf weighting to one document's counts, in place.
+
+    For tf-idf, a value is log(1 + count) with the row scaled to unit length. It is rounded to a multiple of
+    2^-32, so that sums are exact. The idf is applied elsewhere.
+    """
     cdef Py_ssize_t i
     cdef double squares = 0, scale
     if weighting == BINARY:
@@ -57,7 +62,7 @@ cdef inline void reweight(Weighting weighting, double* values, Py_ssize_t size) 
             values[i] = 1
     elif weighting == TFIDF and size:
         for i in range(size):
-            values[i] = DAMPED[<int>values[i]] if values[i] < SMALL_COUNTS else log(1 + values[i])
+            values[i] = LOG1P_COUNTS[<int>values[i]] if values[i] < SMALL_COUNTS else log(1 + values[i])
             squares += values[i] * values[i]
         scale = 1 / sqrt(squares)
         for i in range(size):
@@ -65,27 +70,30 @@ cdef inline void reweight(Weighting weighting, double* values, Py_ssize_t size) 
 
 
 def reweighted(const int64_t[::1] indptr, counts, weighting):
-    """The values of a CSR matrix of counts, under a weighting."""
+    """Return the values of a CSR matrix of counts under the count, binary or tf-idf weighting."""
     cdef double[::1] values = counts.copy()
     cdef Weighting kind = WEIGHTINGS.index(weighting)
     cdef Py_ssize_t i
     for i in range(indptr.shape[0] - 1):
         if indptr[i] < indptr[i + 1]:
-            reweight(kind, &values[indptr[i]], indptr[i + 1] - indptr[i])
+            weight_row(kind, &values[indptr[i]], indptr[i + 1] - indptr[i])
     return values.base
 
 
-cdef int take_terms(void* reader, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
-    return (<TextReader>reader).take(text, spans, count)
+cdef int pass_terms(void* reader, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    """Pass a block of terms from the tokenizer to the `TextReader`."""
+    return (<TextReader>reader).add_terms(text, spans, count)
 
 
 @cython.final
 cdef class TextReader(RowReader):
-    """A row lists a document's distinct terms in order of first use.
+    """A reader that tokenizes documents into sparse rows of weighted term counts.
 
-    Given no index, the reader grows its own and tallies each term's frequency. Given one, it ignores
-    other terms, and multiplies each value by its term's item in `scales`, if given.
-    A reader that has raised an error must be thrown away.
+    A row lists a document's distinct terms in order of first use.
+
+    Given no index, the reader grows its own and tallies each term's frequency. Given one, it ignores other
+    terms, and multiplies each value by its term's item in `scales`, if given. A reader that has raised an
+    error must be thrown away.
     """
 
     cdef TermIndex _index
@@ -126,13 +134,14 @@ cdef class TextReader(RowReader):
         free(self._frequencies.data)
 
     def open(self, Documents documents):
-        """Read these documents from now on. None lets go of the previous ones."""
+        """Make these documents the reader's input, and return the reader. None releases the previous ones."""
         self._documents = documents
         self.n_rows = 0 if documents is None else documents.size
         return self
 
     def sorted_terms(self):
-        """The learnt terms in code-point order, as text and offsets, and the place that each id has there."""
+        """Return the learnt terms in code-point order, as text and offsets, and each id's index among them.
+        """
         if self._trie is not None:
             return spelt_out(self._trie, self._tokenizer.min_n, self._tokenizer.max_n)
         text, offsets = self._vocabulary.terms()
@@ -142,10 +151,14 @@ cdef class TextReader(RowReader):
         return *terms.take(text, offsets, order), places
 
     def text_size(self):
+        """Return the total size in bytes of the terms in the reader's index."""
         return self._index.text_size()
 
     def frequencies(self, const int32_t[::1] places=None):
-        """Each learnt term's occurrences and documents, by id or by the places of `sorted_terms`."""
+        """Return each learnt term's number of occurrences and of documents.
+
+        They are in order of id, or in that of `sorted_terms` if its `places` are given.
+        """
         cdef Py_ssize_t id, place, size = self.n_features
         if places is not None and places.shape[0] != size:
             raise ValueError("There must be a place for each id.")
@@ -166,7 +179,7 @@ cdef class TextReader(RowReader):
         return out.base.T
 
     def matrix_rows(self, Py_ssize_t start, Py_ssize_t stop):
-        """Documents `start` to `stop` in CSR form: entries per row, term ids, values."""
+        """Return documents `start` to `stop` as sparse rows: their sizes, term ids and values."""
         cdef int64_t[::1] sizes = np.empty(stop - start, np.int64)
         cdef Buffer ids = Buffer(NULL, 0), values = Buffer(NULL, 0)
         cdef Py_ssize_t i, total = 0
@@ -193,14 +206,17 @@ cdef class TextReader(RowReader):
             free(values.data)
 
     def known_shares(self, Py_ssize_t start, double[::1] out):
-        """For documents from `start` on, the share of their terms, with repeats, that are in the index."""
+        """Write the fraction of each document's terms that are in the vocabulary, from document `start` on.
+
+        A term counts as often as it occurs.
+        """
         cdef Py_ssize_t i, j, n_known
         cdef uint32_t* counts
         if self._learning or not 0 <= start <= self.n_rows - out.shape[0]:
             raise IndexError("There are no such documents, or there is no index.")
         with nogil:
             for i in range(out.shape[0]):
-                self.take_all(start + i, True)
+                self.add_document(start + i, True)
                 counts, n_known = <uint32_t*>self._tallies.data, 0
                 for j in range(self.row.size):
                     n_known += counts[self.row.ids[j] + 1]
@@ -208,7 +224,10 @@ cdef class TextReader(RowReader):
                 out[i] = n_known / <double>max(self._n_met if self._trie is None else self.count_ngrams(), 1)
 
     cdef Py_ssize_t count_ngrams(self) noexcept nogil:
-        """Of the current document. A trie's walk stops at an unknown prefix, so it does not meet them all."""
+        """Return the number of n-grams in the current document, known or not.
+
+        A trie's walk stops at an unknown prefix, so it does not visit them all.
+        """
         cdef Py_ssize_t i, run = 0, total = 0
         for i in range(self._n_met - 1):
             # Among characters -1 is a break, but among words it is an unknown one.
@@ -216,7 +235,8 @@ cdef class TextReader(RowReader):
             total += max(min(run, self._tokenizer.max_n) - self._tokenizer.min_n + 1, 0)
         return total
 
-    cdef inline int tick(self) except -1 nogil:
+    cdef inline int poll_interrupt(self) except -1 nogil:
+        """Count one block of work, and check for Ctrl-C once in many blocks."""
         self._n_blocks += 1
         if self._n_blocks % BLOCKS_BETWEEN_CHECKS == 0:
             with gil:
@@ -226,18 +246,24 @@ cdef class TextReader(RowReader):
     cdef inline int look_up(
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, int32_t* ids
     ) except -1 nogil:
-        self.tick()
+        """Write the vocabulary ids of a block of terms to `ids`, adding new terms if the reader is learning.
+        """
+        self.poll_interrupt()
         cdef Slot* recent = <Slot*>self._recent.data
         return self._vocabulary.look_up_cached(recent, text, spans, count, self._learning, ids)
 
-    cdef inline int take(self, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    cdef inline int add_terms(self, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+        """Look up a block of terms, and add them to the current row."""
         cdef int32_t[BLOCK] found
         self._n_met += count
         self.look_up(text, spans, count, found)
-        return self.take_ids(found, count)
+        return self.add_ids(found, count)
 
-    cdef int take_ids(self, const int32_t* found, Py_ssize_t count) except -1 nogil:
-        """Add at most BLOCK uses of terms to the row. An id outside the index stands for no term."""
+    cdef int add_ids(self, const int32_t* found, Py_ssize_t count) except -1 nogil:
+        """Add at most BLOCK occurrences of terms to the current row, by id.
+
+        Ids outside the index are ignored.
+        """
         cdef Py_ssize_t i, size = self.row.size, step = sizeof(Tally) // 4 if self._learning else 1
         cdef uint32_t before, n_terms = <uint32_t>self._index.size
         cdef int32_t[BLOCK] places
@@ -265,8 +291,8 @@ cdef class TextReader(RowReader):
         self.row.size = size
         return 0
 
-    cdef const int32_t* units(self, Py_ssize_t index, Py_ssize_t* size) except NULL nogil:
-        """The document as the trie's units, the last of which is -1."""
+    cdef const int32_t* read_units(self, Py_ssize_t index, Py_ssize_t* size) except NULL nogil:
+        """Return a document as the trie's units, word ids or code points, followed by -1."""
         cdef Characters* characters
         cdef Pieces* words
         cdef Py_ssize_t start = 0
@@ -282,47 +308,54 @@ cdef class TextReader(RowReader):
         units[words.count], size[0] = -1, words.count + 1
         return units
 
-    cdef int take_ngrams(self, Py_ssize_t index) except -1 nogil:
-        """All the single units, then all the pairs, and so on, each made from the one before."""
+    cdef int add_ngrams(self, Py_ssize_t index) except -1 nogil:
+        """Add a document's n-grams to the current row: the unigrams, then the bigrams, and so on."""
         cdef Py_ssize_t n, start, stop, before, size
-        cdef const int32_t* units = self.units(index, &size)
+        cdef const int32_t* units = self.read_units(index, &size)
         cdef uint32_t* memory = <uint32_t*>reserve(&self._walk, 2 * size * sizeof(uint32_t))
         cdef Walk walk = Walk(memory, <int32_t*>memory + size, size)
         self._units_met, self._n_met = units, size
         for n in range(1, self._tokenizer.max_n + 1):
             size, walk.size, stop = walk.size, 0, 0
             while stop < size:
-                self.tick()
+                self.poll_interrupt()
                 before, start, stop = walk.size, stop, min(stop + BLOCK, size)
                 if n == 1:
-                    self._trie.begin(units, start, stop, self._learning, &walk)
+                    self._trie.start_walk(units, start, stop, self._learning, &walk)
                 else:
-                    self._trie.extend(units + n - 1, start, stop, self._learning, &walk)
+                    self._trie.extend_walk(units + n - 1, start, stop, self._learning, &walk)
                 if n >= self._tokenizer.min_n:
-                    self.take_ids(walk.ids + before, walk.size - before)
+                    self.add_ids(walk.ids + before, walk.size - before)
         return 0
 
-    cdef inline int take_all(self, Py_ssize_t index, bint summing) except -1 nogil:
+    cdef inline int add_document(self, Py_ssize_t index, bint summing) except -1 nogil:
+        """Start a new row, and add all the terms of document `index`.
+
+        With `summing`, repeats share an entry.
+        """
         self.row.size, self._n_blocks, self._n_met, self._summing = 0, 0, 0, summing
         self.make_room(0)
         if self._trie is not None:
-            return self.take_ngrams(index)
-        return self._tokenizer.tokenize(self._documents, index, take_terms, <void*>self)
+            return self.add_ngrams(index)
+        return self._tokenizer.tokenize(self._documents, index, pass_terms, <void*>self)
 
     cdef Row* read_unsummed(self, Py_ssize_t index) except NULL nogil:
+        """Return document `index` as a row with one entry for each occurrence, if the weighting allows that.
+        """
         cdef Py_ssize_t i
         cdef bint is_count = self._weighting == COUNT and self._scales is None and not self._learning
         if not is_count or self._documents.items[index].length > LONGEST_UNSUMMED:
             return self.read(index)
-        self.take_all(index, False)
+        self.add_document(index, False)
         cdef Row row = self.row
         for i in range(row.size):
             row.values[i] = 1
         return &self.row
 
     cdef Row* read(self, Py_ssize_t index) except NULL nogil:
+        """Return document `index` as a row of its distinct terms and their weighted counts."""
         cdef Py_ssize_t i
-        self.take_all(index, True)
+        self.add_document(index, True)
         cdef Row row = self.row
         cdef uint32_t* counts = <uint32_t*>self._tallies.data
         if self._learning:
@@ -333,14 +366,14 @@ cdef class TextReader(RowReader):
             for i in range(row.size):
                 row.values[i] = counts[row.ids[i] + 1]
                 counts[row.ids[i] + 1] = 0
-        reweight(self._weighting, row.values, row.size)
+        weight_row(self._weighting, row.values, row.size)
         if self._scales is not None:
             for i in range(row.size):
                 row.values[i] *= self._scales[row.ids[i]]
         return &self.row
 
     cdef inline int64_t close_tally(self, Py_ssize_t id) except -1 nogil:
-        """Add the document to the term's frequency. Returns the term's count in it."""
+        """Add the current document to a term's corpus frequencies, and return the term's count in it."""
         cdef Tally* tally = <Tally*>self._tallies.data + id + 1
         cdef int64_t count = tally.in_document, occurrences = tally.occurrences + count
         cdef Frequency* total
@@ -353,7 +386,8 @@ cdef class TextReader(RowReader):
         tally[0] = Tally(0, 0, 0)
         return count
 
-    cdef void expect(self, Py_ssize_t index) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t index) noexcept nogil:
+        """Start to load the text of document `index` into the CPU's cache."""
         cdef const char* data = <const char*>self._documents.items[index].data
         cdef Py_ssize_t offset
         for offset in range(0, min(self._documents.items[index].length, 1024), 64):

@@ -1,4 +1,4 @@
-"""Sorting, selecting and merging packed terms: UTF-8 `text`, cut at `offsets`.
+"""Sorts, selects and merges packed terms, which are one UTF-8 `text` cut at `offsets`.
 
 Byte order is code-point order in UTF-8.
 """
@@ -33,13 +33,17 @@ cdef struct Group:
     int shift
 
 
-cdef Packed unpack(const uint8_t[::1] text, const int64_t[::1] offsets) noexcept:
+cdef Packed view_terms(const uint8_t[::1] text, const int64_t[::1] offsets) noexcept:
+    """Return pointers to the arrays of packed terms, for nogil code."""
     cdef const uint8_t* start = &text[0] if text.shape[0] else <const uint8_t*>b""
     return Packed(start, &offsets[0], offsets.shape[0] - 1)
 
 
 cdef inline uint64_t sort_key(Packed terms, Py_ssize_t id, Py_ssize_t depth) noexcept nogil:
-    """Seven bytes from `depth` on, then how many are left (at most 8), so that a prefix sorts first."""
+    """Return an integer that sorts as the term's bytes from `depth` on do.
+
+    It holds seven bytes, and then how many are left (at most 8), so that a prefix sorts first.
+    """
     cdef int64_t start = terms.offsets[id] + depth
     cdef uint64_t left = min(terms.offsets[id + 1] - start, 8), piece = 0
     if start + 8 <= terms.offsets[terms.size]:
@@ -49,10 +53,13 @@ cdef inline uint64_t sort_key(Packed terms, Py_ssize_t id, Py_ssize_t depth) noe
     return swap_bytes(piece & ((<uint64_t>1 << 8 * min(left, <uint64_t>7)) - 1)) | left
 
 
-cdef inline int compare(
+cdef inline int compare_terms(
     Packed left, Py_ssize_t i, Packed right, Py_ssize_t j, Py_ssize_t depth
 ) noexcept nogil:
-    """Of two terms that agree on their first `depth` bytes."""
+    """Return -1, 0 or 1 as term `i` on the left sorts before, with or after term `j` on the right.
+
+    The two must agree on their first `depth` bytes.
+    """
     cdef uint64_t left_key, right_key
     while True:
         left_key, right_key = sort_key(left, i, depth), sort_key(right, j, depth)
@@ -62,7 +69,10 @@ cdef inline int compare(
 
 
 cdef void sort_few(Packed terms, const Entry* source, Py_ssize_t size, Entry* entries) noexcept nogil:
-    """Counting the smaller keys needs no branch. An insertion sort then settles the equal ones."""
+    """Sort a small group of terms from `source` into `entries`.
+
+    Counting the smaller keys needs no branch. An insertion sort then settles the equal ones.
+    """
     cdef Py_ssize_t i, j, place
     cdef Entry entry
     for i in range(size):
@@ -74,7 +84,7 @@ cdef void sort_few(Packed terms, const Entry* source, Py_ssize_t size, Entry* en
         entry = entries[i]
         j = i
         while j > 0 and entries[j - 1].key >= entry.key and (
-            entries[j - 1].key > entry.key or compare(terms, entries[j - 1].id, terms, entry.id, 0) > 0
+            entries[j - 1].key > entry.key or compare_terms(terms, entries[j - 1].id, terms, entry.id, 0) > 0
         ):
             entries[j] = entries[j - 1]
             j -= 1
@@ -82,6 +92,7 @@ cdef void sort_few(Packed terms, const Entry* source, Py_ssize_t size, Entry* en
 
 
 cdef int radix_sort(Packed terms, Entry* entries, Entry* spare, Buffer* stack) except -1 nogil:
+    """Sort the entries by their terms, with a radix sort that takes the first byte first."""
     cdef Py_ssize_t[257] ends
     cdef Py_ssize_t i, byte, lowest, highest, start, n_pending = 1
     cdef Group group = Group(0, terms.size, -7, -8)
@@ -126,8 +137,8 @@ cdef int radix_sort(Packed terms, Entry* entries, Entry* spare, Buffer* stack) e
 
 
 def sorted_order(const uint8_t[::1] text, const int64_t[::1] offsets):
-    """The ids in code-point order of their terms."""
-    cdef Packed terms = unpack(text, offsets)
+    """Return the ids of the packed terms in code-point order, as `argsort` would."""
+    cdef Packed terms = view_terms(text, offsets)
     cdef int64_t[:, :, ::1] entries = np.empty((2, terms.size, 2), np.int64)
     cdef Buffer stack = Buffer(NULL, 0)
     entries.base[0, :, 1] = np.arange(terms.size)
@@ -141,7 +152,7 @@ def sorted_order(const uint8_t[::1] text, const int64_t[::1] offsets):
 
 
 cdef inline Py_ssize_t copy_term(Packed terms, Py_ssize_t id, uint8_t* out) noexcept nogil:
-    """Returns the term's length. `out` needs 16 spare bytes."""
+    """Copy one term's bytes to `out`, which needs 16 spare bytes, and return their number."""
     cdef int64_t start = terms.offsets[id], length = terms.offsets[id + 1] - start
     if length <= 16 and start + 16 <= terms.offsets[terms.size]:
         memcpy(out, terms.text + start, 16)
@@ -151,8 +162,8 @@ cdef inline Py_ssize_t copy_term(Packed terms, Py_ssize_t id, uint8_t* out) noex
 
 
 def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] ids):
-    """The terms with the given ids, packed in that order."""
-    cdef Packed terms = unpack(text, offsets)
+    """Return the terms with the given ids, packed in that order as (text, offsets)."""
+    cdef Packed terms = view_terms(text, offsets)
     cdef int64_t[::1] new_offsets = np.zeros(ids.shape[0] + 1, np.int64)
     cdef Py_ssize_t i, count = ids.shape[0]
     with nogil:
@@ -172,8 +183,11 @@ def union(
     const uint8_t[::1] left_text, const int64_t[::1] left_offsets,
     const uint8_t[::1] right_text, const int64_t[::1] right_offsets,
 ):
-    """Merge two sorted lists. Returns text, offsets, and each term's id on the left and right, or -1."""
-    cdef Packed left = unpack(left_text, left_offsets), right = unpack(right_text, right_offsets)
+    """Merge two sorted lists of packed terms into one without duplicates.
+
+    Return its text and offsets, and each term's id on the left and on the right, or -1.
+    """
+    cdef Packed left = view_terms(left_text, left_offsets), right = view_terms(right_text, right_offsets)
     cdef uint8_t[::1] text = np.empty(left_text.shape[0] + right_text.shape[0] + 16, np.uint8)
     cdef int64_t[::1] offsets = np.zeros(left.size + right.size + 1, np.int64)
     cdef int32_t[::1] left_ids = np.empty(left.size + right.size, np.int32)
@@ -188,7 +202,7 @@ def union(
             right_key = sort_key(right, j, 0) if j < right.size else UINT64_MAX
             order = (left_key > right_key) - (left_key < right_key)
             if (left_key ^ right_key) | ((left_key & 0xFF) ^ 8) == 0:  # alike so far, and both go on
-                order = compare(left, i, right, j, 7)
+                order = compare_terms(left, i, right, j, 7)
             # Free of branches, since the order cannot be predicted.
             length = copy_term(sides[order > 0], i + (j - i) * (order > 0), &text[offsets[size]])
             offsets[size + 1] = offsets[size] + length
@@ -201,16 +215,18 @@ def union(
 
 
 def is_ascending(const uint8_t[::1] text, const int64_t[::1] offsets):
-    cdef Packed terms = unpack(text, offsets)
+    """Return whether the packed terms are in strictly ascending order."""
+    cdef Packed terms = view_terms(text, offsets)
     cdef Py_ssize_t i
     for i in range(1, terms.size):
-        if compare(terms, i - 1, terms, i, 0) >= 0:
+        if compare_terms(terms, i - 1, terms, i, 0) >= 0:
             return False
     return True
 
 
 def decode(const uint8_t[::1] text, const int64_t[::1] offsets):
-    cdef Packed terms = unpack(text, offsets)
+    """Return the packed terms as a list of str."""
+    cdef Packed terms = view_terms(text, offsets)
     cdef Py_ssize_t i
     return [
         PyUnicode_DecodeUTF8(<char*>terms.text + offsets[i], offsets[i + 1] - offsets[i], "surrogatepass")

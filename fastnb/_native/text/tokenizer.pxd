@@ -7,7 +7,7 @@ from fastnb._native.text.vocabulary cimport Span
 from fastnb._native.text.word_filter cimport WordFilter
 
 
-# Pieces of a text that has PADDING spare bytes at its end.
+# The words or characters of a text, as spans. The text has PADDING spare bytes at its end.
 cdef struct Pieces:
     Buffer text_memory
     Buffer span_memory
@@ -44,5 +44,5 @@ cdef class Tokenizer:
     cdef int _split_ascii(self, const Document* document) except -1 nogil
     cdef int _split_any_script(self, const Document* document) except -1 nogil
     cdef Py_ssize_t _split_plain(self, Py_ssize_t used, Plain plain) except -1 nogil
-    cdef Py_ssize_t _split_slowly(self, Py_ssize_t used) except -1 nogil
+    cdef Py_ssize_t _split_general(self, Py_ssize_t used) except -1 nogil
     cdef int _join_words(self) except -1 nogil

@@ -38,7 +38,8 @@ cdef struct Emitter:
     Span[BLOCK] spans
 
 
-cdef inline int emit(Emitter* emitter, uint32_t start, uint32_t stop) except -1 nogil:
+cdef inline int emit_span(Emitter* emitter, uint32_t start, uint32_t stop) except -1 nogil:
+    """Queue one term's span, and pass the queue to the sink when it holds a whole block."""
     emitter.spans[emitter.count] = Span(start, stop)
     emitter.count += 1
     if emitter.count == BLOCK:
@@ -50,14 +51,16 @@ cdef inline int emit(Emitter* emitter, uint32_t start, uint32_t stop) except -1 
 cdef int emit_ngrams(
     Emitter* emitter, const Span* spans, Py_ssize_t count, Py_ssize_t min_n, Py_ssize_t max_n
 ) except -1 nogil:
+    """Queue every n-gram of `min_n` to `max_n` consecutive spans as a term."""
     cdef Py_ssize_t n, i
     for n in range(min_n, min(max_n, count) + 1):
         for i in range(count - n + 1):
-            emit(emitter, spans[i].start, spans[i + n - 1].stop)
+            emit_span(emitter, spans[i].start, spans[i + n - 1].stop)
     return 0
 
 
 cdef inline int make_room(Pieces* pieces, Py_ssize_t n_bytes, Py_ssize_t n_spans) except -1 nogil:
+    """Enlarge the buffers of `pieces` to hold `n_bytes` of text and `n_spans` spans."""
     if n_bytes >= UINT32_MAX:
         with gil:
             raise ValueError("A document is past the limit of 2^30 characters once it is normalised.")
@@ -67,11 +70,13 @@ cdef inline int make_room(Pieces* pieces, Py_ssize_t n_bytes, Py_ssize_t n_spans
 
 
 cdef inline void add_piece(Pieces* pieces, const uint8_t* start, const uint8_t* stop) noexcept nogil:
+    """Append the span from `start` to `stop` to the list of words or characters."""
     pieces.spans[pieces.count] = Span(<uint32_t>(start - pieces.text), <uint32_t>(stop - pieces.text))
     pieces.count += 1
 
 
 cdef int split_tokens(const Document* document, Pieces* pieces) except -1 nogil:
+    """Split a document that was tokenized beforehand at the 0xFF bytes that end its tokens."""
     cdef Py_ssize_t i, start = 0
     make_room(pieces, document.length, document.length)
     memcpy(pieces.text, document.data, document.length)
@@ -82,7 +87,8 @@ cdef int split_tokens(const Document* document, Pieces* pieces) except -1 nogil:
     return 0
 
 
-cdef int spell_characters(const Characters* characters, Pieces* pieces) except -1 nogil:
+cdef int encode_characters(const Characters* characters, Pieces* pieces) except -1 nogil:
+    """Write the characters to `pieces` as UTF-8, with a span for each. Breaks are left out."""
     cdef Py_ssize_t i
     make_room(pieces, 4 * characters.size, characters.size)
     cdef uint8_t* start = pieces.text
@@ -99,7 +105,8 @@ cdef int spell_characters(const Characters* characters, Pieces* pieces) except -
 cdef Py_ssize_t limit_characters(
     const uint8_t* text, Span* words, Py_ssize_t count, Py_ssize_t min_length, Py_ssize_t max_length
 ) noexcept nogil:
-    """Leave out and cut words by their characters, not their bytes. Returns how many are left."""
+    """Drop the words under `min_length` characters, cut those over `max_length`, and return how many remain.
+    """
     cdef Py_ssize_t i, length, n_kept = 0
     cdef uint32_t at
     cdef Span word
@@ -119,6 +126,7 @@ cdef Py_ssize_t limit_characters(
 
 
 cdef inline uint32_t unit_at(const Document* document, Py_ssize_t index) noexcept nogil:
+    """Return code unit `index` of a document, whatever the width of its encoding."""
     if document.encoding == UCS2:
         return (<const uint16_t*>document.data)[index]
     if document.encoding == UCS4:
@@ -126,11 +134,13 @@ cdef inline uint32_t unit_at(const Document* document, Py_ssize_t index) noexcep
     return (<const uint8_t*>document.data)[index]
 
 
-cdef int refuse(Documents documents, Py_ssize_t index) except -1 with gil:
+cdef int refuse_encoding(Documents documents, Py_ssize_t index) except -1 with gil:
+    """Raise the ValueError that says that document `index` is not valid UTF-8."""
     raise ValueError(f"Document {documents.first_number + index} is not valid UTF-8.")
 
 
 cdef int collect_terms(void* found, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    """Append a block of terms to the Python list `found`, as str."""
     cdef Py_ssize_t i
     with gil:
         for i in range(count):
@@ -140,7 +150,10 @@ cdef int collect_terms(void* found, const uint8_t* text, const Span* spans, Py_s
 
 @cython.final
 cdef class Tokenizer:
-    """Holds scratch memory, so each thread needs its own. Lengths are in characters."""
+    """A tokenizer that cuts documents into word or character n-grams.
+
+    It holds scratch memory, so each thread needs its own. Lengths are in characters.
+    """
 
     def __init__(
         self, CharacterTables tables not None, analyzer, ngram_range, bint lowercase, Py_ssize_t min_length,
@@ -170,7 +183,11 @@ cdef class Tokenizer:
         free(self._joined.span_memory.data)
 
     def index(self, text, offsets, frequent=None):
-        """Of distinct packed terms, for readers with a tokenizer like this one. `frequent` is a hint."""
+        """Build an index from distinct packed terms to their ids, for readers with a tokenizer like this one.
+
+        It is an n-gram trie where one fits, and otherwise a hash table. `frequent` marks the terms that
+        should be quickest to find.
+        """
         if self.suits_trie and not (self.of_words and text.min(initial=32) < 32):
             trie = ngram_terms.trie_of(text, offsets, self.of_words)
             if trie is not None:
@@ -178,7 +195,7 @@ cdef class Tokenizer:
         return Vocabulary.from_terms(text, offsets, None if frequent is None else frequent.view("uint8"))
 
     def terms(self, Documents documents not None):
-        """The terms of all the documents, as one list of str."""
+        """Return the terms of all the documents, as one list of str."""
         cdef list found = []
         cdef Py_ssize_t i
         for i in range(documents.size):
@@ -188,12 +205,12 @@ cdef class Tokenizer:
     cdef int tokenize(
         self, Documents documents, Py_ssize_t index, TermSink sink, void* context
     ) except -1 nogil:
-        """Hand over the text of every term."""
+        """Cut document `index` into terms, and pass them to `sink` a block at a time."""
         cdef Pieces* pieces = self.words(documents, index, self.max_n > 1) if self.of_words else &self._pieces
         cdef Py_ssize_t i, start = 0
         cdef Emitter emitter
         if not self.of_words:
-            spell_characters(self.characters(documents, index), pieces)
+            encode_characters(self.characters(documents, index), pieces)
         if self.max_n == 1:
             while start < pieces.count:
                 sink(context, pieces.text, pieces.spans + start, min(pieces.count - start, BLOCK))
@@ -214,32 +231,35 @@ cdef class Tokenizer:
         return sink(context, pieces.text, emitter.spans, emitter.count)
 
     cdef Pieces* words(self, Documents documents, Py_ssize_t index, bint joined) except NULL nogil:
-        """A document's words after filtering, valid until the next call. If `joined`, one space apart."""
+        """Return a document's words, after stop words are dropped and the rest are stemmed.
+
+        They are valid until the next call. If `joined`, they lie one space apart.
+        """
         cdef const Document* document = &documents.items[index]
         self._pieces.count = 0
         if document.encoding == TOKENS:
             split_tokens(document, &self._pieces)
         elif self._symbols:
             if not self._tables.read(document, &self._characters, &self._spare):
-                refuse(documents, index)
+                refuse_encoding(documents, index)
             self._characters.size = drop_stray_joiners(
                 self._characters.items, self._characters.size, &self._tables.properties[0]
             )
-            self._split_slowly(0)
+            self._split_general(0)
         elif not self._split_ascii(document) and not self._split_any_script(document):
-            refuse(documents, index)
+            refuse_encoding(documents, index)
         if self._filter is None and not joined:
             return &self._pieces
         self._join_words()
         return &self._joined
 
     cdef Characters* characters(self, Documents documents, Py_ssize_t index) except NULL nogil:
-        """A document's characters, with white space treated as scikit-learn treats it.
+        """Return a document's normalised characters, with white space treated as scikit-learn treats it.
 
         No n-gram reaches over a BREAK, which ends the document, and each word if they are kept apart.
         """
         if not self._tables.read(&documents.items[index], &self._characters, &self._spare):
-            refuse(documents, index)
+            refuse_encoding(documents, index)
         cdef const uint32_t* text = self._characters.items
         cdef const uint8_t* properties = &self._tables.properties[0]
         cdef Py_ssize_t i, size = self._characters.size
@@ -267,7 +287,7 @@ cdef class Tokenizer:
         return &self._spare
 
     cdef int _split_ascii(self, const Document* document) except -1 nogil:
-        """Returns false if the document is not ASCII."""
+        """Split an ASCII document into words, or return false if it is not ASCII."""
         if document.encoding != UTF8:
             return False
         make_room(&self._pieces, document.length + 128, document.length // 2 + 65)
@@ -279,10 +299,11 @@ cdef class Tokenizer:
         return count >= 0
 
     cdef int _split_any_script(self, const Document* document) except -1 nogil:
-        """Returns false if the document is not valid UTF-8.
+        """Split a document in any script into words, or return false if it is not valid UTF-8.
 
-        Most characters are a letter or a separator whatever stands around them, and go the way of ASCII.
-        Any other is split slowly, with its neighbours from one space to the next: nothing acts across one.
+        Most characters are a letter or a separator whatever their neighbours are, and take the fast path of
+        ASCII. Any other takes the general path, with its neighbours from one space to the next, since no rule
+        acts across a space.
         """
         cdef Py_ssize_t first, stop, start = 0, used = 0, reach = 0, width = max(<int>document.encoding, 1)
         cdef Plain plain
@@ -307,11 +328,12 @@ cdef class Tokenizer:
             stretch = Document(<const char*>document.data + first * width, start - first, document.encoding)
             if not self._tables.read(&stretch, &self._characters, &self._spare):
                 return False
-            used = self._split_slowly(used)
+            used = self._split_general(used)
         return True
 
     cdef Py_ssize_t _split_plain(self, Py_ssize_t used, Plain plain) except -1 nogil:
-        """Add the words of the text that follows `used` bytes. Returns the bytes used then."""
+        """Add the words of the normalised text after the first `used` bytes, and return the bytes then used.
+        """
         cdef Pieces* pieces = &self._pieces
         cdef uint8_t* text = pieces.text + used
         cdef Py_ssize_t i, count, length = plain.end - text
@@ -331,8 +353,11 @@ cdef class Tokenizer:
         pieces.count += count
         return used + length
 
-    cdef Py_ssize_t _split_slowly(self, Py_ssize_t used) except -1 nogil:
-        """Add the words of `_characters` after `used` bytes. Returns the bytes used then."""
+    cdef Py_ssize_t _split_general(self, Py_ssize_t used) except -1 nogil:
+        """Add the words of `_characters` one character at a time, by the rules for all scripts and for emoji.
+
+        Their text is written after the first `used` bytes. Return the number of bytes then used.
+        """
         cdef Pieces* pieces = &self._pieces
         cdef const uint32_t* text = self._characters.items
         cdef const uint8_t* properties = &self._tables.properties[0]

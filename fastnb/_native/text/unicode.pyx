@@ -45,12 +45,13 @@ cdef enum:
 
 
 cdef inline int make_room(Characters* text, Py_ssize_t size) except -1 nogil:
+    """Enlarge the buffer of `text` to hold `size` characters."""
     text.items = <uint32_t*>reserve(&text.memory, size * sizeof(uint32_t))
     return 0
 
 
 cdef inline int32_t next_utf8(const uint8_t* data, Py_ssize_t length, Py_ssize_t* at) noexcept nogil:
-    """The character of several bytes at `at`, which moves past it; -1 if the bytes are not UTF-8."""
+    """Decode the multi-byte UTF-8 character at `at` and move past it, or return -1 if it is invalid."""
     cdef int32_t character = data[at[0]]
     cdef Py_ssize_t i, n_more = 1 + (character >= 0xE0) + (character >= 0xF0)
     if character < 0xC2 or character > 0xF4 or at[0] + n_more >= length:
@@ -67,7 +68,7 @@ cdef inline int32_t next_utf8(const uint8_t* data, Py_ssize_t length, Py_ssize_t
 
 
 cdef Py_ssize_t decode_utf8(const uint8_t* data, Py_ssize_t length, uint32_t* out) noexcept nogil:
-    """Returns the number of characters, or -1 if the bytes are not UTF-8."""
+    """Decode UTF-8 into code points, and return their number, or -1 if the bytes are invalid."""
     cdef Py_ssize_t i = 0, size = 0
     cdef int32_t character
     while i < length:
@@ -84,7 +85,10 @@ cdef Py_ssize_t decode_utf8(const uint8_t* data, Py_ssize_t length, uint32_t* ou
 
 
 cdef inline uint8_t* put_plain(CharacterTables tables, uint32_t character, uint8_t* out) noexcept nogil:
-    """A letter as itself and a separator as a full stop. NULL if what it is depends on its neighbours."""
+    """Write a letter as UTF-8 or a separator as a full stop, and return where the next character goes.
+
+    Return NULL for a character whose role depends on its neighbours.
+    """
     cdef uint8_t properties = tables.properties[character]
     if properties == WORD:
         return put_utf8(out, character)
@@ -95,6 +99,10 @@ cdef inline uint8_t* put_plain(CharacterTables tables, uint32_t character, uint8
 cdef inline Py_ssize_t plain_prefix(
     CharacterTables tables, const unit_t* text, Py_ssize_t length, bint is_utf8, Py_ssize_t at, Plain* plain
 ) noexcept nogil:
+    """Write the text from `at` on as normalised UTF-8, up to the first character that needs its context.
+
+    Return the index of that character, or `length`.
+    """
     cdef uint8_t* out = plain.end
     cdef uint8_t* end
     cdef Py_ssize_t i, after, n_ascii = 0
@@ -134,6 +142,7 @@ cdef inline Py_ssize_t plain_prefix(
 
 
 cdef int decode(const Document* document, Characters* out) except -1 nogil:
+    """Decode a document into code points, and return false if it is not valid UTF-8."""
     cdef Py_ssize_t i
     make_room(out, document.length)
     out.size = document.length
@@ -153,11 +162,11 @@ cdef int decode(const Document* document, Characters* out) except -1 nogil:
 
 @cython.final
 cdef class CharacterTables:
-    """What each character is, and what normalisation makes of it."""
+    """Tables of each Unicode character's kind, such as letter or space, and of its normalised form."""
 
     @staticmethod
     def of_this_python(bint lowercase):
-        r"""The characters of `\w` and `\s` in this Python's regular expressions, with no normalisation.
+        r"""Return tables that classify characters as `\w` and `\s` do in this Python, with no normalisation.
 
         Lowercasing is that of `str.lower`, except for Σ, which depends on its neighbours, and İ.
         """
@@ -175,6 +184,8 @@ cdef class CharacterTables:
 
     @staticmethod
     def normalizing(properties, mapping, decomposition, sequences, combining_class, pairs, composites):
+        """Return tables that normalise text by the given Unicode mappings, decompositions and compositions.
+        """
         cdef CharacterTables self = CharacterTables()
         self.properties = properties
         self._mapping = mapping
@@ -186,6 +197,7 @@ cdef class CharacterTables:
         return self
 
     def normalize(self, str text):
+        """Return the text after the tables' Unicode normalisation and case folding."""
         cdef Documents documents = Documents()
         cdef Characters out = Characters(Buffer(NULL, 0), NULL, 0)
         cdef Characters spare = out
@@ -198,7 +210,7 @@ cdef class CharacterTables:
             free(spare.memory.data)
 
     cdef int read(self, const Document* document, Characters* out, Characters* spare) except -1 nogil:
-        """Returns false if the document is not valid UTF-8."""
+        """Decode and normalise a document into `out`, and return false if it is not valid UTF-8."""
         if not decode(document, spare):
             return False
         if self._replace(&self._mapping[0], spare, out) & COMBINES:
@@ -208,10 +220,11 @@ cdef class CharacterTables:
         return True
 
     cdef Py_ssize_t write_plain(self, const Document* document, Py_ssize_t start, Plain* out) noexcept nogil:
-        """Write from unit `start` on, in at most four bytes a unit, and return the unit that stopped it.
+        """Write a document from unit `start` on as normalised UTF-8, until a character needs its context.
 
-        That is a mark, a letter of a script without spaces, or the like, or a byte that is not UTF-8.
-        Only a space in the document is a space in what is written.
+        Return the index of that unit, or the document's length. It is a mark, a letter of a script without
+        spaces or the like, or a byte that is not UTF-8. Each unit takes at most four bytes. Only a space in
+        the document is a space in what is written.
         """
         cdef Py_ssize_t length = document.length
         if document.encoding == UCS2:
@@ -222,7 +235,8 @@ cdef class CharacterTables:
         return plain_prefix(self, <const uint8_t*>document.data, length, is_utf8, start, out)
 
     cdef int _replace(self, const uint32_t* table, Characters* text, Characters* out) except -1 nogil:
-        """Returns the union of the properties of the characters written."""
+        """Write each character's replacement in `table` to `out`, and return the union of their properties.
+        """
         cdef Py_ssize_t i, j, size = 0
         cdef uint32_t character, entry
         cdef int seen = 0
@@ -246,7 +260,7 @@ cdef class CharacterTables:
         return seen
 
     cdef void _reorder_and_compose(self, Characters* text) noexcept nogil:
-        """From canonically decomposed characters to NFC, in place."""
+        """Turn canonically decomposed characters into NFC, in place."""
         cdef uint32_t* items = text.items
         cdef Py_ssize_t i, j, size = 0, starter = -1
         cdef uint32_t character, composite
@@ -276,7 +290,7 @@ cdef class CharacterTables:
         text.size = size
 
     cdef uint32_t _compose(self, uint32_t first, uint32_t second) noexcept nogil:
-        """The character that the two make together, or 0."""
+        """Return the character that the two compose to in NFC, or 0 if there is none."""
         if LEAD <= first < LEAD + N_LEADS and VOWEL <= second < VOWEL + N_VOWELS:
             return SYLLABLE + ((first - LEAD) * N_VOWELS + second - VOWEL) * N_TRAILS
         if SYLLABLE <= first < SYLLABLE + N_LEADS * N_VOWELS * N_TRAILS and TRAIL < second < TRAIL + N_TRAILS:

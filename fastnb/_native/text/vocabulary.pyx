@@ -33,6 +33,7 @@ cdef struct Key:
 
 
 cdef uint64_t hash_long(const uint8_t* term, size_t length) noexcept nogil:
+    """Return a seeded 64-bit hash of a term that is too long to be its own key."""
     cdef uint64_t state = SEEDS[2] ^ length
     cdef size_t done = 0
     while done + 16 < length:
@@ -42,7 +43,10 @@ cdef uint64_t hash_long(const uint8_t* term, size_t length) noexcept nogil:
 
 
 cdef inline Key inline_key(const uint8_t* term, size_t length) noexcept nogil:
-    """With no branch, and a hash good enough for a cache. For a long term, a key that matches nothing."""
+    """Return a key made of a short term's own bytes, with a cheap hash for the cache of recent terms.
+
+    It has no branch. A long term gets a key that matches nothing.
+    """
     length = min(length, <size_t>INLINE + 1)
     cdef uint64_t head = load64(term) & HEAD_MASKS[length]
     cdef uint32_t tail = <uint32_t>((load64(term + 8) & TAIL_MASKS[length]) | LENGTH_TAGS[length])
@@ -50,6 +54,7 @@ cdef inline Key inline_key(const uint8_t* term, size_t length) noexcept nogil:
 
 
 cdef inline Key make_key(const uint8_t* term, size_t length) noexcept nogil:
+    """Return a term's key and hash for the vocabulary's table."""
     cdef Key key = inline_key(term, length) if length <= INLINE else Key(hash_long(term, length), LONG, 0)
     # One round clusters under some seeds; the multiplication after it evens that out.
     key.hash = (fold_product(key.head ^ SEEDS[0], key.tail ^ SEEDS[1]) * 0x9E3779B97F4A7C15ULL) >> 32
@@ -57,17 +62,20 @@ cdef inline Key make_key(const uint8_t* term, size_t length) noexcept nogil:
 
 
 cdef inline uint64_t capacity_of(uint64_t n_slots) noexcept nogil:
-    """A large table may be fuller, because its memory costs more than its probes."""
+    """Return the most terms that a hash table of `n_slots` may hold.
+
+    A large table may be fuller, because its memory costs more than its probes.
+    """
     return n_slots // 2 if n_slots < 1 << 20 else n_slots // 10 * 7
 
 
 cdef class TermIndex:
-    """What a `TextReader` finds the ids of terms in. They lie below `size`."""
+    """The base class of the indexes in which a `TextReader` looks up terms. Their ids lie below `size`."""
 
 
 @cython.final
 cdef class Vocabulary(TermIndex):
-    """Many threads may look terms up at once, as long as none adds any."""
+    """A hash table from terms to ids. Many threads may look terms up at once, as long as none adds any."""
 
     def __cinit__(self):
         reserve_zeroed(&self._offsets, sizeof(int64_t))
@@ -81,7 +89,10 @@ cdef class Vocabulary(TermIndex):
 
     @staticmethod
     def from_terms(const uint8_t[::1] text, const int64_t[::1] offsets, const uint8_t[::1] frequent=None):
-        """Index distinct packed terms. Those marked `frequent` go first, so that one probe finds them."""
+        """Build a vocabulary of distinct packed terms.
+
+        Those marked `frequent` are inserted first, so that one probe finds them.
+        """
         cdef Vocabulary self = Vocabulary()
         cdef Py_ssize_t size = offsets.shape[0] - 1
         cdef const uint8_t[::1] rest = None if frequent is None else np.logical_not(frequent).view(np.uint8)
@@ -102,10 +113,11 @@ cdef class Vocabulary(TermIndex):
         return self
 
     def text_size(self):
+        """Return the total size of the terms in bytes."""
         return (<int64_t*>self._offsets.data)[self.size]
 
     def longest_run(self):
-        """The most filled slots in a row, which bounds the probes of any look-up."""
+        """Return the length of the longest run of filled slots, which bounds the probes of any look-up."""
         cdef uint64_t position, run = 0, longest = 0
         for position in range(2 * (self._mask + 1)):  # a run may wrap around
             run = run + 1 if self._slots[position & self._mask].number else 0
@@ -113,12 +125,13 @@ cdef class Vocabulary(TermIndex):
         return longest
 
     def terms(self):
-        """A copy of the terms, packed as (text, offsets)."""
+        """Return a copy of the terms, packed as (text, offsets)."""
         offsets = np.array(<int64_t[:self.size + 1]><int64_t*>self._offsets.data)
         text = np.frombuffer((<char*>self._text.data)[:offsets[self.size]], np.uint8)
         return text, offsets
 
     cdef const uint8_t* term(self, Py_ssize_t id, Py_ssize_t* length) noexcept nogil:
+        """Return a pointer to the text of the term with this id, and set `length` to its size."""
         cdef int64_t* offsets = <int64_t*>self._offsets.data
         length[0] = offsets[id + 1] - offsets[id]
         return <uint8_t*>self._text.data + offsets[id]
@@ -126,7 +139,10 @@ cdef class Vocabulary(TermIndex):
     cdef int look_up(
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, bint grow, int32_t* ids
     ) except -1 nogil:
-        """Write each span's id. An unknown term is added if `grow`, and is otherwise -1."""
+        """Write the id of each span's term to `ids`.
+
+        An unknown term is added if `grow`, and is otherwise -1.
+        """
         cdef Key[BLOCK] keys
         cdef Key key
         cdef Slot* slot
@@ -164,9 +180,10 @@ cdef class Vocabulary(TermIndex):
     cdef int look_up_cached(
         self, Slot* recent, const uint8_t* text, const Span* spans, Py_ssize_t count, bint grow, int32_t* ids
     ) except -1 nogil:
-        """The same, through the caller's RECENT_SIZE slots, which start as zeros.
+        """Write the id of each span's term to `ids`, trying a small cache of recent terms first.
 
-        They hold the short terms met lately, close enough together to stay in the CPU's cache.
+        `recent` is the caller's RECENT_SIZE slots, which start as zeros. They hold the short terms that were
+        seen lately, close enough together to stay in the CPU's cache.
         """
         cdef Span[BLOCK] missed
         cdef int32_t[BLOCK] places, found
@@ -198,17 +215,20 @@ cdef class Vocabulary(TermIndex):
         return 0
 
     cdef int32_t add(self, const uint8_t* term, Py_ssize_t length) except -1 nogil:
+        """Return a term's id, after adding the term if it is new."""
         cdef Span span = Span(0, <uint32_t>length)
         cdef int32_t id
         self.look_up(term, &span, 1, True, &id)
         return id
 
     cdef bint _holds(self, Py_ssize_t id, const uint8_t* term, Py_ssize_t length) noexcept nogil:
+        """Return whether the stored term with this id equals `term`."""
         cdef Py_ssize_t stored_length
         cdef const uint8_t* stored = self.term(id, &stored_length)
         return stored_length == length and memcmp(stored, term, length) == 0
 
     cdef int _append(self, const uint8_t* term, Py_ssize_t length) except -1 nogil:
+        """Store a new term's text under the next id, without giving it a slot in the table."""
         cdef int64_t* offsets = <int64_t*>reserve(&self._offsets, (self.size + 2) * sizeof(int64_t))
         cdef int64_t start = offsets[self.size]
         cdef uint8_t* text = <uint8_t*>reserve(&self._text, start + length + PADDING)
@@ -242,7 +262,7 @@ cdef class Vocabulary(TermIndex):
         return 0
 
     cdef void _index(self, Py_ssize_t start, Py_ssize_t stop, const uint8_t* chosen) noexcept nogil:
-        """Give slots to the stored terms from `start` to `stop`, or to the chosen ones among them."""
+        """Insert the stored terms `start` to `stop`, or the `chosen` ones among them, into the table."""
         cdef Key[BLOCK] keys
         cdef int32_t[BLOCK] ids
         cdef Py_ssize_t i, length, count

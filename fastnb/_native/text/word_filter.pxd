@@ -15,5 +15,5 @@ cdef class WordFilter:
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, const uint8_t** words,
         Py_ssize_t* lengths,
     ) except -1 nogil
-    cdef int _learn_stems(self, Py_ssize_t first) except -1
-    cdef int _forget_stems(self) except -1
+    cdef int _cache_stems(self, Py_ssize_t first) except -1
+    cdef int _clear_stems(self) except -1

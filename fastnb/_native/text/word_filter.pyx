@@ -12,10 +12,12 @@ cdef Py_ssize_t MAX_REMEMBERED_WORDS = 1 << 20
 
 @cython.final
 cdef class WordFilter:
+    """A filter that drops stop words and stems the other words, with a cache of stems."""
+
     def __init__(self, Vocabulary stop_words, stem):
         self._stop_words = stop_words
         self._stem = stem
-        self._forget_stems()
+        self._clear_stems()
 
     def __dealloc__(self):
         free(self._stem_of_word.data)
@@ -24,7 +26,10 @@ cdef class WordFilter:
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, const uint8_t** words,
         Py_ssize_t* lengths,
     ) except -1 nogil:
-        """Write the words that remain of a block, valid until the next call, and return how many."""
+        """Drop the stop words from a block of words, stem the rest, and return how many remain.
+
+        The results in `words` and `lengths` are valid until the next call.
+        """
         cdef Span[BLOCK] kept
         cdef int32_t[BLOCK] ids
         cdef Py_ssize_t i, n_known, size = 0
@@ -43,17 +48,18 @@ cdef class WordFilter:
 
         if self._words.size > MAX_REMEMBERED_WORDS:
             with gil:
-                self._forget_stems()
+                self._clear_stems()
         n_known = self._words.size
         self._words.look_up(text, spans, count, True, ids)
         if self._words.size > n_known:
             with gil:
-                self._learn_stems(n_known)
+                self._cache_stems(n_known)
         for i in range(count):
             words[i] = self._stems.term((<int32_t*>self._stem_of_word.data)[ids[i]], &lengths[i])
         return count
 
-    cdef int _learn_stems(self, Py_ssize_t first) except -1:
+    cdef int _cache_stems(self, Py_ssize_t first) except -1:
+        """Call the stemmer on the words from id `first` on, and cache their stems."""
         cdef int32_t* stem_of_word = <int32_t*>reserve(&self._stem_of_word, self._words.size * 4)
         cdef Py_ssize_t id, length
         cdef const uint8_t* word
@@ -67,7 +73,8 @@ cdef class WordFilter:
             stem_of_word[id] = self._stems.add(padded, len(padded) - PADDING)
         return 0
 
-    cdef int _forget_stems(self) except -1:
+    cdef int _clear_stems(self) except -1:
+        """Empty the cache of words and their stems."""
         self._words = Vocabulary()
         self._stems = Vocabulary()
         return 0

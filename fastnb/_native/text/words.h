@@ -1,4 +1,22 @@
-/* Finds the words of text whose separators are all ASCII. */
+/* Finds the words of text whose separators are all ASCII.
+ *
+ * The AVX2 version takes 64 bytes at a time, and has no branch on where words end.
+ *
+ * 1. A byte b lies in first..first + count - 1 exactly when b - first < count without sign. AVX2 compares
+ * only with sign, so both sides are moved down by 128. `b | 32` maps both cases of a letter to one range.
+ * The tests give a mask `word`, whose bit i says whether byte i belongs to a word.
+ *
+ * 2. `word & word << 1` clears the first bit of every run, so that words of one byte vanish. If they are
+ * to be dropped this is the mask `kept`, and otherwise `kept` is `word`.
+ *
+ * 3. `kept ^ kept << 1` has a bit at the start of each run and one just after its end, so the positions of
+ * its bits are alternately starts and ends. Each shift takes its lowest bit from the previous block. The
+ * last block is padded with zeros, which end the last word.
+ *
+ * 4. If step 2 moved the starts forward, a last pass subtracts 1 from each.
+ *
+ * Any run of 128 bytes fills a whole block. So if no block is full, max_length >= 128 and min_length <= 2,
+ * the lengths need no further check. */
 #ifndef FASTNB_WORDS_H
 #define FASTNB_WORDS_H
 
@@ -19,6 +37,7 @@ static inline void fnb_prepare_words(void) {
             if (byte >> bit & 1) fnb_bit_places[byte][count++] = (uint8_t)bit;
 }
 
+/* Drops the words below `min_length`, cuts those above `max_length`, and returns how many remain. */
 static inline int64_t fnb_limit_words(uint32_t *edges, int64_t count, int64_t min_length, int64_t max_length) {
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -51,11 +70,13 @@ static inline int64_t fnb_find_words_portable(const uint8_t *text, int64_t lengt
 
 #ifdef FNB_AVX2
 
+/* Sets each byte to all ones if it is one of the `count` values from `first` on, and otherwise to 0. */
 FNB_AVX2 static inline __m256i fnb_bytes_within(__m256i bytes, char first, char count) {
     __m256i shifted = _mm256_add_epi8(bytes, _mm256_set1_epi8((char)(-128 - first)));
     return _mm256_cmpgt_epi8(_mm256_set1_epi8((char)(count - 128)), shifted);
 }
 
+/* Copies 32 bytes to `out` with `case_bit` set in the letters, and returns the mask of word bytes. */
 FNB_AVX2 static inline uint64_t fnb_word_bits(__m256i bytes, __m256i case_bit, uint8_t *out) {
     __m256i letter = fnb_bytes_within(_mm256_or_si256(bytes, _mm256_set1_epi8(32)), 'a', 26);
     __m256i other = _mm256_or_si256(fnb_bytes_within(bytes, '0', 10),
