@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastnb.bayes._checks import Kind, Values, checked, checked_level
+from fastnb.bayes._checks import Kind, Values, checked_level, checked_numbers
 
 Distribution: TypeAlias = Any  # frozen, from scipy.stats
 Size: TypeAlias = int | tuple[int, ...] | None
 Seed: TypeAlias = "int | np.random.Generator | None"  # quoted, because numpy.random is slow to import
 
 
-def log_rising(start: Values, steps: Values) -> Values:
-    """log Gamma(start + steps) - log Gamma(start), without the cancellation of a large start."""
+def log_rising_factorial(start: Values, steps: Values) -> Values:
+    """Return log Gamma(start + steps) - log Gamma(start), without the cancellation of a large start."""
     from scipy.special import betaln, gammaln
 
     some = np.where(steps > 0, steps, 1)
@@ -22,12 +22,13 @@ def log_rising(start: Values, steps: Values) -> Values:
 
 
 def sample_shape(size: Size, *parameters: Values) -> tuple[int, ...] | None:
-    """`size` draws of the whole array of parameters. None makes NumPy return a plain float."""
+    """Return the shape of `size` draws of the parameters' whole array, or None for a single float."""
     leading = () if size is None else tuple(np.atleast_1d(size))
     return (*leading, *np.broadcast_shapes(*map(np.shape, parameters))) or None
 
 
-def plain(value: Values) -> Values:
+def as_float_if_scalar(value: Values) -> Values:
+    """Return a value of no dimensions as a Python float, and an array as it is."""
     return value if np.ndim(value) else float(value)
 
 
@@ -36,12 +37,13 @@ class Prior:
     """An immutable value. Subclasses pass `eq=False` too, since the generated == fails on arrays."""
 
     def _parameters(self) -> tuple[Values, ...]:
+        """Return the prior's parameters, in the order of its fields."""
         return tuple(getattr(self, field.name) for field in fields(self))
 
     def _check(self, **kinds: Kind) -> None:
-        """Replaces these fields, which must broadcast together, with checked and read-only copies."""
+        """Validate the named parameters, and replace them with read-only copies that broadcast together."""
         for name, kind in kinds.items():
-            value = checked(name, getattr(self, name), kind)
+            value = checked_numbers(name, getattr(self, name), kind)
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
             object.__setattr__(self, name, value)
@@ -69,5 +71,5 @@ class ScalarPrior(Prior):
     distribution: Callable[..., Distribution]
 
     def interval(self, level: float = 0.95) -> tuple[Values, Values]:
-        """The equal-tailed credible interval."""
+        """Return the equal-tailed credible interval."""
         return self.distribution().interval(checked_level(level))

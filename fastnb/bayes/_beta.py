@@ -5,8 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.bayes._base import Distribution, ScalarPrior, Seed, Size, log_rising, plain, sample_shape
-from fastnb.bayes._checks import Values, checked, checked_integers
+from fastnb.bayes._base import (
+    Distribution,
+    ScalarPrior,
+    Seed,
+    Size,
+    as_float_if_scalar,
+    log_rising_factorial,
+    sample_shape,
+)
+from fastnb.bayes._checks import Values, checked_integers, checked_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,41 +46,41 @@ class Beta(ScalarPrior):
         self._check(a="positive", b="positive")
 
     def update(self, successes: ArrayLike = 0, failures: ArrayLike = 0) -> "Beta":
-        """The posterior, Beta(a + successes, b + failures), whatever rule ended the trials.
+        """Return the posterior, Beta(a + successes, b + failures), whatever rule ended the trials.
 
         Parameters
         ----------
         successes, failures : float or array_like
             Counts, which may be fractional. They broadcast with the parameters.
         """
-        hits = checked("successes", successes, "non-negative")
-        return Beta(self.a + hits, self.b + checked("failures", failures, "non-negative"))
+        hits = checked_numbers("successes", successes, "non-negative")
+        return Beta(self.a + hits, self.b + checked_numbers("failures", failures, "non-negative"))
 
     def mean(self) -> Values:
-        """a / (a + b), which is also the probability that the next trial succeeds."""
+        """Return the mean, a / (a + b), which is also the probability that the next trial succeeds."""
         return self.a / (self.a + self.b)
 
     def mode(self) -> Values:
-        """(a - 1) / (a + b - 2), or the end where the density peaks. Where it is flat, 1/2."""
+        """Return the mode, (a - 1) / (a + b - 2), or the end where the density peaks (1/2 if flat)."""
         if np.any((self.a < 1) & (self.b < 1)):
             raise ValueError("A Beta with a and b both below 1 has no single mode: it peaks at 0 and at 1.")
         flat = (self.a == 1) & (self.b == 1)
         towards_one = np.maximum(self.a - 1, 0) + (self.b < 1) + flat
         towards_zero = np.maximum(self.b - 1, 0) + (self.a < 1) + flat
-        return plain(towards_one / (towards_one + towards_zero))
+        return as_float_if_scalar(towards_one / (towards_one + towards_zero))
 
     def distribution(self) -> Distribution:
-        """The distribution of the probability itself."""
+        """Return the distribution of the probability itself."""
         from scipy import stats
 
         return stats.beta(self.a, self.b)
 
     def sample(self, size: Size = None, random_state: Seed = None) -> Values:
-        """Draws of the probability, of shape (*size, *parameters' shape)."""
+        """Draw samples of the probability, of shape (*size, *parameters' shape)."""
         return np.random.default_rng(random_state).beta(self.a, self.b, sample_shape(size, self.a, self.b))
 
     def predictive(self, trials: int | None = None, *, until_successes: int | None = None) -> Distribution:
-        """The successes in the next `trials` (1 by default), or the failures before `until_successes`."""
+        """Return the distribution of the successes in `trials` (1), or the failures `until_successes`."""
         from scipy import stats
 
         if until_successes is None:
@@ -80,15 +88,17 @@ class Beta(ScalarPrior):
             return stats.betabinom(count, self.a, self.b)
         if trials is not None:
             raise TypeError("Give either trials or until_successes.")
-        checked("until_successes", until_successes, "positive")
-        return stats.betanbinom(checked("until_successes", until_successes, "whole"), self.a, self.b)
+        checked_numbers("until_successes", until_successes, "positive")
+        return stats.betanbinom(checked_numbers("until_successes", until_successes, "whole"), self.a, self.b)
 
     def log_marginal_likelihood(self, successes: ArrayLike = 0, failures: ArrayLike = 0) -> Values:
-        """The log probability of one particular sequence with these counts.
+        """Return the log probability of one particular sequence with these counts.
 
         It is log B(a + successes, b + failures) - log B(a, b), where B is the beta function.
         """
         self.update(successes, failures)  # refuses bad counts
-        hits, misses = checked("successes", successes), checked("failures", failures)
-        either = log_rising(self.a + self.b, hits + misses)
-        return plain(log_rising(self.a, hits) + log_rising(self.b, misses) - either)
+        hits, misses = checked_numbers("successes", successes), checked_numbers("failures", failures)
+        either = log_rising_factorial(self.a + self.b, hits + misses)
+        return as_float_if_scalar(
+            log_rising_factorial(self.a, hits) + log_rising_factorial(self.b, misses) - either
+        )

@@ -16,8 +16,8 @@ _DEMANDS = {
 }
 
 
-def checked(name: str, value: ArrayLike | None, kind: Kind = "finite") -> Values:
-    """A float, or a float array that shares no memory with the value."""
+def checked_numbers(name: str, value: ArrayLike | None, kind: Kind = "finite") -> Values:
+    """Validate a number or an array of numbers, and return it as a float or a new float array."""
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be a number or an array of numbers, got {value!r:.60}.")
@@ -33,20 +33,20 @@ def checked(name: str, value: ArrayLike | None, kind: Kind = "finite") -> Values
 
 
 def checked_integers(name: str, value: ArrayLike) -> Values:
-    """For a number of trials: NumPy's samplers refuse one that is a float."""
-    whole = checked(name, value, "whole")
+    """Validate whole numbers and return them as int64, since NumPy's samplers refuse floats."""
+    whole = checked_numbers(name, value, "whole")
     if np.any(whole >= 2.0**63):
         raise ValueError(f"{name} must be below 2^63, got {np.max(whole):g}.")
     return np.asarray(whole, np.int64)[()]
 
 
 def checked_observations(observations: ArrayLike, kind: Kind = "finite") -> np.ndarray:
-    """One observation for each index of the first axis. A single number is one observation."""
-    return np.atleast_1d(checked("observations", observations, kind))
+    """Validate observations, and return them as an array with one in each row."""
+    return np.atleast_1d(checked_numbers("observations", observations, kind))
 
 
 def summarize(values: np.ndarray) -> tuple[int, Values, Values]:
-    """The count, mean and sum of squared deviations along the first axis. The mean of nothing is 0."""
+    """Return the count, mean and sum of squared deviations along the first axis. The mean of nothing is 0."""
     with np.errstate(over="ignore", invalid="ignore"):
         mean = values.sum(axis=0) / max(len(values), 1)
         squares = ((values - mean) ** 2).sum(axis=0)
@@ -56,11 +56,13 @@ def summarize(values: np.ndarray) -> tuple[int, Values, Values]:
 
 
 def require_one_form(observations: ArrayLike | None, **statistics: ArrayLike | None) -> None:
+    """Raise TypeError unless either the observations or all of their statistics are given."""
     if any((value is None) == (observations is None) for value in statistics.values()):
         raise TypeError(f"Give either observations, or all of {', '.join(statistics)}.")
 
 
 def checked_level(level: float) -> float:
+    """Return a credible interval's level, or raise ValueError unless it is from 0 to 1."""
     if not 0 <= level <= 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95, got {level!r}.")
     return level

@@ -5,9 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.bayes._base import Distribution, Prior, Seed, Size, log_rising, plain, sample_shape
+from fastnb.bayes._base import (
+    Distribution,
+    Prior,
+    Seed,
+    Size,
+    as_float_if_scalar,
+    log_rising_factorial,
+    sample_shape,
+)
 from fastnb.bayes._beta import Beta
-from fastnb.bayes._checks import Values, checked
+from fastnb.bayes._checks import Values, checked_numbers
 
 _LEAST_ALPHA = 1e-300  # dividing by less can overflow
 
@@ -41,17 +49,18 @@ class Dirichlet(Prior):
             raise ValueError("alpha needs one value for each category, such as Dirichlet([1, 1, 1]).")
 
     def _total(self) -> np.ndarray:
+        """Return the sum of `alpha` over the categories."""
         return self.alpha.sum(axis=-1, keepdims=True)
 
     def update(self, counts: ArrayLike) -> "Dirichlet":
-        """The posterior, Dirichlet(alpha + counts).
+        """Return the posterior, Dirichlet(alpha + counts).
 
         Parameters
         ----------
         counts : array_like of shape (..., n_categories)
             How often each category occurred. Leading axes broadcast with those of `alpha`.
         """
-        counts = checked("counts", counts, "non-negative")
+        counts = checked_numbers("counts", counts, "non-negative")
         if np.shape(counts)[-1:] != self.alpha.shape[-1:]:
             raise ValueError(
                 f"counts needs one value for each of the {self.alpha.shape[-1]} categories, "
@@ -60,11 +69,11 @@ class Dirichlet(Prior):
         return Dirichlet(self.alpha + counts)
 
     def mean(self) -> np.ndarray:
-        """alpha / sum(alpha), in the shape of `alpha`."""
+        """Return the mean, alpha / sum(alpha), in the shape of `alpha`."""
         return self.alpha / self._total()
 
     def mode(self) -> np.ndarray:
-        """(alpha - 1) / sum(alpha - 1). Needs alpha >= 1. Where the density is flat, its centre."""
+        """Return the mode, (alpha - 1) / sum(alpha - 1), for alpha >= 1, or the centre of a flat density."""
         if (self.alpha < 1).any():
             raise ValueError("A Dirichlet has a mode only if every alpha is at least 1.")
         excess = self.alpha - 1
@@ -72,16 +81,16 @@ class Dirichlet(Prior):
         return excess / excess.sum(axis=-1, keepdims=True)
 
     def interval(self, level: float = 0.95) -> tuple[Values, Values]:
-        """The equal-tailed credible interval of each probability on its own."""
+        """Return the equal-tailed credible interval of each probability on its own."""
         others = np.maximum(self._total() - self.alpha, np.finfo(float).tiny)
         return Beta(self.alpha, others).interval(level)
 
     def sample(self, size: Size = None, random_state: Seed = None) -> np.ndarray:
-        """Draws of the probabilities, of shape (*size, *alpha.shape)."""
+        """Draw samples of the probabilities, of shape (*size, *alpha.shape)."""
         return np.exp(self.log_sample(size, random_state))
 
     def log_sample(self, size: Size = None, random_state: Seed = None) -> np.ndarray:
-        """The logarithm of `sample`, finite even where a small alpha rounds the probability to 0."""
+        """Return the logarithm of `sample`, finite even where a small alpha rounds the probability to 0."""
         generator, shape = np.random.default_rng(random_state), sample_shape(size, self.alpha)
         # Gamma(alpha) is distributed as Gamma(alpha + 1) U^(1/alpha), and -log U is exponential.
         logs = np.log(generator.standard_gamma(self.alpha + 1, shape))
@@ -90,14 +99,14 @@ class Dirichlet(Prior):
         return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
     def predictive(self, trials: int = 1) -> Distribution:
-        """The Dirichlet-multinomial distribution of the counts in the next `trials` draws."""
+        """Return the Dirichlet-multinomial distribution of the counts in the next `trials` draws."""
         from scipy import stats
 
-        return stats.dirichlet_multinomial(self.alpha, checked("trials", trials, "whole"))
+        return stats.dirichlet_multinomial(self.alpha, checked_numbers("trials", trials, "whole"))
 
     def log_marginal_likelihood(self, counts: ArrayLike) -> Values:
-        """The log probability of one particular sequence with these counts."""
+        """Return the log probability of one particular sequence with these counts."""
         self.update(counts)  # refuses bad counts
-        seen = checked("counts", counts)
-        overall = log_rising(self.alpha.sum(axis=-1), seen.sum(axis=-1))
-        return plain(log_rising(self.alpha, seen).sum(axis=-1) - overall)
+        seen = checked_numbers("counts", counts)
+        overall = log_rising_factorial(self.alpha.sum(axis=-1), seen.sum(axis=-1))
+        return as_float_if_scalar(log_rising_factorial(self.alpha, seen).sum(axis=-1) - overall)

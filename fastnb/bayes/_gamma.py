@@ -5,8 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.bayes._base import Distribution, ScalarPrior, Seed, Size, log_rising, plain, sample_shape
-from fastnb.bayes._checks import Values, checked, checked_observations, require_one_form, summarize
+from fastnb.bayes._base import (
+    Distribution,
+    ScalarPrior,
+    Seed,
+    Size,
+    as_float_if_scalar,
+    log_rising_factorial,
+    sample_shape,
+)
+from fastnb.bayes._checks import Values, checked_numbers, checked_observations, require_one_form, summarize
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +52,7 @@ class Gamma(ScalarPrior):
         exposure: ArrayLike | None = None,
         known_mean: ArrayLike | None = None,
     ) -> "Gamma":
-        """The posterior: for Poisson data, Gamma(shape + total, rate + exposure).
+        """Return the posterior: for Poisson data, Gamma(shape + total, rate + exposure).
 
         Parameters
         ----------
@@ -59,46 +67,50 @@ class Gamma(ScalarPrior):
         if observations is None:
             if known_mean is not None:
                 raise TypeError("known_mean goes with observations; total and exposure are Poisson data.")
-            events = checked("total", total, "non-negative")
-            return Gamma(self.shape + events, self.rate + checked("exposure", exposure, "non-negative"))
+            events = checked_numbers("total", total, "non-negative")
+            return Gamma(
+                self.shape + events, self.rate + checked_numbers("exposure", exposure, "non-negative")
+            )
         if known_mean is None:
             counts = checked_observations(observations, "non-negative")
             return Gamma(self.shape + counts.sum(axis=0), self.rate + len(counts))
-        values, centre = checked_observations(observations), checked("known_mean", known_mean)
+        values, centre = checked_observations(observations), checked_numbers("known_mean", known_mean)
         n, mean, sum_of_squares = summarize(values)
         return Gamma(self.shape + n / 2, self.rate + (sum_of_squares + n * (mean - centre) ** 2) / 2)
 
     def mean(self) -> Values:
-        """shape / rate."""
+        """Return the mean, shape / rate."""
         return self.shape / self.rate
 
     def mode(self) -> Values:
-        """max(shape - 1, 0) / rate."""
-        return plain(np.maximum(self.shape - 1, 0) / self.rate)
+        """Return the mode, max(shape - 1, 0) / rate."""
+        return as_float_if_scalar(np.maximum(self.shape - 1, 0) / self.rate)
 
     def distribution(self) -> Distribution:
-        """The distribution of the rate or precision itself."""
+        """Return the distribution of the rate or precision itself."""
         from scipy import stats
 
         return stats.gamma(self.shape, scale=1 / self.rate)
 
     def sample(self, size: Size = None, random_state: Seed = None) -> Values:
-        """Draws of the rate or precision, of shape (*size, *parameters' shape)."""
+        """Draw samples of the rate or precision, of shape (*size, *parameters' shape)."""
         shape = sample_shape(size, self.shape, self.rate)
         return np.random.default_rng(random_state).standard_gamma(self.shape, shape) / self.rate
 
     def predictive(
         self, exposure: ArrayLike | None = None, *, known_mean: ArrayLike | None = None
     ) -> Distribution:
-        """The negative binomial count in `exposure` units (1 by default). With `known_mean`, a t."""
+        """Return the negative binomial of the count in `exposure` units (1), or with `known_mean` a t."""
         from scipy import stats
 
         if known_mean is None:
-            units = checked("exposure", 1 if exposure is None else exposure, "non-negative")
+            units = checked_numbers("exposure", 1 if exposure is None else exposure, "non-negative")
             return stats.nbinom(self.shape, self.rate / (self.rate + units))
         if exposure is not None:
             raise TypeError("Give either exposure, for Poisson data, or known_mean, for normal data.")
-        return stats.t(2 * self.shape, checked("known_mean", known_mean), np.sqrt(self.rate / self.shape))
+        return stats.t(
+            2 * self.shape, checked_numbers("known_mean", known_mean), np.sqrt(self.rate / self.shape)
+        )
 
     def log_marginal_likelihood(
         self,
@@ -108,21 +120,21 @@ class Gamma(ScalarPrior):
         exposure: ArrayLike | None = None,
         known_mean: ArrayLike | None = None,
     ) -> Values:
-        """The log probability, or density, of the data that `update` would take."""
+        """Return the log probability, or density, of the data that `update` would take."""
         from scipy.special import gammaln, xlogy
 
         self.update(observations, total=total, exposure=exposure, known_mean=known_mean)  # refuses bad data
         if observations is None:
-            events, units = checked("total", total), checked("exposure", exposure)
+            events, units = checked_numbers("total", total), checked_numbers("exposure", exposure)
             constant = xlogy(events, units) - gammaln(events + 1)
         elif known_mean is None:
             counts = checked_observations(observations)
             events, units, constant = counts.sum(axis=0), len(counts), -gammaln(counts + 1).sum(axis=0)
         else:
             n, mean, squares = summarize(checked_observations(observations))
-            events, units = n / 2, (squares + n * (mean - checked("known_mean", known_mean)) ** 2) / 2
+            events, units = n / 2, (squares + n * (mean - checked_numbers("known_mean", known_mean)) ** 2) / 2
             constant = -events * np.log(2 * np.pi)
-        return plain(constant + log_normalizer_ratio(self.shape, self.rate, events, units))
+        return as_float_if_scalar(constant + log_normalizer_ratio(self.shape, self.rate, events, units))
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,55 +165,60 @@ class InverseGamma(ScalarPrior):
         self._check(shape="positive", scale="positive")
 
     def precision(self) -> Gamma:
-        """The same belief, about 1 / variance."""
+        """Return the gamma distribution of the precision, which is 1 / variance."""
         return Gamma(self.shape, self.scale)
 
     def update(self, observations: ArrayLike, *, known_mean: ArrayLike) -> "InverseGamma":
-        """The posterior, InverseGamma(shape + n / 2, scale + sum((x - known_mean)^2) / 2).
+        """Return the posterior, InverseGamma(shape + n / 2, scale + sum((x - known_mean)^2) / 2).
 
         Parameters
         ----------
         observations : array_like of shape (n, ...)
         known_mean : float or array_like
         """
-        posterior = self.precision().update(observations, known_mean=checked("known_mean", known_mean))
+        posterior = self.precision().update(
+            observations, known_mean=checked_numbers("known_mean", known_mean)
+        )
         return InverseGamma(posterior.shape, posterior.rate)
 
     def mean(self) -> Values:
-        """scale / (shape - 1). Infinite unless shape > 1."""
+        """Return the mean, scale / (shape - 1), which is infinite unless shape > 1."""
         with np.errstate(divide="ignore"):
-            return plain(self.scale / np.maximum(self.shape - 1, 0))
+            return as_float_if_scalar(self.scale / np.maximum(self.shape - 1, 0))
 
     def mode(self) -> Values:
-        """scale / (shape + 1)."""
+        """Return the mode, scale / (shape + 1)."""
         return self.scale / (self.shape + 1)
 
     def distribution(self) -> Distribution:
-        """The distribution of the variance itself."""
+        """Return the distribution of the variance itself."""
         from scipy import stats
 
         return stats.invgamma(self.shape, scale=self.scale)
 
     def sample(self, size: Size = None, random_state: Seed = None) -> Values:
-        """Draws of the variance, of shape (*size, *parameters' shape).
+        """Draw samples of the variance, of shape (*size, *parameters' shape).
 
         A draw too large for a float, which a very small `shape` can give, is infinite.
         """
         with np.errstate(divide="ignore", over="ignore"):
-            return plain(np.reciprocal(self.precision().sample(size, random_state)))
+            return as_float_if_scalar(np.reciprocal(self.precision().sample(size, random_state)))
 
     def predictive(self, *, known_mean: ArrayLike) -> Distribution:
-        """The Student t distribution of the next observation."""
-        return self.precision().predictive(known_mean=checked("known_mean", known_mean))
+        """Return the Student t distribution of the next observation."""
+        return self.precision().predictive(known_mean=checked_numbers("known_mean", known_mean))
 
     def log_marginal_likelihood(self, observations: ArrayLike, *, known_mean: ArrayLike) -> Values:
-        """The log density of the observations."""
-        centre = checked("known_mean", known_mean)
+        """Return the log density of the observations."""
+        centre = checked_numbers("known_mean", known_mean)
         return self.precision().log_marginal_likelihood(observations, known_mean=centre)
 
 
 def log_normalizer_ratio(shape: Values, rate: Values, more_shape: Values, more_rate: Values) -> Values:
-    """Of a gamma posterior to its prior. Subtracting the two would cancel after much data."""
+    """Return the log ratio of the normalizing constants of a gamma posterior and its prior.
+
+    Subtracting the two would cancel after much data.
+    """
     with np.errstate(divide="ignore"):
         growth = np.logaddexp(0, np.log(more_rate) - np.log(rate))
-    return log_rising(shape, more_shape) - shape * growth - more_shape * np.log(rate + more_rate)
+    return log_rising_factorial(shape, more_shape) - shape * growth - more_shape * np.log(rate + more_rate)

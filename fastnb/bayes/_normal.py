@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.bayes._base import Distribution, ScalarPrior, Seed, Size, plain, sample_shape
-from fastnb.bayes._checks import Values, checked, checked_observations, summarize
+from fastnb.bayes._base import Distribution, ScalarPrior, Seed, Size, as_float_if_scalar, sample_shape
+from fastnb.bayes._checks import Values, checked_numbers, checked_observations, summarize
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Normal(ScalarPrior):
         self._check(loc="finite", variance="positive")
 
     def update(self, observations: ArrayLike, *, known_variance: ArrayLike) -> "Normal":
-        """The posterior, Normal((loc + w mean(x)) / (1 + w), variance / (1 + w)).
+        """Return the posterior, Normal((loc + w mean(x)) / (1 + w), variance / (1 + w)).
 
         Parameters
         ----------
@@ -46,36 +46,38 @@ class Normal(ScalarPrior):
             That of one observation. The data's weight w is n variance / known_variance.
         """
         n, mean, _ = summarize(checked_observations(observations))
-        weight = n * self.variance / checked("known_variance", known_variance, "positive")
+        weight = n * self.variance / checked_numbers("known_variance", known_variance, "positive")
         return Normal((self.loc + weight * mean) / (1 + weight), self.variance / (1 + weight))
 
     def mean(self) -> Values:
-        """`loc`, in the parameters' broadcast shape."""
-        return plain(self.loc + np.zeros_like(self.variance))
+        """Return the mean, which is `loc` in the parameters' broadcast shape."""
+        return as_float_if_scalar(self.loc + np.zeros_like(self.variance))
 
     def mode(self) -> Values:
-        """The same as `mean`."""
+        """Return the mode, which equals the mean."""
         return self.mean()
 
     def distribution(self) -> Distribution:
-        """The distribution of the mean itself."""
+        """Return the distribution of the mean itself."""
         from scipy import stats
 
         return stats.norm(self.loc, np.sqrt(self.variance))
 
     def sample(self, size: Size = None, random_state: Seed = None) -> Values:
-        """Draws of the mean, of shape (*size, *parameters' shape)."""
+        """Draw samples of the mean, of shape (*size, *parameters' shape)."""
         shape = sample_shape(size, self.loc, self.variance)
         return np.random.default_rng(random_state).normal(self.loc, np.sqrt(self.variance), shape)
 
     def predictive(self, *, known_variance: ArrayLike) -> Distribution:
-        """The normal distribution of the next observation."""
-        noise = checked("known_variance", known_variance, "positive")
+        """Return the normal distribution of the next observation."""
+        noise = checked_numbers("known_variance", known_variance, "positive")
         return Normal(self.loc, self.variance + noise).distribution()
 
     def log_marginal_likelihood(self, observations: ArrayLike, *, known_variance: ArrayLike) -> Values:
-        """The log density of the observations."""
+        """Return the log density of the observations."""
         n, mean, squares = summarize(checked_observations(observations))
-        noise = checked("known_variance", known_variance, "positive")
+        noise = checked_numbers("known_variance", known_variance, "positive")
         distance = squares / noise + n * (mean - self.loc) ** 2 / (noise + n * self.variance)
-        return plain(-(n * np.log(2 * np.pi * noise) + np.log1p(n * self.variance / noise) + distance) / 2)
+        return as_float_if_scalar(
+            -(n * np.log(2 * np.pi * noise) + np.log1p(n * self.variance / noise) + distance) / 2
+        )

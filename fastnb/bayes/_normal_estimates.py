@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.bayes._base import plain
+from fastnb.bayes._base import as_float_if_scalar
 from fastnb.bayes._checks import Values, checked_observations, summarize
 from fastnb.bayes._normal import Normal
 
@@ -12,7 +12,7 @@ _GRID_POINTS = 4096
 
 
 def normal_ml(observations: ArrayLike) -> tuple[Values, Values]:
-    """The maximum likelihood estimate of a normal.
+    """Return the maximum likelihood estimate of a normal.
 
     Parameters
     ----------
@@ -26,13 +26,13 @@ def normal_ml(observations: ArrayLike) -> tuple[Values, Values]:
     n, mean, squares = summarize(checked_observations(observations))
     if not n:
         raise ValueError("A maximum likelihood estimate needs at least one observation.")
-    return plain(mean), plain(np.sqrt(squares / n))
+    return as_float_if_scalar(mean), as_float_if_scalar(np.sqrt(squares / n))
 
 
 def normal_map(
     observations: ArrayLike, mean_prior: Normal = _STANDARD, deviation_prior: Normal = _STANDARD
 ) -> tuple[float, float]:
-    """The most probable (mean, standard deviation), under an independent normal prior on each.
+    """Return the most probable (mean, standard deviation), under an independent normal prior on each.
 
     These priors are not conjugate and can give two peaks, so every peak is found and the highest returned.
 
@@ -62,17 +62,22 @@ def normal_map(
     gap, spread = n * (mean - mean_prior.loc) ** 2, n * mean_prior.variance
     centre, width = deviation_prior.loc, deviation_prior.variance
 
-    def height(s: Values) -> Values:
+    def log_posterior(s: Values) -> Values:
+        """Return the log posterior at the standard deviation s and its best mean, up to a constant."""
         return -n * np.log(s) - (squares / s**2 + gap / (s**2 + spread) + (s - centre) ** 2 / width) / 2
 
-    def slope(s: Values) -> Values:
+    def log_posterior_slope(s: Values) -> Values:
+        """Return the derivative of the log posterior with respect to the standard deviation s."""
         return (squares / s**2 - n) / s + gap * s / (s**2 + spread) ** 2 - (s - centre) / width
 
     # Below `low` squares / s^3 outweighs every falling term of the slope; above `high` the slope is negative.
     low = min(np.sqrt(squares / n), (squares * width / (abs(centre) + np.sqrt(squares / n))) ** (1 / 3)) / 2
     high = 2 * max(centre, np.sqrt((squares + gap) / n))
     grid = np.geomspace(low, high, _GRID_POINTS)
-    rising = slope(grid) > 0
+    rising = log_posterior_slope(grid) > 0
     turns = np.flatnonzero(rising[:-1] & ~rising[1:])
-    deviation = max((brentq(slope, grid[i], grid[i + 1], xtol=low * 1e-14) for i in turns), key=height)
+    deviation = max(
+        (brentq(log_posterior_slope, grid[i], grid[i + 1], xtol=low * 1e-14) for i in turns),
+        key=log_posterior,
+    )
     return mean_prior.update(values, known_variance=deviation**2).mean(), deviation

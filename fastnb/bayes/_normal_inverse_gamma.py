@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.bayes._base import Distribution, Prior, Seed, Size, plain
+from fastnb.bayes._base import Distribution, Prior, Seed, Size, as_float_if_scalar
 from fastnb.bayes._checks import (
     Values,
-    checked,
     checked_level,
+    checked_numbers,
     checked_observations,
     require_one_form,
     summarize,
@@ -52,18 +52,18 @@ class NormalInverseGamma(Prior):
 
     @classmethod
     def from_precision(cls, loc: ArrayLike, strength: ArrayLike, precision: Gamma) -> "NormalInverseGamma":
-        """The normal-gamma form: mean ~ Normal(loc, 1 / (strength precision))."""
+        """Build the prior from its normal-gamma form: mean ~ Normal(loc, 1 / (strength precision))."""
         if not isinstance(precision, Gamma):
             raise TypeError(f"precision must be a Gamma(shape, rate), got {precision!r:.60}.")
         return cls(loc, strength, precision.shape, precision.rate)
 
     def variance(self) -> InverseGamma:
-        """The belief about the variance alone."""
+        """Return the marginal distribution of the variance."""
         _, _, shape, scale = np.broadcast_arrays(*self._parameters())
         return InverseGamma(shape, scale)
 
     def precision(self) -> Gamma:
-        """The belief about 1 / variance alone."""
+        """Return the marginal distribution of the precision, which is 1 / variance."""
         return self.variance().precision()
 
     def update(
@@ -74,7 +74,7 @@ class NormalInverseGamma(Prior):
         mean: ArrayLike | None = None,
         sum_of_squares: ArrayLike | None = None,
     ) -> "NormalInverseGamma":
-        """The posterior, given observations or their statistics.
+        """Return the posterior, given observations or their statistics.
 
         With d = mean - loc and s = n / (strength + n), `loc` grows by s d, `strength` by n, `shape` by
         n / 2, and `scale` by (sum_of_squares + strength s d^2) / 2.
@@ -85,44 +85,49 @@ class NormalInverseGamma(Prior):
         n, mean, sum_of_squares : float or array_like, optional
             In place of observations. The squares are of deviations from `mean`. `n` may be 0 or fractional.
         """
-        count, centre, squares = _statistics(observations, n, mean, sum_of_squares)
+        count, centre, squares = _sufficient_statistics(observations, n, mean, sum_of_squares)
         strength = self.strength + count
         loc = self.loc + count / strength * (centre - self.loc)
-        scale = self.scale + self._added_scale(count, centre, squares)
+        scale = self.scale + self._scale_increment(count, centre, squares)
         return NormalInverseGamma(loc, strength, self.shape + count / 2, scale)
 
     def mean(self) -> tuple[Values, Values]:
-        """The expected (mean, variance). The variance is infinite unless shape > 1."""
-        return self._with_loc(self.variance().mean())
+        """Return the expected (mean, variance). The variance is infinite unless shape > 1."""
+        return self._pair_with_mean(self.variance().mean())
 
     def mode(self) -> tuple[Values, Values]:
-        """The (mean, variance) at the peak of the joint density."""
+        """Return the (mean, variance) at the peak of the joint density."""
         variance = self.variance()
-        return self._with_loc(variance.scale / (variance.shape + 1.5))
+        return self._pair_with_mean(variance.scale / (variance.shape + 1.5))
 
-    def _with_loc(self, variance: Values) -> tuple[Values, Values]:
-        return plain(self.loc + np.zeros_like(variance)), variance
+    def _pair_with_mean(self, variance: Values) -> tuple[Values, Values]:
+        """Return `loc` and this variance as a (mean, variance) pair of one shape."""
+        return as_float_if_scalar(self.loc + np.zeros_like(variance)), variance
 
     def interval(self, level: float = 0.95) -> tuple[tuple[Values, Values], tuple[Values, Values]]:
-        """The equal-tailed credible intervals of the mean and of the variance, each on its own."""
+        """Return the equal-tailed credible intervals of the mean and of the variance, each on its own."""
         from scipy import stats
 
         mean = stats.t(2 * self.shape, self.loc, np.sqrt(self.scale / (self.shape * self.strength)))
         return mean.interval(checked_level(level)), self.variance().interval(level)
 
     def sample(self, size: Size = None, random_state: Seed = None) -> tuple[Values, Values]:
-        """Draws of (mean, variance), each of shape (*size, *parameters' shape)."""
+        """Draw samples of (mean, variance), each of shape (*size, *parameters' shape)."""
         generator = np.random.default_rng(random_state)
         variance = self.variance().sample(size, generator)
         return generator.normal(self.loc, np.sqrt(variance / self.strength)), variance
 
     def predictive_parameters(self) -> tuple[Values, Values, Values]:
-        """The (df, loc, scale) of `predictive`, all of one shape, without importing SciPy."""
+        """Return the (df, loc, scale) of `predictive`, all of one shape, without importing SciPy."""
         loc, strength, shape, scale = np.broadcast_arrays(*self._parameters())
-        return plain(2 * shape), plain(loc.copy()), plain(np.sqrt(scale / shape * (1 + 1 / strength)))
+        return (
+            as_float_if_scalar(2 * shape),
+            as_float_if_scalar(loc.copy()),
+            as_float_if_scalar(np.sqrt(scale / shape * (1 + 1 / strength))),
+        )
 
     def predictive(self) -> Distribution:
-        """The Student t distribution of the next observation."""
+        """Return the Student t distribution of the next observation."""
         from scipy import stats
 
         return stats.t(*self.predictive_parameters())
@@ -135,23 +140,27 @@ class NormalInverseGamma(Prior):
         mean: ArrayLike | None = None,
         sum_of_squares: ArrayLike | None = None,
     ) -> Values:
-        """The log density of the observations, or of any that have these statistics."""
-        count, centre, squares = _statistics(observations, n, mean, sum_of_squares)
+        """Return the log density of the observations, or of any that have these statistics."""
+        count, centre, squares = _sufficient_statistics(observations, n, mean, sum_of_squares)
         strength = self.update(n=count, mean=centre, sum_of_squares=squares).strength
-        more_scale = self._added_scale(count, centre, squares)
+        more_scale = self._scale_increment(count, centre, squares)
         ratio = log_normalizer_ratio(self.shape, self.scale, count / 2, more_scale)
-        return plain(ratio - (np.log(strength) - np.log(self.strength) + count * np.log(2 * np.pi)) / 2)
+        return as_float_if_scalar(
+            ratio - (np.log(strength) - np.log(self.strength) + count * np.log(2 * np.pi)) / 2
+        )
 
-    def _added_scale(self, count: Values, centre: Values, squares: Values) -> Values:
+    def _scale_increment(self, count: Values, centre: Values, squares: Values) -> Values:
+        """Return what data with this count, mean and sum of squares adds to the posterior's scale."""
         shift, share = centre - self.loc, count / (self.strength + count)
         return (squares + self.strength * share * shift * shift) / 2
 
 
-def _statistics(
+def _sufficient_statistics(
     observations: ArrayLike | None, n: ArrayLike | None, mean: ArrayLike | None, squares: ArrayLike | None
 ) -> tuple[Values, Values, Values]:
+    """Return the count, mean and sum of squared deviations, from observations or as given."""
     require_one_form(observations, n=n, mean=mean, sum_of_squares=squares)
     if observations is not None:
         return summarize(checked_observations(observations))
-    count, centre = checked("n", n, "non-negative"), checked("mean", mean)
-    return count, centre, checked("sum_of_squares", squares, "non-negative")
+    count, centre = checked_numbers("n", n, "non-negative"), checked_numbers("mean", mean)
+    return count, centre, checked_numbers("sum_of_squares", squares, "non-negative")

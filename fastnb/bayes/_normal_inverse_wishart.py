@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnb.bayes._base import Distribution, Prior, Seed, Size, sample_shape
-from fastnb.bayes._checks import Values, checked
+from fastnb.bayes._checks import Values, checked_numbers
 from fastnb.bayes._normal_inverse_gamma import NormalInverseGamma
 
 
@@ -59,8 +59,9 @@ class NormalInverseWishart(Prior):
         except np.linalg.LinAlgError:
             raise ValueError("scale must be a positive definite matrix.") from None
 
-    def _rows(self, observations: ArrayLike) -> np.ndarray:
-        rows = np.atleast_2d(checked("observations", observations))
+    def _checked_rows(self, observations: ArrayLike) -> np.ndarray:
+        """Validate observations, and return them as a matrix with a column for each dimension."""
+        rows = np.atleast_2d(checked_numbers("observations", observations))
         if rows.shape == (1, 0):  # an empty list
             return np.empty((0, len(self.loc)))
         if rows.shape[1:] != self.loc.shape:
@@ -69,7 +70,7 @@ class NormalInverseWishart(Prior):
 
     @np.errstate(over="ignore", invalid="ignore")  # the result is checked
     def update(self, observations: ArrayLike) -> "NormalInverseWishart":
-        """The posterior.
+        """Return the posterior.
 
         With m = mean(x) - loc and s = n / (strength + n), `loc` grows by s m, `strength` and `df` by n,
         and `scale` by the rows' scatter about their mean plus strength s outer(m, m).
@@ -78,7 +79,7 @@ class NormalInverseWishart(Prior):
         ----------
         observations : array_like of shape (n, d) or (d,)
         """
-        rows = self._rows(observations)
+        rows = self._checked_rows(observations)
         if not len(rows):
             return self
         n, mean = len(rows), rows.mean(axis=0)
@@ -90,26 +91,27 @@ class NormalInverseWishart(Prior):
             raise ValueError("The observations are too far from loc for this scale. Rescale them.") from None
 
     def mean(self) -> tuple[np.ndarray, np.ndarray]:
-        """The expected (mean, covariance)."""
+        """Return the expected (mean, covariance)."""
         least = len(self.loc) + 1
         if self.df <= least:
             raise ValueError(f"The covariance has an expected value only if df > {least}, not {self.df:g}.")
         return self.loc.copy(), self.scale / (self.df - least)
 
     def mode(self) -> tuple[np.ndarray, np.ndarray]:
-        """The (mean, covariance) at the peak of the joint density."""
+        """Return the (mean, covariance) at the peak of the joint density."""
         return self.loc.copy(), self.scale / (self.df + len(self.loc) + 2)
 
     def _student_df(self) -> float:
+        """Return the degrees of freedom of the predictive Student t distribution."""
         return self.df - len(self.loc) + 1
 
     def interval(self, level: float = 0.95) -> tuple[tuple[Values, Values], tuple[Values, Values]]:
-        """The equal-tailed credible intervals of each mean and of each variance, on its own."""
+        """Return the equal-tailed credible intervals of each mean and of each variance, on its own."""
         halves = self._student_df() / 2, np.diag(self.scale) / 2
         return NormalInverseGamma(self.loc, self.strength, *halves).interval(level)
 
     def sample(self, size: Size = None, random_state: Seed = None) -> tuple[np.ndarray, np.ndarray]:
-        """Draws of (mean, covariance), of shapes (*size, d) and (*size, d, d)."""
+        """Draw samples of (mean, covariance), of shapes (*size, d) and (*size, d, d)."""
         from scipy import stats
 
         generator, d = np.random.default_rng(random_state), len(self.loc)
@@ -122,19 +124,20 @@ class NormalInverseWishart(Prior):
         return self.loc + np.einsum("...ij,...j->...i", axes, noise), covariance
 
     def predictive(self) -> Distribution:
-        """The multivariate Student t distribution of the next observation."""
+        """Return the multivariate Student t distribution of the next observation."""
         from scipy import stats
 
         df = self._student_df()
         return stats.multivariate_t(self.loc, self.scale * (1 + 1 / self.strength) / df, df)
 
     def log_marginal_likelihood(self, observations: ArrayLike) -> float:
-        """The log density of the observations."""
-        rows = self._rows(observations)
+        """Return the log density of the observations."""
+        rows = self._checked_rows(observations)
         ratio = self.update(rows)._log_normalizer() - self._log_normalizer()
         return float(ratio - rows.size / 2 * np.log(np.pi))
 
     def _log_normalizer(self) -> float:
+        """Return the log normalizing constant of the density, up to terms with no parameter."""
         from scipy.special import multigammaln
 
         d, log_determinant = len(self.loc), np.linalg.slogdet(self.scale).logabsdet

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnb.bayes._beta import Beta
-from fastnb.bayes._checks import checked
+from fastnb.bayes._checks import checked_numbers
 
 _UNIFORM = Beta(1, 1)
 
 
 def log_loss(tosses: ArrayLike, prior: Beta = _UNIFORM) -> float:
-    """The total of -log P(toss, given the earlier ones), in nats.
+    """Return the total of -log P(toss, given the earlier ones), in nats.
 
     Parameters
     ----------
@@ -25,7 +25,7 @@ def log_loss(tosses: ArrayLike, prior: Beta = _UNIFORM) -> float:
 
 
 def entropy(tosses: ArrayLike) -> float:
-    """The loss for each toss of the best fixed probability in hindsight, in nats.
+    """Return the loss for each toss of the best fixed probability in hindsight, in nats.
 
     Parameters
     ----------
@@ -37,7 +37,7 @@ def entropy(tosses: ArrayLike) -> float:
 
 
 def regret(tosses: ArrayLike, prior: Beta = _UNIFORM) -> float:
-    """The log loss beyond the best fixed probability's: log_loss - T entropy, in nats.
+    """Return the log loss beyond the best fixed probability's: log_loss - T entropy, in nats.
 
     Parameters
     ----------
@@ -50,7 +50,8 @@ def regret(tosses: ArrayLike, prior: Beta = _UNIFORM) -> float:
 
 
 def _ones_and_zeros(tosses: ArrayLike) -> tuple[int, int]:
-    values = checked("tosses", tosses)
+    """Validate a sequence of coin tosses, and count its ones and its zeros."""
+    values = checked_numbers("tosses", tosses)
     if np.ndim(values) != 1 or not np.isin(values, (0, 1)).all():
         raise ValueError("tosses must be a flat list of 0 and 1, or of False and True.")
     ones = int(values.sum())

@@ -31,15 +31,18 @@ class Laplace(Smoother):
         self.alpha = alpha
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         if np.ndim(self.alpha) == 0:
             check_number("alpha", self.alpha)
         else:
             check_per_word("alpha", self.alpha, n_words)
 
     def _pseudo_counts(self, counts: Counts) -> np.ndarray:
+        """Return the count that this prior adds to each word."""
         return np.full(counts.n_words, self.alpha, np.float64)
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         self._check(counts.n_words)
         alpha = self._pseudo_counts(counts)
         total = alpha.sum()
@@ -73,13 +76,16 @@ class MEstimate(Smoother):
         self.background = background
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         check_number("m", self.m)
         check_background(self.background, n_words)
 
     def _pseudo_counts(self, counts: Counts) -> np.ndarray:
+        """Return the count that this prior adds to each word."""
         return self.m * background_of(self.background, counts)
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         self._check(counts.n_words)
         lent = np.full(counts.n_classes, self.m, np.float64)
         return interpolate(counts, counts.values, lent, background_of(self.background, counts))

@@ -40,7 +40,7 @@ class Smoother(ABC):
 
     @abstractmethod
     def estimate(self, counts: Counts) -> Estimate:
-        """Word probabilities that sum to 1 in each class.
+        """Return word probabilities that sum to 1 in each class.
 
         Parameters
         ----------
@@ -60,18 +60,18 @@ class Smoother(ABC):
         """Refuse counts that `estimate` would refuse, at far less cost."""
 
     def _estimate_complement(self, counts: Counts) -> Estimate:
-        """`estimate`, where each class holds the counts of all the others."""
+        """Estimate word probabilities from counts in which each class holds those of all the others."""
         return self.estimate(counts)
 
     def _pseudo_counts(self, counts: Counts) -> np.ndarray | None:
-        """The count added to each word, if the smoother is a Dirichlet prior."""
+        """Return the count added to each word, if the smoother is a Dirichlet prior."""
         return None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments of `__init__` by name. `deep` is there for scikit-learn, and has no effect."""
+        """Return the arguments of `__init__` by name. `deep` is there for scikit-learn, and has no effect."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change arguments in place, and return the smoother. Their values are checked when it is used."""
         for name in params.keys() - self.get_params():
             raise ValueError(f"{type(self).__name__} has no parameter {name!r}.")
@@ -92,6 +92,7 @@ class Smoother(ABC):
 
 
 def check_per_word(name: str, values: ArrayLike, n_words: int | None) -> np.ndarray:
+    """Validate an array that has one non-negative number for each word, and return it."""
     if n_words is None:
         raise ValueError(f"{name} can be an array only where the columns are known; in text they are not.")
     try:
@@ -109,6 +110,7 @@ def check_per_word(name: str, values: ArrayLike, n_words: int | None) -> np.ndar
 
 
 def check_background(background: str | ArrayLike, n_words: int | None) -> None:
+    """Raise ValueError unless `background` names a distribution, or is a positive array over the words."""
     if np.ndim(background) > 0:
         if not np.all(check_per_word("background", background, n_words) > 0):
             raise ValueError("All values in background must be greater than 0.")
@@ -117,7 +119,7 @@ def check_background(background: str | ArrayLike, n_words: int | None) -> None:
 
 
 def background_of(background: str | ArrayLike, counts: Counts) -> np.ndarray:
-    """A distribution over the words, with no zero."""
+    """Return the background distribution over the words, which has no zero."""
     check_background(background, counts.n_words)
     if not isinstance(background, str):
         mass = np.asarray(background, np.float64)
@@ -132,7 +134,7 @@ def background_of(background: str | ArrayLike, counts: Counts) -> np.ndarray:
 
 
 def interpolate(counts: Counts, kept: np.ndarray, lent: np.ndarray, background: np.ndarray) -> Estimate:
-    """Each pair's `kept` count plus its class's `lent` count spread over the background, normalised.
+    """Return the probabilities (kept + lent x background) / total, from each pair's and class's count.
 
     A class with nothing at all gets the background.
     """

@@ -1,7 +1,6 @@
 """The built-in smoothers, and the checks that any other smoother's estimate must pass."""
 
 import copy
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ SUM_TOLERANCE = 1e-6
 
 
 def checked_estimate(smoother: Smoother, counts: Counts, of_complement: bool = False) -> Estimate:
-    """An estimate that is safe to hand to the kernels."""
+    """Return a smoother's estimate, validated for the kernels if the smoother is a user's own."""
     estimate = smoother._estimate_complement if of_complement else smoother.estimate
     if type(smoother) in BUILT_IN:
         return estimate(counts)
@@ -53,6 +52,7 @@ def checked_estimate(smoother: Smoother, counts: Counts, of_complement: bool = F
 
 
 def _checked_part(values: object, name: str, size: int, unit: str) -> np.ndarray:
+    """Validate one array of a smoother's estimate, and return it as float64."""
     try:
         array = np.asarray(values).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
@@ -64,8 +64,8 @@ def _checked_part(values: object, name: str, size: int, unit: str) -> np.ndarray
     return array
 
 
-def checked_smoother(smoothing: Any, n_words: int | None) -> Smoother:
-    """A copy, so that a later change to the caller's object cannot reach a fitted model."""
+def checked_smoother(smoothing: object, n_words: int | None) -> Smoother:
+    """Validate the `smoothing` argument, and return a copy that the caller cannot change later."""
     if smoothing is None:
         return Laplace()
     if not isinstance(smoothing, Smoother):
@@ -75,17 +75,20 @@ def checked_smoother(smoothing: Any, n_words: int | None) -> Smoother:
 
 
 def pseudo_counts(smoother: Smoother, counts: Counts) -> np.ndarray:
-    """The count that a smoother which `is_prior` adds to each word."""
+    """Return the count that a smoother adds to each word. The smoother must be a Dirichlet prior."""
     return np.asarray(smoother._pseudo_counts(counts))
 
 
 def check_parameters(smoother: Smoother, n_words: int | None) -> None:
+    """Raise ValueError if a smoother's parameters are invalid for this number of words."""
     smoother._check(n_words)
 
 
 def check_counts(smoother: Smoother, counts: Counts) -> None:
+    """Raise ValueError if a smoother cannot take these counts."""
     smoother._check_counts(counts)
 
 
 def is_prior(smoothing: Smoother) -> bool:
+    """Tell whether a smoother is a Dirichlet prior, which adds a pseudo-count to each word."""
     return type(smoothing)._pseudo_counts is not Smoother._pseudo_counts

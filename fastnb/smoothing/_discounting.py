@@ -42,10 +42,12 @@ class AbsoluteDiscounting(Smoother):
         self.background = background
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         _check_discount(self.discount)
         check_background(self.background, n_words)
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         self._check(counts.n_words)
         discount = self.discount
         if discount is None:
@@ -118,28 +120,33 @@ class PitmanYor(Smoother):
         self.tables = tables
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         _check_discount(self.discount)
         check_number("strength", self.strength)
         if not (isinstance(self.tables, str) and self.tables in TABLES):
             raise ValueError(f"tables must be one of {TABLES}, not {self.tables!r}.")
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         self._check(counts.n_words)
         discount = ney_discount(counts.values) if self.discount is None else float(self.discount)
-        tables = self._tables(counts.values, discount)
+        tables = self._table_counts(counts.values, discount)
         lent = float(self.strength) + discount * counts.sum_by_class(tables)
-        background = self._parent(counts.sum_by_word(tables), discount)
+        background = self._parent_distribution(counts.sum_by_word(tables), discount)
         return interpolate(counts, counts.values - discount * tables, lent, background)
 
-    def _tables(self, customers: np.ndarray, discount: float) -> np.ndarray:
+    def _table_counts(self, customers: np.ndarray, discount: float) -> np.ndarray:
+        """Approximate each word's number of tables in the Chinese restaurant process, from its count."""
         return np.minimum(customers, customers**discount if self.tables == "power" else 1)
 
-    def _parent(self, customers: np.ndarray, discount: float) -> np.ndarray:
-        removed = discount * self._tables(customers, discount)
+    def _parent_distribution(self, customers: np.ndarray, discount: float) -> np.ndarray:
+        """Return the Pitman-Yor distribution over the words that all classes back off to."""
+        removed = discount * self._table_counts(customers, discount)
         mass = customers - removed + (float(self.strength) + removed.sum()) / len(customers)
         return mass / mass.sum() if mass.any() else np.full(len(mass), 1 / len(mass))
 
 
 def _check_discount(discount: float | None) -> None:
+    """Raise ValueError unless the discount is None or a number from 0 to 1."""
     if discount is not None:
         check_number("discount", discount, high=1)

@@ -4,25 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-USUAL_DISCOUNT = 0.75
+DEFAULT_DISCOUNT = 0.75
 ROUNDING_ERROR = 1e-9  # as left by adding and subtracting weights
 Z_95 = 1.96
 
 
 def are_whole(values: np.ndarray) -> bool:
+    """Tell whether all values are whole numbers, up to rounding error."""
     nearest = np.rint(values)
     return bool(np.all(np.abs(values - nearest) <= ROUNDING_ERROR * nearest))
 
 
 def ney_discount(values: np.ndarray) -> float:
-    """Ney, Essen and Kneser's (1994) leave-one-out estimate, where the counts allow it."""
+    """Return the discount n1 / (n1 + 2 n2) of Ney, Essen and Kneser (1994), or else a default."""
     nearest = np.rint(values)
     once, twice = np.count_nonzero(nearest == 1), np.count_nonzero(nearest == 2)
-    return float(once / (once + 2 * twice)) if once and twice and are_whole(values) else USUAL_DISCOUNT
+    return float(once / (once + 2 * twice)) if once and twice and are_whole(values) else DEFAULT_DISCOUNT
 
 
 def katz_ratios(values: np.ndarray, k: int) -> np.ndarray:
-    """The share that each count from 1 to k keeps (Katz 1987).
+    """Return the share that each count from 1 to k keeps (Katz 1987).
 
     k is lowered until every share is in (0, 1]. The result is empty if no k will do.
     """
@@ -45,9 +46,10 @@ class Adjusted(NamedTuple):
 
 
 def simple_good_turing(values: np.ndarray, groups: np.ndarray, n_groups: int) -> Adjusted:
-    """Gale and Sampson's (1995) adjusted counts in every group at once. A group's add up to N - n1.
+    """Return the Simple Good-Turing counts of Gale and Sampson (1995) for every group at once.
 
-    A fit needs singletons, some larger count, and a log-log slope below -1.
+    A group's counts add up to N - n1. A fit needs singletons, some larger count, and a log-log
+    slope below -1.
     """
     distinct, ranks = np.unique(values, return_inverse=True)
     keys = groups.astype(np.int64) * len(distinct) + ranks
@@ -56,18 +58,21 @@ def simple_good_turing(values: np.ndarray, groups: np.ndarray, n_groups: int) ->
     group, count = keys // len(distinct), distinct[keys % len(distinct)]
 
     singletons = np.bincount(group, frequency * (count == 1), n_groups)
-    slope = _slopes(group, count, frequency, n_groups)
+    slope = _log_log_slopes(group, count, frequency, n_groups)
     has_fit = (singletons > 0) & (slope < -1 - ROUNDING_ERROR)
     smoothed = count * (1 + 1 / count) ** np.where(has_fit, slope + 1, 0)[group]
-    adjusted = _turing_then_smoothed(group, count, frequency, smoothed)
+    adjusted = _switch_to_smoothed_counts(group, count, frequency, smoothed)
 
     repeated = np.bincount(group, frequency * count * (count > 1), n_groups)
     adjusted *= repeated[group] / np.bincount(group, frequency * adjusted, n_groups)[group]
     return Adjusted(np.where(has_fit[group], adjusted, count)[row_of_pair], singletons, has_fit)
 
 
-def _slopes(group: np.ndarray, count: np.ndarray, frequency: np.ndarray, n_groups: int) -> np.ndarray:
-    """Of log frequency on log count, each frequency first averaged over the gaps beside it. 0 for one row."""
+def _log_log_slopes(group: np.ndarray, count: np.ndarray, frequency: np.ndarray, n_groups: int) -> np.ndarray:
+    """Return each group's regression slope of log frequency on log count.
+
+    Each frequency is first averaged over the gaps beside it. A group of one row has the slope 0.
+    """
     gap_below = np.where(np.diff(group, prepend=-1) == 0, np.diff(count, prepend=0), count)
     gap_above = np.where(np.diff(group, append=-1) == 0, np.roll(gap_below, -1), gap_below)
     x, y = np.log(count), np.log(frequency / (gap_below / 2 + gap_above / 2))
@@ -76,10 +81,10 @@ def _slopes(group: np.ndarray, count: np.ndarray, frequency: np.ndarray, n_group
     return np.divide(np.bincount(group, x * y, n_groups), spread, out=np.zeros(n_groups), where=spread > 0)
 
 
-def _turing_then_smoothed(
+def _switch_to_smoothed_counts(
     group: np.ndarray, count: np.ndarray, frequency: np.ndarray, smoothed: np.ndarray
 ) -> np.ndarray:
-    """Turing's estimate, until the first count in a group where the smoothed one is as good."""
+    """Return Turing's adjusted counts, and the smoothed ones from where the two first agree."""
     has_next = (np.diff(group, append=-1) == 0) & (np.diff(count, append=0) == 1)
     ratio = np.where(has_next, np.roll(frequency, -1), 0) / frequency
     turing = (count + 1) * ratio

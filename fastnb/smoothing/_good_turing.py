@@ -24,13 +24,15 @@ class BackingOff(Smoother):
     _largest_weight = np.inf  # a class that would need more spreads the freed mass over all words
 
     @abstractmethod
-    def _discounted(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The count each pair keeps, and the count each class frees: 0 where there is too little to tell."""
+    def _discount_counts(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the count that each pair keeps, and the count that each class frees, which may be 0."""
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         check_background(self.background, n_words)
 
     def _check_counts(self, counts: Counts) -> None:
+        """Raise ValueError if the counts are fractional or too large."""
         if not np.all(counts.class_totals < LARGEST_TOTAL):
             raise ValueError(f"The counts of a class add up to more than {LARGEST_TOTAL}.")
         if not are_whole(counts.values):
@@ -40,21 +42,24 @@ class BackingOff(Smoother):
             )
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         return self._estimate(counts, back_off=True)
 
     def _estimate_complement(self, counts: Counts) -> Estimate:
+        """Estimate word probabilities for the complement model, by interpolation rather than back-off."""
         # A complement lacks only its class's own words. Handing those few all the freed mass would make
         # the best evidence for a class count against it.
         return self._estimate(counts, back_off=False)
 
     def _estimate(self, counts: Counts, back_off: bool) -> Estimate:
+        """Discount the counts, and spread the freed mass over the unseen words or over all words."""
         self._check(counts.n_words)
         self._check_counts(counts)
         background = background_of(self.background, counts)
         if len(counts.values) == 0:
             return interpolate(counts, counts.values, np.zeros(counts.n_classes), background)
         whole = Counts(counts.indptr, counts.classes, np.rint(counts.values), counts.n_classes)
-        kept, freed = self._discounted(whole, background)
+        kept, freed = self._discount_counts(whole, background)
         has_enough = freed > 0  # the other classes get Witten-Bell
         kept = np.where(has_enough.take(counts.classes), kept, counts.values)
         freed = np.where(has_enough, freed, distinct_words(counts))
@@ -92,7 +97,8 @@ class GoodTuring(BackingOff):
     def __init__(self, background: str | ArrayLike = "uniform") -> None:
         self.background = background
 
-    def _discounted(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _discount_counts(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the count that each pair keeps, and the count that each class frees for unseen words."""
         kept, singletons, has_fit = simple_good_turing(counts.values, counts.classes, counts.n_classes)
         return kept, singletons * has_fit
 
@@ -131,11 +137,13 @@ class Katz(BackingOff):
         self.background = background
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         if not (isinstance(self.k, Integral) and self.k >= 2):
             raise ValueError(f"k must be a whole number of at least 2, not {self.k!r}.")
         super()._check(n_words)
 
-    def _discounted(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _discount_counts(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the count that each pair keeps, and the count that each class frees for unseen words."""
         ratios = np.append(katz_ratios(counts.values, int(self.k)), 1)
         kept = counts.values * ratios[np.minimum(counts.values, len(ratios)).astype(np.intp) - 1]
         return kept, counts.sum_by_class(counts.values - kept)
@@ -174,19 +182,20 @@ class ChurchGale(BackingOff):
     def __init__(self, background: str | ArrayLike = "collection") -> None:
         self.background = background
 
-    def _discounted(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        buckets, unseen = _buckets(counts, background)
+    def _discount_counts(self, counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the count that each pair keeps, and the count that each class frees for unseen words."""
+        buckets, unseen = _assign_buckets(counts, background)
         adjusted, singletons, has_fit = simple_good_turing(counts.values, buckets, unseen.shape[1])
         kept = np.where(has_fit[buckets], adjusted, counts.values - ney_discount(counts.values))
         return kept, (unseen * (singletons / np.maximum(unseen.sum(axis=0), 1))).sum(axis=1)
 
 
-def _buckets(counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's bucket, and the number of unseen pairs as classes x buckets."""
+def _assign_buckets(counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pair's bucket of expected frequency, and the unseen pairs as classes x buckets."""
     # A pair's bucket is the floor of its class's level plus its word's. Comparing the fractional parts
     # gives the same floor for pairs counted one by one and in bulk, whatever the rounding.
-    word_step, word_rest = _levels(background)
-    class_step, class_rest = _levels(np.maximum(counts.class_totals, 1))
+    word_step, word_rest = _log_scale_steps(background)
+    class_step, class_rest = _log_scale_steps(np.maximum(counts.class_totals, 1))
     carries = word_rest.take(counts.words) >= (1 - class_rest).take(counts.classes)
     buckets = class_step.take(counts.classes) + word_step.take(counts.words) + carries
 
@@ -201,7 +210,7 @@ def _buckets(counts: Counts, background: np.ndarray) -> tuple[np.ndarray, np.nda
     return buckets, unseen
 
 
-def _levels(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """On the buckets' log scale: whole steps above the lowest, and the fractional part."""
+def _log_scale_steps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each value's whole steps above the lowest on the buckets' log scale, and the fraction."""
     steps, rests = np.divmod(BUCKETS_PER_DECADE * np.log10(np.maximum(values, np.finfo(float).tiny)), 1)
     return (steps - steps.min()).astype(np.intp), rests

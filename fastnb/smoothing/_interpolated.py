@@ -35,10 +35,12 @@ class JelinekMercer(Smoother):
         self.background = background
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         check_number("weight", self.weight, high=1)
         check_background(self.background, n_words)
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         self._check(counts.n_words)
         kept, lent = (1 - float(self.weight)) * counts.values, float(self.weight) * counts.class_totals
         return interpolate(counts, kept, lent, background_of(self.background, counts))
@@ -69,12 +71,15 @@ class WittenBell(Smoother):
         self.background = background
 
     def _check(self, n_words: int | None) -> None:
+        """Raise ValueError if this smoother's parameters are invalid."""
         check_background(self.background, n_words)
 
     def estimate(self, counts: Counts) -> Estimate:
+        """Return the smoothed probability of each word in each class."""
         background = background_of(self.background, counts)
         return interpolate(counts, counts.values, distinct_words(counts), background)
 
 
 def distinct_words(counts: Counts) -> np.ndarray:
+    """Return the number of distinct words that each class has seen."""
     return np.bincount(counts.classes, minlength=counts.n_classes).astype(np.float64)

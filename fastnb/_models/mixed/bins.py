@@ -2,13 +2,16 @@
 
 import numpy as np
 
-MOST_BINS = 32
-FEWEST_BINS = 4
+MAX_BINS = 32
+MIN_BINS = 4
 
 
 def bin_edges(numbers: np.ndarray) -> tuple[float, ...]:
-    """A value's bin is the number of edges below it. A value that would fill a bin has one of its own."""
-    n_bins = int(np.clip(np.sqrt(len(numbers)) / 2, FEWEST_BINS, MOST_BINS))
+    """Return the edges of bins that hold about equally many of the numbers.
+
+    A value's bin is the number of edges below it. A value that would fill a bin has one of its own.
+    """
+    n_bins = int(np.clip(np.sqrt(len(numbers)) / 2, MIN_BINS, MAX_BINS))
     values, counts = np.unique(numbers, return_counts=True)
     is_common = counts * n_bins >= len(numbers)
     ends_bin = is_common[:-1] | is_common[1:] | (len(values) <= n_bins)

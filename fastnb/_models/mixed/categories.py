@@ -28,7 +28,7 @@ def category_key(cell: str) -> str:
 
 
 def category_value(cell: str) -> str | None:
-    """Return a looser key, for a cell that matches no category: its truth value, number or date, if any."""
+    """Return the truth value, number or date that a cell spells, as a key, or None if there is none."""
     cell = cell.strip()
     if len(cell) > LONGEST_CELL or not _DIGIT.search(cell):
         return _TRUTHS.get(cell.casefold())
@@ -37,6 +37,7 @@ def category_value(cell: str) -> str | None:
 
 
 def _shortest_number(cell: str) -> str | None:
+    """Return a cell's number in its shortest plain spelling, or None if it is no plain amount."""
     with_point, with_comma = spell_plainly(cell)
     number = with_point or with_comma
     if not number or "e" in number.lower() or to_ascii_digits(cell).endswith("-"):

@@ -47,7 +47,10 @@ class Parsed(NamedTuple):
 
 @dataclass(frozen=True)
 class Conventions(Stored):
-    """A field is None until some cell of the training table has settled it."""
+    """How a column was written in training, such as its decimal mark and its order of day and month.
+
+    A field is None until some cell of the training table has settled it.
+    """
 
     decimal_mark: str | None = None
     groups_with_commas: bool = False  # whether commas separated thousands
@@ -57,6 +60,7 @@ class Conventions(Stored):
     max_magnitude: float | None = None  # the largest absolute value of a numeric column
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         require(self.decimal_mark in (None, *DECIMAL_MARKS), "decimal mark")
         require(self.date_order in (None, *DATE_ORDERS), "order of day and month")
         require(type(self.groups_with_commas) is type(self.na_is_category) is bool, "conventions")
@@ -112,13 +116,13 @@ class Conventions(Stored):
 
     @staticmethod
     def read(strings: "pa.Array", is_date: bool) -> Readings:
-        """Read strings as dates or as numbers, under both rival conventions."""
+        """Parse strings as dates in both orders of day and month, or as numbers with both decimal marks."""
         return read_dates(strings, parse_date_or_serial) if is_date else read_numbers(strings)
 
     def resolve(
         self, readings: Readings, is_date: bool, of_table: str | None = None, has_semicolons: bool = False
     ) -> Parsed:
-        """Give each cell one value.
+        """Choose one value for each cell from its two readings, and report the cells that have none.
 
         An ambiguous cell follows its column's other cells, or else `of_table`, which is what other columns
         show, or else training. But a date is never read in another order than that of training, because
@@ -130,7 +134,7 @@ class Conventions(Stored):
             shown = readings.shown_conventions()
             convention = shown[0] if len(shown) == 1 else of_table or self.usual(is_date)
             if not (is_date or shown or of_table):
-                convention = self._unshown_decimal_mark(readings, has_semicolons)
+                convention = self._default_decimal_mark(readings, has_semicolons)
             if is_date and self.date_order not in (None, convention):
                 convention, causes = None, (OTHER_DATE_ORDER, NO_DATE)
         values, is_bad = readings.choose_values(convention), readings.is_bad()
@@ -154,8 +158,11 @@ class Conventions(Stored):
         rows: list[int] = np.flatnonzero(is_ambiguous).tolist()
         return rows
 
-    def _unshown_decimal_mark(self, readings: Readings, has_semicolons: bool) -> str | None:
-        """Beside semicolons, a decimal point in training says nothing about a comma, if it had none."""
+    def _default_decimal_mark(self, readings: Readings, has_semicolons: bool) -> str | None:
+        """Choose the decimal mark of a column in which no cell shows it.
+
+        Beside semicolons, a decimal point in training says nothing about a comma, if it had none.
+        """
         has_comma = any("," in cell for cell in readings.cells)
         is_new = has_semicolons and has_comma and self.decimal_mark == "." and not self.groups_with_commas
         if is_new or not self.decimal_mark:

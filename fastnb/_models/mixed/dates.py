@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastnb._models.mixed.numbers import CELLS_LOOKED_AT, to_ascii_digits
+from fastnb._models.mixed.numbers import PROBE_CELLS, to_ascii_digits
 from fastnb._models.mixed.readings import Readings
 
 if TYPE_CHECKING:
@@ -40,10 +40,12 @@ _MONTH_NAME = re.compile(r"(?i)(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oc
 
 @cache
 def _date_parser() -> "parser":
+    """Return a dateutil parser that reads a year of two digits as one from 1969 to 2068."""
     from dateutil.parser import parser, parserinfo
 
     class FixedCentury(parserinfo):
         def convertyear(self, year: int, century_specified: bool = False) -> int:
+            """Return the full year for a year that may have only two digits."""
             is_short = year < 100 and not century_specified
             return FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100 if is_short else year
 
@@ -51,6 +53,7 @@ def _date_parser() -> "parser":
 
 
 def _count_days(year: str, month: str, day: str) -> float:
+    """Return the days from 1970 to this date, or NaN if there is no such date."""
     try:
         full_year = _date_parser().info.convertyear(int(year)) if len(year) == 2 else int(year)
         return (datetime(full_year, int(month), int(day)) - EPOCH) / DAY
@@ -60,7 +63,7 @@ def _count_days(year: str, month: str, day: str) -> float:
 
 @lru_cache(1 << 16)
 def _parse_day(text: str) -> tuple[float, float]:
-    """Return the day's number if the day is written before the month, and if it is written after."""
+    """Return a date's days since 1970, read with the day first and with the month first."""
     days = np.nan
     if found := _YEAR_FIRST.fullmatch(text):
         days = _count_days(*filter(None, found.groups()))
@@ -79,7 +82,7 @@ def _parse_day(text: str) -> tuple[float, float]:
 
 @lru_cache(1 << 17)
 def _parse_clock(text: str) -> float:
-    """Return the time of day, in days."""
+    """Return a time of day as a fraction of a day, or NaN if it is invalid."""
     try:
         return (_date_parser().parse(text, EPOCH) - EPOCH) / DAY
     except (ValueError, ArithmeticError):
@@ -112,6 +115,7 @@ def parse_date_or_serial(cell: str) -> tuple[float, float]:
 
 
 def _offset_hours(time: re.Match[str]) -> float:
+    """Return how many hours a matched time's zone is ahead of UTC."""
     if not time["offset"]:
         return _ZONE_HOURS.get((time["zone"] or "").upper(), 0)
     digits = time["offset"].strip(" +-").replace(":", "")
@@ -135,7 +139,7 @@ def read_dates(strings: "pa.Array", parse: Callable[[str], tuple[float, float]] 
 
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
-            strings[:CELLS_LOOKED_AT].cast(kind)  # a cast that fails is slow
+            strings[:PROBE_CELLS].cast(kind)  # a cast that fails is slow
             return Readings.of_values(dict.fromkeys(DATE_ORDERS, days_of_timestamps(strings.cast(kind))))
     readings = Readings.of_strings(strings, DATE_ORDERS, parse)
     if "mdy" not in readings.shown_conventions():  # where dates are written with points, the day comes first

@@ -5,7 +5,7 @@ This loads pyarrow, so the models only name its types.
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from fastnb._models.mixed.conventions import NO_DATE, NO_NUMBER, Conventions
 from fastnb._models.mixed.dates import days_of_timestamps
 from fastnb._models.mixed.names import Name, naming_errors
-from fastnb._models.mixed.parsing import parsed_numbers
+from fastnb._models.mixed.parsing import Category, parsed_numbers
 
 FAMILIES = {
     "strings": (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view),
@@ -36,6 +36,7 @@ class Cells(NamedTuple):
     was_category: bool
 
     def default_kind(self) -> str:
+        """Return the kind of column that the values' type suggests: date, gaussian or categorical."""
         if self.family == "dates":
             return "date"
         return "gaussian" if self.family == "numbers" and not self.was_category else "categorical"
@@ -80,52 +81,55 @@ class Cells(NamedTuple):
         return self._replace(rows=self.rows[is_kept], values=values)
 
     def encode(self) -> "Cells":
-        """Hold each distinct string once, so that the work on them is not repeated for each row."""
+        """Dictionary-encode strings, so that work on each distinct one is not repeated for each row."""
         return self._replace(values=self.values.dictionary_encode()) if self.family == "strings" else self
 
     def thin(self, most: int) -> "Cells":
-        """Draw at most this many of the cells, the same ones every time."""
+        """Return a random sample of at most `most` cells, the same one every time."""
         if len(self.rows) <= most:
             return self
         places = np.random.default_rng(0).choice(len(self.rows), most, replace=False)
         return self._replace(rows=self.rows[places], values=self.values.take(places))
 
     def with_numbers(self, numbers: np.ndarray) -> "Cells":
+        """Return the same rows, with these numbers as their values."""
         return Cells(self.rows, pa.array(numbers), "numbers", False)
 
     def numbers(self) -> np.ndarray:
-        """As a matrix of one column. Strings must have been parsed."""
+        """Return the values as a float matrix of one column. Strings must have been parsed."""
         numbers = self.values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
         if np.isinf(numbers).any():
             raise ValueError("found infinity. Only NaN, None and null stand for a missing value.")
         return numbers.reshape(-1, 1)
 
     def spread(self, n_rows: int) -> np.ndarray:
-        """A number for every row, NaN where it is missing."""
+        """Return a number for every row of the frame, with NaN where the value is missing."""
         numbers = np.full(n_rows, np.nan)
         if len(self.rows):
             numbers[self.rows] = self.numbers()[:, 0]
         return numbers
 
     def texts(self) -> pa.Array:
+        """Return the values as strings, or raise ValueError if they are of another type."""
         if self.family != "strings":
             raise ValueError(f"expected text, but found {self.family}.")
         return self.values
 
     def at(self, rows: np.ndarray) -> pa.Array:
-        """The column of these rows of the frame, with nulls where values are missing."""
+        """Return the values in these rows of the frame, with nulls where they are missing."""
         places = np.searchsorted(self.rows, rows)
         values = self.values.take(pa.array(places, mask=np.append(self.rows, -1)[places] != rows))
         return values.dictionary_encode() if self.was_category else values
 
-    def categories(self) -> tuple[list[Any], np.ndarray]:
-        """The distinct values, and each value's place among them."""
+    def categories(self) -> tuple[list[Category], np.ndarray]:
+        """Return the distinct values, and each cell's index among them."""
         is_encoded = isinstance(self.values, pa.DictionaryArray)
         encoded = self.values if is_encoded else self.values.dictionary_encode()
         distinct = encoded.dictionary.cast(pa.string()) if self.family == "dates" else encoded.dictionary
         return distinct.to_pylist(), encoded.indices.to_numpy()
 
     def select(self, chosen: np.ndarray) -> "Cells":
+        """Return the cells that a boolean mask chooses."""
         if chosen.all():
             return self
         values = self.values.filter(chosen)
@@ -135,6 +139,8 @@ class Cells(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """A table of any supported library, whose columns are converted to Arrow when they are asked for."""
+
     table: Any  # a 2-D array, a pandas or Arrow table, or a list of columns; converted only when asked for
     columns: Any  # each name's place in the table: a dict, or a range if the names are the places
     n_rows: int
@@ -155,32 +161,37 @@ class Frame(NamedTuple):
         return self._replace(converted={name: self.cells(name) for name in names})
 
     def cells(self, name: Name) -> Cells:
+        """Return the values of the named column that are not missing."""
         if name in self.converted:
             return self.converted[name]
         table, place = self.table, self.columns[name]
         table = table.iloc if _is_pandas(table, "DataFrame") else table
         with naming_errors(name):
-            return _cells(_as_arrow(table[place] if isinstance(table, list | pa.Table) else table[:, place]))
+            return _cells_of_array(
+                _as_arrow(table[place] if isinstance(table, list | pa.Table) else table[:, place])
+            )
 
     def take(self, rows: np.ndarray, names: Collection[Name]) -> "Frame":
-        return self._of({name: self.cells(name).at(rows) for name in names}, len(rows))
+        """Return a frame of these rows and columns."""
+        return self._from_columns({name: self.cells(name).at(rows) for name in names}, len(rows))
 
     def followed_by(self, others: Sequence["Frame"]) -> "Frame":
-        """All are from `take`, with the same names and types."""
+        """Concatenate the rows of this frame and others, which `take` made with the same columns."""
         pieces = zip(*(frame.table for frame in (self, *others)), strict=True)
         n_rows = self.n_rows + sum(frame.n_rows for frame in others)
-        return self._of(dict(zip(self.columns, map(pa.concat_arrays, pieces), strict=True)), n_rows)
+        return self._from_columns(dict(zip(self.columns, map(pa.concat_arrays, pieces), strict=True)), n_rows)
 
     @classmethod
-    def _of(cls, columns: dict[Name, pa.Array], n_rows: int) -> "Frame":
+    def _from_columns(cls, columns: dict[Name, pa.Array], n_rows: int) -> "Frame":
+        """Build a frame from named Arrow columns."""
         return cls(list(columns.values()), {name: at for at, name in enumerate(columns)}, n_rows, True)
 
     def numbers(
         self, names: list[Name], places: np.ndarray, parsers: Sequence[Callable[[Cells], Cells]]
     ) -> np.ndarray:
-        """The columns of these names and places, as columns x rows, with NaN where a value is missing."""
+        """Return these columns as one float array of columns x rows, with NaN for a missing value."""
         with suppress(TypeError, ValueError, pa.ArrowException):
-            numbers = _numbers_at_once(self.table, places)
+            numbers = _numeric_block(self.table, places)
             if numbers is not None and not np.isinf(numbers).any():
                 return numbers
         # One column at a time takes every type, and names the column at fault.
@@ -192,16 +203,17 @@ class Frame(NamedTuple):
         return numbers
 
 
-def is_frame(X: Any) -> bool:
+def is_frame(X: object) -> bool:
+    """Tell whether X is a dict of columns, or a pandas, polars or Arrow table."""
     return isinstance(X, Mapping) or hasattr(X, "__arrow_c_stream__") or _is_pandas(X, "DataFrame")
 
 
 def read_frame(X: Any) -> Frame:
-    """X is a 2-D NumPy array, or `is_frame`."""
+    """Wrap a 2-D array, a data frame or a dict of columns as a `Frame`, and check its column names."""
     if isinstance(X, np.ndarray):
         return Frame(X, range(X.shape[1]), len(X), is_named=False)
     if isinstance(X, Mapping):
-        table, names, n_rows = list(X.values()), list(X), _shared_length(X)
+        table, names, n_rows = list(X.values()), list(X), _common_length(X)
     elif _is_pandas(X, "DataFrame"):
         table, names, n_rows = X, X.columns.tolist(), len(X)
     elif len(getattr(X, "shape", (0, 0))) != 2 or isinstance(X, pa.ChunkedArray):
@@ -221,14 +233,15 @@ def read_frame(X: Any) -> Frame:
     return Frame(table, columns, n_rows, is_named=True)
 
 
-def row_as_frame(row: Any) -> Any:
-    """A dict, Series or sequence of single values becomes a frame of one row. A frame stays as it is."""
+def row_as_frame(row: Any) -> object:
+    """Turn a dict, Series or sequence of single values into a table of one row. A table stays as it is."""
     if isinstance(row, Mapping) or _is_pandas(row, "Series"):
         return {name: [value] for name, value in row.items()}
     return row if is_frame(row) else np.array(row, dtype=object, ndmin=2)
 
 
-def _shared_length(columns: Mapping[Any, Any]) -> int:
+def _common_length(columns: Mapping[object, Sized]) -> int:
+    """Return the length that all columns share, or raise ValueError if they differ."""
     for name, column in columns.items():
         if isinstance(column, str | bytes) or not hasattr(column, "__len__"):
             raise ValueError(f"Column {name!r} must hold a value for each row, but it is {column!r:.60}.")
@@ -238,14 +251,14 @@ def _shared_length(columns: Mapping[Any, Any]) -> int:
     return max(lengths, default=0)
 
 
-def _numbers_at_once(table: Any, places: np.ndarray) -> np.ndarray | None:
-    """Gives None or raises, unless the columns plainly hold numbers."""
+def _numeric_block(table: Any, places: np.ndarray) -> np.ndarray | None:
+    """Convert these columns to floats in one step. Return None or raise unless all are numeric."""
     if isinstance(table, np.ndarray):
         span = table.T[places[0] : places[-1] + 1]  # an array's columns come in order
         part = span if len(span) == len(places) else table.T[places]
         if part.dtype.kind in "fiub":
             return np.ascontiguousarray(part, np.float64)
-        cells = _cells(_as_arrow(part.ravel()))
+        cells = _cells_of_array(_as_arrow(part.ravel()))
         return None if cells.family in ("strings", "dates") else cells.spread(part.size).reshape(part.shape)
     if isinstance(table, pa.Table):
         batches = table.select(places.tolist()).to_batches()
@@ -262,17 +275,20 @@ def _numbers_at_once(table: Any, places: np.ndarray) -> np.ndarray | None:
 
 
 def _allows_strings(dtype: object) -> bool:
+    """Tell whether a column of this NumPy, pandas or Arrow type may hold strings."""
     if isinstance(dtype, pa.DataType):
         return not pa.types.is_primitive(dtype)
     return getattr(dtype, "kind", "O") not in "fiubM"
 
 
-def _is_pandas(value: Any, kind: str) -> bool:
+def _is_pandas(value: object, kind: str) -> bool:
+    """Tell whether a value is an instance of the named pandas class, without importing pandas."""
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, getattr(pandas, kind))
 
 
-def _as_arrow(column: Any) -> Any:
+def _as_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
+    """Convert a column of any supported library to an Arrow array."""
     if _is_pandas(column, "Series"):
         if column.dtype == "category" and column.cat.categories.dtype.name.startswith("interval"):
             column = column.cat.rename_categories(str)  # the bins of pandas.cut
@@ -291,7 +307,8 @@ def _as_arrow(column: Any) -> Any:
         ) from None
 
 
-def _cells(array: Any) -> Cells:
+def _cells_of_array(array: pa.Array | pa.ChunkedArray) -> Cells:
+    """Cast an Arrow column to a standard type, and return its values that are not missing."""
     was_category = pa.types.is_dictionary(array.type)
     value_type = array.type.value_type if was_category else array.type
     family = next((name for name, tests in FAMILIES.items() if any(t(value_type) for t in tests)), None)

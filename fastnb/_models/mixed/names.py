@@ -13,6 +13,7 @@ Value = TypeVar("Value")
 
 @contextmanager
 def naming_errors(name: Name) -> Iterator[None]:
+    """Put the column's name before the message of a TypeError or ValueError raised in this context."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -36,6 +37,7 @@ def match_names(columns: Mapping[Name, Value], wanted: Collection[Name]) -> dict
 
 
 def require_columns(wanted: Collection[Name], present: Collection[Name], complaint: str) -> None:
+    """Raise ValueError if some wanted columns are absent, and suggest a similar name."""
     absent = [name for name in wanted if name not in present]
     if absent:
         spare = sorted(map(str, set(present).difference(wanted)))

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 DECIMAL_MARKS = (".", ",")
-CELLS_LOOKED_AT = 100
-MANY_GROUPED = 30  # so many numbers with exactly three decimals, and none with fewer, are no chance
+PROBE_CELLS = 100  # are tried first, before a whole column is
+MIN_GROUPED_NUMBERS = 30  # so many numbers with exactly three decimals, and none with fewer, are no chance
 _CURRENCY = (
     r"(?:[A-Z]{0,2}[$£¥¢฿\u20a0-\u20c0]|USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|HKD|SGD|SEK"
     r"|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|ZAR|KRW|kr\.?|Rs\.?|zł|Kč|Ft|руб\.?|円|元|원)"
@@ -79,6 +79,7 @@ def has_percent_sign(readings: Readings) -> np.ndarray:
 
 
 def _parse_number(cell: str) -> tuple[float, float]:
+    """Return a cell's value under a decimal point and under a decimal comma, or NaN."""
     with_point, with_comma = spell_plainly(cell)
     return float(with_point or "nan"), float(with_comma or "nan")
 
@@ -88,7 +89,7 @@ def read_numbers(strings: "pa.Array") -> Readings:
     import pyarrow as pa
 
     with suppress(pa.ArrowInvalid):
-        strings[:CELLS_LOOKED_AT].cast(pa.float64())  # a cast that fails is slow
+        strings[:PROBE_CELLS].cast(pa.float64())  # a cast that fails is slow
         numbers = strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if np.count_nonzero(~np.isfinite(numbers)) == strings.null_count:
             return Readings.of_values({".": numbers, ",": _read_points_as_separators(strings, numbers)})
@@ -99,7 +100,7 @@ def _read_points_as_separators(plain: "pa.Array", numbers: np.ndarray) -> np.nda
     """Return what plain numbers would be under a decimal comma. One such as 1.5 rules that out for all."""
     import pyarrow.compute as pc
 
-    for cells in (plain[:CELLS_LOOKED_AT], plain):
+    for cells in (plain[:PROBE_CELLS], plain):
         has_point = pc.match_substring(cells, ".")
         if (
             has_point.true_count
@@ -126,7 +127,7 @@ def guess_decimal_mark(readings: Readings, has_semicolons: bool) -> str | None:
     used, other = DECIMAL_MARKS if with_point[0] < with_comma[0] else reversed(DECIMAL_MARKS)
     thousands = np.unique(np.maximum(with_point, with_comma))
     has_unmarked = np.any(np.abs(readings.values["."][~is_ambiguous]) > 0)
-    if has_unmarked and (len(thousands) >= MANY_GROUPED or np.any(thousands % 10 == 0)):
+    if has_unmarked and (len(thousands) >= MIN_GROUPED_NUMBERS or np.any(thousands % 10 == 0)):
         return other
     return used if has_semicolons else "."
 

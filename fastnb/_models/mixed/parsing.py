@@ -1,16 +1,20 @@
 """Reads plain numbers and truth values, as the columns of model formats 1 and 2 do."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Category = str | int | float
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 TRUTHS = {"true": True, "false": False}
 
 
-def parsed_numbers(strings: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Of Arrow strings: the numbers, with NaN for the others, and which are neither numbers nor missing."""
+def parsed_numbers(strings: "pa.Array") -> tuple[np.ndarray, np.ndarray]:
+    """Parse strings as plain numbers. Return those, with NaN for other cells, and a mask of bad cells."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -22,8 +26,8 @@ def parsed_numbers(strings: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.where(is_number, numbers, np.nan), ~(is_number | is_missing)
 
 
-def parsed_category(category: Any) -> Any:
-    """The number or truth value that a string spells, or else the category as it is."""
+def parse_category(category: Category) -> Category:
+    """Return the number or truth value that a string spells, or else the category as it is."""
     if not isinstance(category, str):
         return category
     for parse in (int, float):

@@ -57,6 +57,6 @@ class Readings(NamedTuple):
         return (np.isnan(np.fmax(*self.values.values())) & ~self.is_missing)[self.codes]
 
     def choose_values(self, convention: str | None) -> np.ndarray:
-        """Return each row's value. An ambiguous cell follows the convention, and is NaN without one."""
+        """Return each row's value, reading an ambiguous cell by the convention, or as NaN without one."""
         chosen = np.nan if convention is None else self.values[convention]
         return np.where(self.is_ambiguous(), chosen, np.fmax(*self.values.values()))[self.codes]

@@ -1,9 +1,9 @@
 """One column of a frame: its kind, and the statistics that the model of that kind keeps of it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from operator import lt
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ from fastnb._models.mixed.categories import category_key, category_value
 from fastnb._models.mixed.conventions import NO_PERCENT_SIGN, Conventions
 from fastnb._models.mixed.dates import DATE_ORDERS
 from fastnb._models.mixed.names import Name, naming_errors
-from fastnb._models.mixed.parsing import MISSING, parsed_category
+from fastnb._models.mixed.parsing import MISSING, Category, parse_category
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.protocol import Model
 from fastnb._models.text.counting import count_texts
@@ -55,17 +55,19 @@ GAUSSIAN = ("gaussian", "date")
 CATEGORICAL = ("categorical", "binned")
 LARGEST_WEIGHT = 100.0
 OWNER = "MixedNB"
-Category = str | int | float
 
 
 @dataclass(frozen=True, eq=False)
 class MixedColumn(Immutable, Stored):
-    """The statistics hold only the classes that had a value here, and are None if none had."""
+    """One column of a table model: its kind, its settings and its statistics.
+
+    The statistics hold only the classes that had a value here, and are None if none had.
+    """
 
     name: Name
     kind: str | None  # None until it is declared or there is a value
     statistics: Any = None
-    categories: tuple[Any, ...] = ()  # sorted; a category's place is its code
+    categories: tuple[Category, ...] = ()  # sorted; a category's place is its code
     text: TextSettings | None = None  # None is the default analysis, with the frame's smoothing
     edges: tuple[float, ...] | None = None  # between bins, whose numbers are the categories
     weight: float | None = None  # of its log-likelihood; None if it was never fitted
@@ -74,6 +76,7 @@ class MixedColumn(Immutable, Stored):
     span: tuple[float, float] | None = None  # the first and last date, in days since 1970
 
     def emptied(self) -> Self:
+        """Return this column with its settings, and without its statistics."""
         return replace(self, statistics=None, categories=(), span=None)
 
     @property
@@ -120,10 +123,12 @@ class MixedColumn(Immutable, Stored):
         return (cells if self.kind == "text" else cells.encode()).drop_marks(self.conventions.missing_marks)
 
     @property
-    def by_class(self) -> Any:
+    def by_class(self) -> CountStatistics | CategoricalStatistics | GaussianStatistics:
+        """The statistics that hold this column's classes and their counts."""
         return self.statistics.by_class if self.kind == "text" else self.statistics
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         kind, statistics, categories = self.kind, self.statistics, self.categories
         require(isinstance(self.name, str | int), "name of a column")
         require(kind is None or kind in KINDS, "kind of a column")
@@ -143,7 +148,7 @@ class MixedColumn(Immutable, Stored):
             type(categories) is tuple and all(isinstance(c, str | int | float) for c in categories),
             "categories",
         )
-        require(all(first < second for first, second in pairwise(categories)), "order of categories")
+        require(all(map(lt, categories, categories[1:])), "order of categories")
         if statistics is None:
             return
         require(kind is not None and type(statistics) is STATISTICS[kind], "statistics of a column")
@@ -159,7 +164,7 @@ class MixedColumn(Immutable, Stored):
     def gathered(
         self, cells: "Cells", labels: Labels, weights: np.ndarray | None, n_jobs: int | None
     ) -> Self:
-        """This column, with the statistics of these cells alone."""
+        """Return this column with the statistics of these cells alone."""
         if self.kind is None and cells.family == "dates" and len(cells.rows):
             return replace(self, kind="date").gathered(cells, labels, weights, n_jobs)
         cells = self.present_cells(cells)
@@ -168,7 +173,7 @@ class MixedColumn(Immutable, Stored):
             weights = weights[cells.rows]
         if len(cells.rows) == 0:
             return self
-        labels = _used_only(Labels(labels.classes, labels.codes[cells.rows]))
+        labels = _drop_unused_classes(Labels(labels.classes, labels.codes[cells.rows]))
         kind = self.kind or cells.default_kind()
         conventions = self.conventions
         if conventions and kind in NUMERIC and kind != "date":
@@ -179,14 +184,14 @@ class MixedColumn(Immutable, Stored):
             return replace(column, statistics=counted)
         if kind == "binned":
             column = replace(column, edges=bin_edges(cells.numbers()) if self.edges is None else self.edges)
-            cells = column._binned(cells)
+            cells = column._bin_indices(cells)
         rows: Matrix | CategoricalRows
         if kind in CATEGORICAL:
             distinct, places = cells.categories()
-            keys = column._keys(distinct)
-            categories, codes = _first_spellings(distinct, keys)
+            keys = column._matching_keys(distinct)
+            categories, codes = _choose_spellings(distinct, keys)
             column = replace(column, categories=categories)
-            rows = CategoricalRows(_look_up(codes, keys)[places, None], OWNER)
+            rows = CategoricalRows(_look_up_codes(codes, keys)[places, None], OWNER)
         else:
             rows = column._matrix(cells)
         if kind == "date":
@@ -216,16 +221,21 @@ class MixedColumn(Immutable, Stored):
                 self, statistics=self.statistics + other.statistics, conventions=conventions, span=span
             )
         self._check_comparable(other.categories[0])
-        categories, keys = _first_spellings(self.categories + other.categories, [*self._codes, *other._codes])
-        total = self._counts().add_aligned(
-            _look_up(self._codes, keys), other._counts(), _look_up(other._codes, keys)
+        categories, keys = _choose_spellings(
+            self.categories + other.categories, [*self._codes, *other._codes]
+        )
+        total = self._count_statistics().add_aligned(
+            _look_up_codes(self._codes, keys), other._count_statistics(), _look_up_codes(other._codes, keys)
         )
         sizes = np.array([len(categories)], np.int64)
         statistics = CategoricalStatistics(total.classes, total.class_count, total.counts, sizes)
         return replace(self, statistics=statistics, categories=categories, conventions=conventions)
 
     def model(self, smoothing: Smoother) -> Model[Any] | None:
-        """None if the column has nothing to say yet. Unless Gaussian, its joint scores have no prior."""
+        """Return the Naive Bayes model of this one column, or None if it has learnt nothing.
+
+        Unless it is Gaussian, its joint scores have no prior.
+        """
         if self.statistics is None:
             return None
         if self.kind == "text":
@@ -242,7 +252,7 @@ class MixedColumn(Immutable, Stored):
     def log_likelihood(
         self, model: Model[Any], cells: "Cells", n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows in which this column counts, and their scores under each of its own classes."""
+        """Return the rows that have a usable value, and their log-likelihoods under each class."""
         if self.kind != "categorical":  # whose missing marks match no category
             cells = self.present_cells(cells)
         if len(cells.rows) == 0:
@@ -254,18 +264,21 @@ class MixedColumn(Immutable, Stored):
             return cells.rows, model.predict(cells.texts(), "joint", n_jobs)
         if self.kind not in CATEGORICAL:
             return cells.rows, model.predict(self._matrix(cells), "joint", n_jobs)
-        distinct, places = (self._binned(cells) if self.kind == "binned" else cells).categories()
+        distinct, places = (self._bin_indices(cells) if self.kind == "binned" else cells).categories()
         codes = self._codes_of(distinct)[places]
         known = codes >= 0
         return cells.rows[known], model.predict(CategoricalRows(codes[known, None], OWNER), "joint", n_jobs)
 
-    def _codes_of(self, categories: list[Any]) -> np.ndarray:
-        """A file holds as strings what a frame may hold as numbers or booleans. Either matches the other."""
+    def _codes_of(self, categories: list[Category]) -> np.ndarray:
+        """Return the code of each of these categories, or -1 for one that training did not see.
+
+        A file holds as strings what a frame may hold as numbers or booleans. Either matches the other.
+        """
         if isinstance(categories[0], str) == isinstance(self.categories[0], str):
-            return _look_up(self._codes_by_spelling(categories), categories)
-        parse = _parse_any_spelling if self.conventions else parsed_category
+            return _look_up_codes(self._codes_by_spelling(categories), categories)
+        parse = _parse_any_spelling if self.conventions else parse_category
         codes = {parse(category): code for code, category in enumerate(self.categories)}
-        parsed = [None if self._is_mark(category) else parse(category) for category in categories]
+        parsed = [None if self._is_missing_mark(category) else parse(category) for category in categories]
         if self.conventions:  # 5 matches 5%, and the reverse, unless there is a better match
             codes = {parse(_drop_percent_sign(own)): code for code, own in enumerate(self.categories)} | codes
             parsed = [
@@ -277,7 +290,7 @@ class MixedColumn(Immutable, Stored):
         for category in parsed:
             if isinstance(category, str):
                 self._check_comparable(category)
-        return _look_up(codes, parsed)
+        return _look_up_codes(codes, parsed)
 
     def _codes_by_spelling(self, cells: list[Category]) -> Mapping[Category, int]:
         """Find the codes of cells: as they are, or else by their key, or else by their value."""
@@ -287,7 +300,7 @@ class MixedColumn(Immutable, Stored):
         codes = {}
         for cell in cells:
             code = exact.get(cell)
-            if code is None and isinstance(cell, str) and not self._is_mark(cell):
+            if code is None and isinstance(cell, str) and not self._is_missing_mark(cell):
                 code = self._codes.get(category_key(cell))
                 if code is None and self._value_codes:
                     code = self._value_codes.get(category_value(cell) or "")
@@ -296,55 +309,65 @@ class MixedColumn(Immutable, Stored):
             codes[cell] = -1 if code is None else code
         return codes
 
-    def _is_mark(self, cell: Category) -> bool:
+    def _is_missing_mark(self, cell: Category) -> bool:
+        """Tell whether a cell, such as `N/A`, stands for a missing value."""
         if self.conventions is None or not isinstance(cell, str):
             return cell in MISSING
         return cell.strip() in self.conventions.missing_marks
 
-    def _binned(self, cells: "Cells") -> "Cells":
+    def _bin_indices(self, cells: "Cells") -> "Cells":
+        """Replace each number by the index of its bin."""
         return cells.with_numbers(np.searchsorted(self.edges or (), cells.numbers()[:, 0]))
 
     @property
     def _analysis(self) -> Analysis:
+        """The settings by which a text column is split into terms."""
         return self.text.analysis if self.text else Analysis(folds_dotted_i=self.conventions is not None)
 
     def _matrix(self, cells: "Cells") -> Matrix:
+        """Return the cells' numbers as a matrix of one column."""
         return Matrix(cells.numbers(), OWNER, "real" if self.kind in GAUSSIAN else "counts")
 
-    def _counts(self) -> CountStatistics:
+    def _count_statistics(self) -> CountStatistics:
+        """Return a categorical column's statistics as plain counts, with a word for each category."""
         return CountStatistics(self.statistics.classes, self.statistics.class_count, self.statistics.counts)
 
-    def _check_comparable(self, category: Any) -> None:
-        """Otherwise a column read as the wrong type would quietly count as all unseen."""
+    def _check_comparable(self, category: Category) -> None:
+        """Raise ValueError if only one of this category and the column's own is a string.
+
+        Otherwise a column read as the wrong type would quietly count as all unseen.
+        """
         if isinstance(category, str) != isinstance(self.categories[0], str):
             raise ValueError(
                 "the categories mix strings with numbers or booleans, "
                 f"such as {self.categories[0]!r:.60} and {category!r:.60}. Use one type."
             )
 
-    def _keys(self, categories: Sequence[Category]) -> Sequence[Category]:
-        """Return what the categories are matched by."""
+    def _matching_keys(self, categories: Sequence[Category]) -> Sequence[Category]:
+        """Return the normalized key of each category, which all its spellings share."""
         if self.conventions is None:
             return categories
         return [category_key(own) if isinstance(own, str) else own for own in categories]
 
     @cached
     def _exact_codes(self) -> dict[Category, int]:
+        """The code of each category, by its exact spelling."""
         return {category: code for code, category in enumerate(self.categories)}
 
     @cached
     def _codes(self) -> dict[Category, int]:
-        return {key: code for code, key in enumerate(self._keys(self.categories))}
+        """The code of each category, by its normalized key."""
+        return {key: code for code, key in enumerate(self._matching_keys(self.categories))}
 
     @cached
     def _value_codes(self) -> dict[str, int]:
         """The codes by truth value, number or date, without the values that several categories share."""
-        values = list(map(category_value, self.categories))
+        values = [category_value(str(category)) for category in self.categories]
         counts = Counter(values)
         return {value: code for code, value in enumerate(values) if value and counts[value] == 1}
 
 
-def _first_spellings(
+def _choose_spellings(
     spellings: Sequence[Category], keys: Sequence[Category]
 ) -> tuple[tuple[Category, ...], dict[Category, int]]:
     """Choose for each key the spelling that sorts first. Return those in order, and each key's code."""
@@ -355,21 +378,23 @@ def _first_spellings(
 
 
 def _drop_percent_sign(category: Category) -> Category:
+    """Return a category without its percent sign, if it is a string."""
     return category.replace("%", "") if isinstance(category, str) else category
 
 
 def _parse_any_spelling(category: Category) -> Category:
+    """Return the number or truth value that a category spells in any notation, or else a string."""
     value = category_value(category) if isinstance(category, str) else None
-    parsed: Category = parsed_category(value or category)
-    return parsed
+    return parse_category(value or category)
 
 
-def _look_up(codes: Mapping[Any, int], categories: Any) -> np.ndarray:
-    """-1 stands for a category that has no code."""
-    return np.array([codes.get(category, -1) for category in categories], np.int32)
+def _look_up_codes(codes: Mapping[Category, int], categories: Iterable[Category | None]) -> np.ndarray:
+    """Return the code of each category, with -1 for one that has none."""
+    return np.array([-1 if own is None else codes.get(own, -1) for own in categories], np.int32)
 
 
-def _used_only(labels: Labels) -> Labels:
+def _drop_unused_classes(labels: Labels) -> Labels:
+    """Return the labels without the classes that no row has."""
     used = labels.class_count(None) > 0
     if used.all():
         return labels

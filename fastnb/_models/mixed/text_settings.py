@@ -1,7 +1,7 @@
 """How one text column is read and scored."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -25,23 +25,29 @@ class TextSettings(Stored):
 
     @classmethod
     def of(cls, model: TextModel) -> Self:
+        """Take a text model's settings, or raise ValueError if a column cannot have them."""
         if model.estimation.refine:
             raise ValueError("a text column cannot be refined. Leave out `refine=True`.")
         if model.estimation.class_prior is not None:
             raise ValueError("a text column has no prior of its own. Give `class_prior` to the MixedNB.")
         return cls(model.analysis, model.pruning, model.estimation, model.temperature)
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> dict[str, object]:
+        """Return these settings as the arguments of `TextClassifier`."""
         return TextModel(self.analysis, self.pruning, self.estimation).options()
 
     def model(self, statistics: TextStatistics) -> TextModel:
-        """A temperature was fitted to scores with their prior. Without one, the scores have none."""
+        """Return the text model that these settings make of a column's statistics.
+
+        A temperature was fitted to scores with their prior. Without one, the scores have none.
+        """
         estimation = self.estimation
         if self.temperature is None:
             estimation = replace(estimation, class_prior=np.ones(len(statistics.by_class.classes)))
         return TextModel(self.analysis, self.pruning, estimation, (statistics,), self.temperature)
 
     def check_stored(self) -> None:
+        """Raise ValueError if the fields that were read from a file are invalid."""
         kinds = [type(part) for part in (self.analysis, self.pruning, self.estimation)]
         require(kinds == [Analysis, Pruning, Estimation], "settings of a text column")
         require(isinstance(self.temperature, Temperature | None), "temperature")
