@@ -11,11 +11,12 @@ from pathlib import Path
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
 
 
-def of_extras(extras):
+def expand_extras(extras):
+    """Yield the requirements of the extras, following those that name other extras of fastnb."""
     for extra in extras:
         for requirement in PROJECT["optional-dependencies"][extra]:
             own = re.fullmatch(r"fastnb\[(.*)\]", requirement)
-            yield from of_extras(own[1].split(",")) if own else [requirement]
+            yield from expand_extras(own[1].split(",")) if own else [requirement]
 
 
-print(*PROJECT["dependencies"], *of_extras(sys.argv[1:]), sep="\n")
+print(*PROJECT["dependencies"], *expand_extras(sys.argv[1:]), sep="\n")

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from nltk.probability import FreqDist, SimpleGoodTuringProbDist
 from numpy.testing import assert_allclose
 
-from fastnb._scoring.weights import multinomial_weights
+from fastnb._models.counts.formulas import multinomial_weights
 from fastnb.smoothing import (
     AbsoluteDiscounting,
     ChurchGale,
