@@ -17,3 +17,16 @@ def test_lazy_names_are_discoverable(name):
 
 def test_unknown_name_is_an_attribute_error():
     assert not hasattr(fastnb, "NoSuchClassifier")
+
+
+def test_multinomial_fit_loads_nothing_for_text_files_or_other_models():
+    code = (
+        "import sys; from fastnb import MultinomialNB; "
+        "MultinomialNB().fit([[2, 0], [0, 1]], ['a', 'b']).predict_proba([[1, 0]]); "
+        "print(*(name for name in sys.modules if name.startswith('fastnb.')))"
+    )
+    loaded = {name.removeprefix("fastnb.") for name in run_python(code).split()}
+    models = ("text", "multi_label", "mixed", "compact", "gaussian", "categorical")
+    unused = {"_text", "_learning", "_jobs", "io", "bayes", "_store.model_file", "_native.text.tokenizer"}
+    assert "_models.counts" in loaded
+    assert not loaded & (unused | {f"_models.{name}" for name in models})
