@@ -1,4 +1,4 @@
-"""Arrow arrays made from buffers, because `pyarrow.array` and `to_numpy` import pandas."""
+"""Builds and converts Arrow arrays through buffers, because `pyarrow.array` and `to_numpy` import pandas."""
 
 import json
 from collections.abc import Sequence

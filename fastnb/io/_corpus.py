@@ -1,4 +1,4 @@
-"""A stream of documents from any mix of files."""
+"""Streams batches of documents or table rows from any mix of files."""
 
 import codecs
 import os
@@ -103,6 +103,7 @@ class Corpus:
     """An iterable of `Batch`, made by `read_corpus`.
 
     Each pass reads the sources again and restarts the counters. A pipe can be read only once.
+    Only iteration and the attributes below are public. The other members serve fastnb's own jobs.
 
     Attributes
     ----------

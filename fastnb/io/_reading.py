@@ -1,4 +1,4 @@
-"""What the rest of fastnb may use of the readers, beside `Corpus`, `Batch` and `read_corpus`.
+"""Exports what other packages may use of the readers, beside `Corpus`, `Batch` and `read_corpus`.
 
 Importing this module does not load pyarrow.
 """

@@ -1,4 +1,4 @@
-"""What the caller asked to read, and what each format's reader hands back."""
+"""Defines the request that each format's reader takes, and the records that it returns."""
 
 import warnings
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A request for whole rows, as a table model reads them: which of a file's columns are the model's."""
+"""Matches a file's columns to those of a table model, which reads whole rows."""
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence

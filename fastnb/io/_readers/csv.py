@@ -1,4 +1,4 @@
-"""CSV and TSV. Rows are checked first, so that pyarrow parses only whole, well-formed ones."""
+"""Reads CSV and TSV. Rows are checked first, so that pyarrow parses only whole, well-formed ones."""
 
 import re
 from codecs import BOM_UTF8

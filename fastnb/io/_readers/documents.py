@@ -1,4 +1,4 @@
-"""Whole files as documents, and the records that documents of any kind make."""
+"""Reads whole files as documents, and groups documents of any kind into records."""
 
 import io
 from collections.abc import Iterable, Iterator

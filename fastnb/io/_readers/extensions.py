@@ -1,4 +1,4 @@
-"""The format that a file's name states."""
+"""Tells the format that a file's name states."""
 
 import os
 

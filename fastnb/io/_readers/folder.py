@@ -1,4 +1,4 @@
-"""A folder of documents or mail, with a subfolder for each class."""
+"""Reads a folder of documents or mail, with a subfolder for each class."""
 
 import io
 import os

@@ -1,4 +1,4 @@
-"""What the names in a data set's folder mean: notes, other programs' files, and splits."""
+"""Recognises notes, models, other programs' files and splits in a data set's folder."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""JSON Lines. A kernel parses the blocks of ordinary records, and `json` the others."""
+"""Reads JSON Lines. A kernel parses the blocks of ordinary records, and `json` the others."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""A JSON array of objects, parsed one element at a time."""
+"""Reads a JSON array of objects, one element at a time."""
 
 import codecs
 import json

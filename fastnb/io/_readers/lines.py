@@ -1,4 +1,4 @@
-"""Plain lines and fastText lines. Neither needs pyarrow."""
+"""Reads plain lines and fastText lines, without pyarrow unless lists of labels or raw records are wanted."""
 
 import re
 from collections.abc import Iterator, Sequence

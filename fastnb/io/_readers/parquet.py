@@ -1,4 +1,4 @@
-"""Parquet, a few pages at a time."""
+"""Reads Parquet, a few pages at a time."""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A folder of tables that are one table, whose `key=value` folders are columns."""
+"""Reads a folder of files as one table, whose `key=value` folders are columns."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
