@@ -1,7 +1,7 @@
 """A model file, opened for prediction alone. Nothing here may import scikit-learn or SciPy."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -16,6 +16,7 @@ from fastnb._store.model_file import SavedModel, read_model
 from fastnb.estimators._rows import category_rows, count_rows, presence_rows
 
 if TYPE_CHECKING:
+    from fastnb._models.categorical.rows import CategoricalRows
     from fastnb._models.mixed.frames import Frame
 
 
@@ -46,7 +47,7 @@ class Predictor:
         check_n_jobs(n_jobs)
         self._saved, self._n_jobs = saved, n_jobs
         self._model: Any = saved.model
-        self._names = saved.attributes.get("feature_names_in_")
+        self._names = cast("Sequence[str] | None", saved.attributes.get("feature_names_in_"))
         # A multi-label model that learnt from a matrix answers in that matrix's columns.
         self._label_columns = saved.model.label_columns
 
@@ -162,7 +163,7 @@ class Predictor:
             return X
         return _as_frame(X) if self._model.inputs == "a frame" else self._matrix_rows(X)
 
-    def _matrix_rows(self, X: object) -> Rows:
+    def _matrix_rows(self, X: object) -> "Rows | CategoricalRows":
         """Validate a numeric matrix against the training data, and return it as the model's rows."""
         owner, arguments, attributes, *_ = self._saved
         self._check_names(getattr(X, "column_names", getattr(X, "columns", None)))
@@ -174,9 +175,9 @@ class Predictor:
         if owner == "GaussianNB":
             return Matrix(matrix, owner, "real")
         if owner == "BernoulliNB":
-            return presence_rows(matrix, owner, arguments.get("binarize", 0.0))
+            return presence_rows(matrix, owner, cast(float | None, arguments.get("binarize", 0.0)))
         if owner == "CategoricalNB":
-            return category_rows(matrix, owner, arguments.get("handle_unknown", "error"), self._names)
+            return category_rows(matrix, owner, str(arguments.get("handle_unknown", "error")), self._names)
         return count_rows(matrix, owner, self._model.rule)
 
     def _check_names(self, names: Collection[object] | None) -> None:

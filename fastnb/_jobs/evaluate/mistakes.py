@@ -49,7 +49,9 @@ class Mistakes:
 
         distinct, places = np.unique(rows, return_inverse=True)  # a row may have many wrong labels
         own = batch.texts
-        own = own.to_struct_array() if hasattr(own, "schema") else own  # a table's row is written as JSON
+        own = (
+            own.to_struct_array() if hasattr(own, "to_struct_array") and hasattr(own, "schema") else own
+        )  # a table's row is written as JSON
         texts = [
             map(as_list(take(as_arrow(column), distinct)).__getitem__, places)
             for column in (own, *(batch.kept[name] for name in self._keep))
