@@ -1,1 +1,1 @@
-"""What every room needs: checks, threads, labels, matrices and counts."""
+"""The basics that every package needs: checks, threads, labels, matrices and counts."""

@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
 
 Column = str | int
-Keys = tuple[str, ...]  # the way into nested objects
+Keys = tuple[str, ...]  # a path into nested objects
+KeyTree = Mapping[str, "KeyTree"]  # each key of an object, with the keys nested under it
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[ _-]++(?=\d)")
 
 
 def _fold_case(name: str) -> str:
+    """Return a column name in NFC, case-folded and without white space at its ends."""
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def _join_words(name: str) -> str:
-    """Drop the marks between words. `_id` stays apart from `id`, and `q1_2` from `q12`."""
+    """Return a column name case-folded, and without the spaces, hyphens and underscores between its words.
+
+    `_id` stays apart from `id`, and `q1_2` from `q12`.
+    """
     name = _BETWEEN_DIGITS.sub("\0", " ".join(_fold_case(name).split()))
     return name[:1] + name[1:-1].replace(" ", "").replace("_", "").replace("-", "") + name[1:][-1:]
 
@@ -28,7 +32,7 @@ class ColumnIndex(tuple[str, ...]):
         self._indexes: dict[Callable[[str], str], dict[str, list[int]]] = {}
 
     def find(self, column: Column) -> list[int]:
-        """Return the places of the columns of this name.
+        """Return the indices of the columns that have this name.
 
         An exact spelling wins, then one in another letter case, then one with other marks between its words.
         """
@@ -46,7 +50,7 @@ class ColumnIndex(tuple[str, ...]):
 
 
 def named(column: Column, names: Sequence[str]) -> list[int]:
-    """Return the places of the columns of this name. For many look-ups, pass a `ColumnIndex`."""
+    """Return the indices of the columns that have this name. For many look-ups, pass a `ColumnIndex`."""
     return (names if isinstance(names, ColumnIndex) else ColumnIndex(names)).find(column)
 
 
@@ -55,12 +59,16 @@ def position(column: Column) -> int:
     return int(column) if str(column).isdecimal() else 0
 
 
-def keys_finder(tree: dict[str, Any]) -> Callable[[Column], Keys]:
-    """Return a function that does what `keys_to` does, and indexes each level of the tree only once."""
+def keys_finder(tree: KeyTree) -> Callable[[Column], Keys]:
+    """Return a function that resolves a column's name or dotted path to the nested keys of `tree`.
+
+    It does what `keys_to` does, but indexes each level of the tree only once.
+    """
     names = ColumnIndex(tree)
     inner_finder = cache(lambda name: keys_finder(tree[name]))
 
     def find_keys(column: Column) -> Keys:
+        """Return the nested keys that a name or dotted path stands for, or () if there are none."""
         if found := names.find(column):
             return (names[found[0]],)
         path = str(column)
@@ -73,6 +81,9 @@ def keys_finder(tree: dict[str, Any]) -> Callable[[Column], Keys]:
     return find_keys
 
 
-def keys_to(column: Column, tree: dict[str, Any]) -> Keys:
-    """Return the keys that a name or dotted path stands for, if any. A name that has a dot in it wins."""
+def keys_to(column: Column, tree: KeyTree) -> Keys:
+    """Return the nested keys that a column's name or dotted path stands for, or () if there are none.
+
+    A key that has a dot in it takes precedence over a path.
+    """
     return keys_finder(tree)(column)

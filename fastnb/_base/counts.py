@@ -1,4 +1,4 @@
-"""Sparse counts of words by class, and assembling, adding and selecting them."""
+"""Holds sparse counts of words by class, and assembles, adds and selects them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from fastnb._base.threads import run_tasks
 from fastnb._native.matrix import by_class
 from fastnb._native.matrix.sparse import Aligned, Transposer, add_pairs
 
-Drained = tuple[np.ndarray, np.ndarray, np.ndarray]
-THREAD_ENTRIES = 1 << 17  # fewer do not repay a thread
+Drained = tuple[np.ndarray, np.ndarray, np.ndarray]  # entries per class, their words and their counts
+THREAD_ENTRIES = 1 << 17  # fewer entries are not worth a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Counts(Immutable, Stored):
 
     @classmethod
     def from_dense(cls, table: np.ndarray) -> "Counts":
-        """From the positive cells of a float array of shape (n_classes, n_words)."""
+        """Build counts from the positive cells of a float array of shape (n_classes, n_words)."""
         is_seen = table.T > 0
         indptr = np.append(0, np.cumsum(is_seen.sum(axis=1)))
         return cls(indptr, np.nonzero(is_seen)[1].astype(np.int32), table.T[is_seen], len(table))
@@ -81,13 +81,16 @@ class Counts(Immutable, Stored):
         return np.bincount(self.words, per_pair, self.n_words).astype(np.float64, copy=False)
 
     def pairs_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs of these words: for each, its word's place in `words` and its own number."""
+        """Return the (word, class) pairs of these words, as two arrays.
+
+        The first has the index in `words` of each pair's word, and the second the index of the pair itself.
+        """
         sizes = self.indptr[words + 1] - self.indptr[words]
         places = np.repeat(np.arange(len(words)), sizes)
         return places, np.arange(len(places)) + (self.indptr[words + 1] - np.cumsum(sizes))[places]
 
     def to_dense(self) -> np.ndarray:
-        """An array of shape (n_classes, n_words)."""
+        """Return the counts as an array of shape (n_classes, n_words)."""
         dense = np.zeros((self.n_classes, self.n_words))
         dense[self.classes, self.words] = self.values
         return dense
@@ -108,7 +111,7 @@ class Counts(Immutable, Stored):
 
 
 class Placed(NamedTuple):
-    """Counts, and where they lie in a table with more words and classes."""
+    """Counts, with the mapping of their words and classes into those of a larger table."""
 
     counts: Counts
     rows: np.ndarray  # int32: for each word of the larger table, its row in `counts` or -1
@@ -116,7 +119,10 @@ class Placed(NamedTuple):
 
 
 def assemble(parts: Iterable[Drained], class_places: np.ndarray, n_words: int, n_threads: int = 1) -> Counts:
-    """Join what `ClassCounter`s have gathered. Their class `c` becomes `class_places[c]`."""
+    """Combine the partial sums of several `ClassCounter`s into one table of counts.
+
+    Their class `c` becomes `class_places[c]`.
+    """
     runs, n_entries = [], 0
     for sizes, words, values in parts:
         labels, start = np.flatnonzero(sizes), 0
@@ -140,11 +146,12 @@ def assemble(parts: Iterable[Drained], class_places: np.ndarray, n_words: int, n
 
 
 def add(left: Placed, right: Placed, n_classes: int) -> Counts:
+    """Return the sum of two tables of counts, over the union of their words and classes."""
     return Counts(*add_pairs(Aligned(*left), Aligned(*right)), n_classes)
 
 
 def select_words(counts: Counts, chosen: np.ndarray) -> Counts:
-    """Only the words for which `chosen` is true."""
+    """Return the counts of only those words for which the mask `chosen` is true."""
     sizes = np.diff(counts.indptr)
     pairs = np.repeat(chosen, sizes)
     indptr = np.concatenate([[0], np.cumsum(sizes[chosen])])
@@ -152,4 +159,5 @@ def select_words(counts: Counts, chosen: np.ndarray) -> Counts:
 
 
 def scaled_by_word(counts: Counts, scales: np.ndarray) -> Counts:
+    """Return the counts with each word's multiplied by its item of `scales`."""
     return replace(counts, values=counts.values * np.repeat(scales, np.diff(counts.indptr)))

@@ -1,8 +1,8 @@
-"""Models never change: training makes a new one, so a failed call or another thread cannot spoil them."""
+"""Supports models that never change, so that a failed call or another thread cannot corrupt them."""
 
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ RECORDED = {"recorded": True}  # the metadata of a settings field that training 
 
 
 class cached(Generic[Value]):
-    """`functools.cached_property` without its lock.
+    """A cached property, like `functools.cached_property` but without its lock.
 
     In Python 3.11 all instances share that lock, so one model waits for another, and a child that is forked
     meanwhile waits for ever. Here two threads may both do the work, and both then get the first result.
@@ -20,7 +20,7 @@ class cached(Generic[Value]):
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__
 
-    def __get__(self, instance: Any, owner: Any = None) -> Value:
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
         if instance is None:
             return self  # type: ignore[return-value]
         return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
@@ -39,12 +39,15 @@ def arguments_of(*settings: object) -> dict[str, Any]:
 class Immutable:
     """A frozen dataclass whose cached properties are rebuilt on demand, not pickled."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """For arrays shown to the user: a change to them would not reach the scorer."""
+    """Return a view of the array that cannot be written to.
+
+    It is for arrays that users see, since a change to those would not reach the scorer.
+    """
     view = array.view()
     view.flags.writeable = False
     return view

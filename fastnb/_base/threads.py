@@ -1,6 +1,6 @@
-"""The one place that starts threads: Python threads over nogil kernels, made for each call.
+"""Runs tasks on Python threads over nogil kernels. It is the one place that starts them.
 
-A long-lived pool or OpenMP would hang in a child process after `fork`.
+They are made anew for each call, since a long-lived pool or OpenMP would hang in a child after `fork`.
 """
 
 import os
@@ -12,7 +12,7 @@ from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -26,12 +26,16 @@ CGROUP = Path("/sys/fs/cgroup")  # a container sees its own control group here
 
 
 def check_n_jobs(n_jobs: int | None) -> None:
+    """Raise ValueError unless `n_jobs` is None or an integer other than 0."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None or -1 is every usable core, -2 all but one, and so on."""
+    """Return the number of threads that `n_jobs` asks for.
+
+    None or -1 is every usable core, -2 is all but one, and so on.
+    """
     check_n_jobs(n_jobs)
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
@@ -45,7 +49,10 @@ def thread_count(n_jobs: int | None) -> int:
 
 @cache
 def _cpu_quota() -> int | None:
-    """A container's CPU time per period, in cores and rounded up. cgroup v2 is tried first, then v1."""
+    """Return the container's CPU quota in cores, rounded up, or None if it has none.
+
+    cgroup v2 is tried first, and then v1.
+    """
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):  # no quota is "max" in v2, and -1 in v1
             quota, period = (int(word) for name in names for word in (CGROUP / name).read_text().split())
@@ -54,7 +61,10 @@ def _cpu_quota() -> int | None:
 
 
 def split_by_cost(costs: np.ndarray, chunk_cost: int) -> list[slice]:
-    """Cut items into runs of about equal cost, none much above `chunk_cost`, whatever the thread count."""
+    """Split items into slices of about equal total cost, none much above `chunk_cost`.
+
+    The slices do not depend on the number of threads.
+    """
     if len(costs) == 0:
         return []
     ends = np.cumsum(costs)
@@ -65,6 +75,7 @@ def split_by_cost(costs: np.ndarray, chunk_cost: int) -> list[slice]:
 
 
 def split_evenly(n_items: int, chunk_size: int) -> list[slice]:
+    """Split `n_items` into slices of `chunk_size`, of which the last may be shorter."""
     return [slice(start, min(start + chunk_size, n_items)) for start in range(0, n_items, chunk_size)]
 
 
@@ -79,10 +90,11 @@ def run_tasks(work: Callable[[int, Task], Result], tasks: Sequence[Task], n_thre
         return [work(0, task) for task in tasks]
     cuts = [len(tasks) * thread // n_threads for thread in range(n_threads + 1)]
     queues = [deque(range(*pair)) for pair in pairwise(cuts)]
-    results: list[Any] = [None] * len(tasks)
+    results = cast("list[Result]", [None] * len(tasks))
     errors: list[BaseException] = []
 
-    def run(thread: int) -> None:
+    def run_queued_tasks(thread: int) -> None:
+        """Run this thread's own tasks, and then the other threads', until none is left or one fails."""
         try:
             for take in (queues[thread].popleft, *(queue.pop for queue in queues)):
                 while not errors:
@@ -94,26 +106,27 @@ def run_tasks(work: Callable[[int, Task], Result], tasks: Sequence[Task], n_thre
         except BaseException as error:
             errors.append(error)
 
-    def assist(thread: int) -> None:
+    def run_worker(thread: int) -> None:
+        """Run tasks on a worker thread, whose kernels stop when any thread fails."""
         this_thread.errors = errors
-        run(thread)
+        run_queued_tasks(thread)
 
     started = []
     try:
         for thread in range(1, n_threads):
-            helper = threading.Thread(target=assist, args=(thread,))
+            worker = threading.Thread(target=run_worker, args=(thread,))
             try:
-                helper.start()
+                worker.start()
             except RuntimeError:  # no room for another thread: the others take its tasks
                 break
-            started.append(helper)
-        run(0)
-        for helper in started:  # Ctrl-C may land here too, and must then reach the helpers
-            helper.join()
+            started.append(worker)
+        run_queued_tasks(0)
+        for worker in started:  # Ctrl-C may land here too, and must then reach the workers
+            worker.join()
     except BaseException as error:
         errors.append(error)
-    for helper in started:
-        helper.join()
+    for worker in started:
+        worker.join()
     if errors:
         raise errors[0]
     return results
@@ -122,5 +135,6 @@ def run_tasks(work: Callable[[int, Task], Result], tasks: Sequence[Task], n_thre
 def side_by_side(
     first: Callable[[], Result], second: Callable[[], Other], n_jobs: int | None
 ) -> tuple[Result, Other]:
-    results: list[Any] = run_tasks(lambda _, step: step(), [first, second], thread_count(n_jobs))
-    return results[0], results[1]
+    """Call two functions, on two threads if `n_jobs` allows, and return both results."""
+    results = run_tasks(lambda _, step: step(), [first, second], thread_count(n_jobs))
+    return cast(Result, results[0]), cast(Other, results[1])

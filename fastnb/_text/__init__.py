@@ -1,1 +1,1 @@
-"""From documents to terms."""
+"""Turns documents into terms."""

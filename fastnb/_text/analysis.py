@@ -1,9 +1,9 @@
-"""How `TextClassifier` turns a document into terms."""
+"""Holds the settings by which `TextClassifier` turns a document into terms."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -23,19 +23,19 @@ from fastnb._text.unicode import normalizing_tables
 
 MAX_WORD_LENGTH = 256
 MAX_NGRAM = 32
-CALLABLE_BATCH = 4096
+CALLABLE_BATCH = 4096  # documents that a user's tokenizer splits at a time
 
 
 @dataclass(frozen=True)
 class Analysis(Immutable):
-    """The settings that statistics depend on. Statistics add only if these are equal."""
+    """The settings for tokenizing and weighting text. Two models' counts add only if these are equal."""
 
     weighting: str = "count"
     analyzer: str = "word"
     ngram_range: tuple[int, int] = (1, 1)
     lowercase: bool = True
     min_length: int = 2
-    stop_words: Any = None  # a sorted tuple once checked
+    stop_words: Collection[str] | None = None  # a sorted tuple once checked
     stemmer: str | Callable[[str], str] | None = None
     tokenizer: Callable[[str], Iterable[str]] | None = None
     symbols: bool = False
@@ -57,10 +57,10 @@ class Analysis(Immutable):
             )
         vars(self).update(
             symbols=bool(self.symbols),
-            ngram_range=_checked_ngram_range(self.ngram_range),
+            ngram_range=_check_ngram_range(self.ngram_range),
             lowercase=check_flag("lowercase", self.lowercase),
             min_length=check_whole("min_length", self.min_length, 1, MAX_WORD_LENGTH),
-            stop_words=_checked_stop_words(self.stop_words),
+            stop_words=_check_stop_words(self.stop_words),
         )
         check_flag("folds_dotted_i", self.folds_dotted_i)
         if not (self.stemmer is None or callable(self.stemmer)):
@@ -71,27 +71,37 @@ class Analysis(Immutable):
         stems = sample_stems(self.stemmer) if isinstance(self.stemmer, str) else ()
         return replace(self, folds_dotted_i=True, sample_stems=stems)
 
-    def batches(self, texts: Any) -> Iterable[Documents]:
+    def batches(self, texts: Iterable[object]) -> Iterable[Documents]:
+        """Return any collection of texts as batches of documents that are ready for a reader."""
         return self.prepared(document_batches(texts))
 
     def prepared(self, batches: Iterable[Documents]) -> Iterable[Documents]:
-        """The same documents, as a reader takes them: split into words, if a callable does that."""
-        return batches if self.tokenizer is None else self._split_by(self.tokenizer, batches)
+        """Return the batches split into words by the user's tokenizer, or unchanged if there is none."""
+        return batches if self.tokenizer is None else self._apply_tokenizer(self.tokenizer, batches)
 
     def index(self, terms: Terms, frequent: np.ndarray | None = None) -> TermIndex:
-        """For `reader`. A term's id is its place. The `frequent` ones may be made quicker to find."""
+        """Build the index in which a reader looks up the ids of these terms.
+
+        A term's id is its position in `terms`. The `frequent` ones may be made quicker to find.
+        """
         return self.new_tokenizer().index(terms.text, terms.offsets, frequent)
 
     def reader(self, index: TermIndex | None, scales: np.ndarray | None = None) -> TextReader:
+        """Return a reader that turns documents into rows of weighted term counts.
+
+        With no `index`, it learns a vocabulary of its own. `scales` has a factor for each term.
+        """
         return TextReader(self.new_tokenizer(), index, self.weighting, scales)
 
-    def terms(self, text: Any) -> list[str]:
+    def terms(self, text: object) -> list[str]:
+        """Return the terms that one document is cut into, with repeats."""
         tokenizer = self.new_tokenizer()
         return [term for documents in self.batches([text]) for term in tokenizer.terms(documents)]
 
-    def _split_by(
+    def _apply_tokenizer(
         self, tokenizer: Callable[[str], Iterable[str]], batches: Iterable[Documents]
     ) -> Iterator[Documents]:
+        """Normalise each document, split it with the user's tokenizer, and yield batches of the tokens."""
         normalize = self._tables.normalize
         for batch in batches:
             for part in split_evenly(len(batch), CALLABLE_BATCH) or [slice(0, 0)]:
@@ -101,6 +111,7 @@ class Analysis(Immutable):
                 yield documents
 
     def new_tokenizer(self) -> Tokenizer:
+        """Return a native tokenizer with these settings. Each thread needs its own."""
         word_filter = None
         if self.stop_words is not None or self.stemmer is not None:
             word_filter = WordFilter(self._stop_vocabulary, self._new_stemmer())
@@ -118,28 +129,33 @@ class Analysis(Immutable):
 
     @property
     def _tables(self) -> CharacterTables:
+        """The Unicode tables that normalise text under these settings."""
         return normalizing_tables(self.lowercase, self.symbols, self.lowercase and self.folds_dotted_i)
 
     @cached
     def _stop_vocabulary(self) -> Vocabulary | None:
+        """A hash table of the normalised stop words, or None if there are none."""
         if self.stop_words is None:
             return None
         return Terms.of(set(map(self._tables.normalize, self.stop_words))).indexed()
 
     def _new_stemmer(self) -> Callable[[str], str] | None:
+        """Return the function that stems a word, or None if words are not stemmed."""
         if self.stemmer is None or callable(self.stemmer):
             return self.stemmer
         return snowball_stemmer(self.stemmer)
 
 
-def _checked_ngram_range(ngram_range: Any) -> tuple[int, int]:
+def _check_ngram_range(ngram_range: object) -> tuple[int, int]:
+    """Return `ngram_range` as a pair of ints, or raise ValueError if it is not a valid range."""
     if not isinstance(ngram_range, tuple | list) or len(ngram_range) != 2:
         raise ValueError(f"ngram_range must be a pair such as (1, 2), not {ngram_range!r}.")
     low = check_whole("The start of ngram_range", ngram_range[0], 1, MAX_NGRAM)
     return low, check_whole("The end of ngram_range", ngram_range[1], low, MAX_NGRAM)
 
 
-def _checked_stop_words(stop_words: Any) -> tuple[str, ...] | None:
+def _check_stop_words(stop_words: Collection[str] | None) -> tuple[str, ...] | None:
+    """Return the stop words, given as a collection or as "english", as a sorted tuple."""
     if stop_words is None:
         return None
     if isinstance(stop_words, str) and stop_words == "english":

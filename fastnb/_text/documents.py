@@ -2,31 +2,37 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastnb._native.text.documents import Documents
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 BATCH_CHARACTERS = 1 << 23
 BATCH_DOCUMENTS = 1 << 16
 CHUNK_BYTES = 1 << 18  # what a thread takes at a time
 
 
-def document_batches(texts: Any, first_number: int = 0) -> Iterable[Documents]:
-    """One batch for texts that are already in memory; bounded ones for an iterator."""
+def document_batches(texts: Iterable[object], first_number: int = 0) -> Iterable[Documents]:
+    """Turn a list, array, column or iterator of texts into batches of documents.
+
+    Texts that are already in memory make one batch, and an iterator makes batches of bounded size.
+    """
     if type(texts) is list or type(texts) is tuple:
-        return (_from_objects(texts, first_number),)
+        return (_batch_objects(texts, first_number),)
     _refuse_non_columns(texts)
     if _is_arrow_backed(texts):
-        return (_from_arrow(texts, first_number),)
+        return (_batch_arrow(texts, first_number),)
     if hasattr(texts, "__array__"):
-        return (_from_objects(np.asarray(texts).tolist(), first_number),)
-    return _from_iterator(texts, first_number)
+        return (_batch_objects(np.asarray(texts).tolist(), first_number),)
+    return _batch_iterator(texts, first_number)
 
 
-def as_text(value: Any, number: int) -> str:
-    """A document as a str. A missing one is empty."""
+def as_text(value: object, number: int) -> str:
+    """Return a document as a str, with a missing value as the empty string."""
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
@@ -37,7 +43,8 @@ def as_text(value: Any, number: int) -> str:
     raise TypeError(f"Document {number} is {value!r:.60}, of type {type(value).__name__}; it must be a str.")
 
 
-def _refuse_non_columns(texts: Any) -> None:
+def _refuse_non_columns(texts: object) -> None:
+    """Raise ValueError if `texts` is one string, a table or an unordered collection."""
     if isinstance(texts, str | bytes):
         raise ValueError("Expected a list of documents, but got one string. Pass [text].")
     if hasattr(texts, "columns") or isinstance(texts, Mapping | Set) or getattr(texts, "ndim", 1) != 1:
@@ -47,32 +54,36 @@ def _refuse_non_columns(texts: Any) -> None:
         )
 
 
-def _from_objects(texts: Iterable[Any], first_number: int) -> Documents:
+def _batch_objects(texts: Iterable[object], first_number: int) -> Documents:
+    """Return one batch of documents from Python strings, bytes and missing values."""
     documents = Documents(first_number)
     documents.add_objects(texts, as_text)
     return documents
 
 
-def _from_iterator(texts: Iterable[Any], first_number: int) -> Iterator[Documents]:
+def _batch_iterator(texts: Iterable[object], first_number: int) -> Iterator[Documents]:
+    """Yield an iterator's texts in batches with a bounded number of documents and characters."""
     batch, n_characters = [], 0
     for text in texts:
         batch.append(text)
         n_characters += len(text) if isinstance(text, str | bytes) else 0
         if n_characters >= BATCH_CHARACTERS or len(batch) == BATCH_DOCUMENTS:
-            yield _from_objects(batch, first_number)
+            yield _batch_objects(batch, first_number)
             first_number += len(batch)
             batch, n_characters = [], 0
-    yield _from_objects(batch, first_number)
+    yield _batch_objects(batch, first_number)
 
 
-def _is_arrow_backed(texts: Any) -> bool:
+def _is_arrow_backed(texts: object) -> bool:
+    """Return whether the texts are held in Arrow buffers, which can be read without a copy."""
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(texts, pandas.Series):
         return getattr(texts.dtype, "storage", None) == "pyarrow"
     return hasattr(texts, "__arrow_c_stream__") or hasattr(texts, "__arrow_c_array__")
 
 
-def _from_arrow(texts: Any, first_number: int) -> Documents:
+def _batch_arrow(texts: "pa.Array | pa.ChunkedArray", first_number: int) -> Documents:
+    """Return one batch of documents that points into the buffers of an Arrow column."""
     import pyarrow as pa
 
     if not isinstance(texts, pa.Array | pa.ChunkedArray):
@@ -83,9 +94,9 @@ def _from_arrow(texts: Any, first_number: int) -> Documents:
         if len(chunk) == 0:
             continue
         if pa.types.is_dictionary(chunk.type):
-            chunk = _unpacked(chunk.dictionary).take(chunk.indices)
+            chunk = _as_large_binary(chunk.dictionary).take(chunk.indices)
         if chunk.type not in offset_types:
-            chunk = _unpacked(chunk)
+            chunk = _as_large_binary(chunk)
         validity, offsets, data = chunk.buffers()
         start, stop = chunk.offset, chunk.offset + len(chunk)
         present = None
@@ -99,8 +110,8 @@ def _from_arrow(texts: Any, first_number: int) -> Documents:
     return documents
 
 
-def _unpacked(chunk: Any) -> Any:
-    """Any Arrow text as one buffer with offsets."""
+def _as_large_binary(chunk: "pa.Array") -> "pa.Array":
+    """Cast any Arrow array of text to `large_binary`, which is one buffer with offsets."""
     import pyarrow as pa
 
     if chunk.null_count == len(chunk):

@@ -1,4 +1,4 @@
-"""A batch of documents, seen as rows."""
+"""Presents a batch of documents to the kernels as sparse rows."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,10 @@ MAX_REUSED_BYTES = 1 << 26  # a reader's scratch memory grows with the longest d
 
 
 class TextRows:
-    """Borrows readers from `idle`, because setting one up costs more than scoring a short document."""
+    """A batch of documents that the kernels read as rows of term counts.
+
+    It borrows readers from the pool `idle`, because setting one up costs more than scoring a short document.
+    """
 
     def __init__(
         self, documents: Documents, idle: list[TextReader], new_reader: Callable[[], TextReader]
@@ -23,6 +26,7 @@ class TextRows:
         self._borrowed: list[TextReader] = []
 
     def reader(self) -> TextReader:
+        """Return a reader of these documents, from the pool of idle readers if it has one."""
         try:
             reader = self._idle.pop()
         except IndexError:
@@ -31,12 +35,16 @@ class TextRows:
         return reader.open(self._documents)
 
     def chunks(self, chunk_cost: int) -> list[slice]:
+        """Split the documents into slices that each cost about `chunk_cost` to tokenize."""
         if self._documents.effort <= 2 * chunk_cost:  # too little to pay for a thread
             return [slice(0, self.n_rows)]
         return split_by_cost(self._documents.efforts(), chunk_cost)
 
     def give_back(self) -> None:
-        """Call only after success: a reader that has raised an error is spoilt."""
+        """Return the borrowed readers to the pool of idle ones.
+
+        Call it only after success, since a reader that has raised an error cannot be used again.
+        """
         for reader in self._borrowed:
             if len(self._idle) < MAX_IDLE_READERS and self._documents.total_length < MAX_REUSED_BYTES:
                 self._idle.append(reader.open(None))

@@ -43,6 +43,7 @@ def check_sample_stems(language: str, stems: SampleStems) -> None:
 
 @cache
 def _sample_words() -> dict[str, list[str]]:
+    """Return each language's sample of inflected words, by which a stemmer's version is recognised."""
     lines = Path(__file__).with_name("inflected_words.txt").read_text("utf-8").splitlines()
     parts = [line.split(":") for line in lines]
     return {language: words.split() for languages, words in parts for language in languages.split()}

@@ -1,4 +1,4 @@
-"""A list of terms, packed so that millions of them are two arrays and not millions of objects."""
+"""Packs a list of terms, so that millions of them are two arrays and not millions of objects."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,11 +14,14 @@ from fastnb._native.text.vocabulary import Vocabulary
 
 @dataclass(frozen=True, eq=False)
 class Terms(Stored):
+    """A list of terms, packed as one UTF-8 text and the offsets at which to cut it."""
+
     text: np.ndarray  # UTF-8 bytes
     offsets: np.ndarray  # int64, one more than there are terms
 
     @classmethod
     def of(cls, words: Iterable[str]) -> Self:
+        """Pack strings into a list of terms, in the order given."""
         encoded = [word.encode("utf-8", "surrogatepass") for word in words]
         offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
@@ -27,26 +30,33 @@ class Terms(Stored):
         return len(self.offsets) - 1
 
     def check_stored(self) -> None:
+        """Raise ValueError unless the arrays fit together, and the terms are in ascending order."""
         check_array(self.text, np.uint8, (len(self.text),), "terms")
         check_offsets(self.offsets, len(self.text), "offsets of terms")
         require(terms.is_ascending(self.text, self.offsets), "order of terms")
 
     def to_list(self) -> list[str]:
+        """Return the terms as a list of str."""
         return terms.decode(self.text, self.offsets)
 
     def take(self, ids: np.ndarray) -> Self:
+        """Return the terms that have these ids, in that order."""
         return type(self)(*terms.take(self.text, self.offsets, np.ascontiguousarray(ids, np.int64)))
 
     @classmethod
     def learnt_by(cls, reader: TextReader) -> tuple[Self, np.ndarray]:
-        """In code-point order, with the place of each of the reader's ids, or -1 if it is no term."""
+        """Return the terms that a reader has learnt, in code-point order, and each id's index among them.
+
+        The index is -1 for an id that is only a prefix of terms.
+        """
         text, offsets, places = reader.sorted_terms()
         return cls(text, offsets), places
 
     def union(self, other: Self) -> tuple[Self, np.ndarray, np.ndarray]:
-        """Merge sorted terms. Also returns each term's place in `self` and in `other`, or -1."""
+        """Return the union of two sorted lists, and each term's index in `self` and in `other`, or -1."""
         text, offsets, own_ids, other_ids = terms.union(self.text, self.offsets, other.text, other.offsets)
         return type(self)(text, offsets), own_ids, other_ids
 
     def indexed(self) -> Vocabulary:
+        """Return a hash table from each term to its index."""
         return Vocabulary.from_terms(self.text, self.offsets)

@@ -1,4 +1,4 @@
-"""The two sets of character tables that drive the tokenizer."""
+"""Loads the two sets of character tables that drive the tokenizer."""
 
 import mmap
 from functools import cache
@@ -17,7 +17,7 @@ JOINERS = [0x200D, *range(0xE0020, 0xE0080)]  # the zero-width joiner, and the t
 
 @cache
 def python_tables(lowercase: bool) -> CharacterTables:
-    """What this Python's `re` calls a word character, as scikit-learn's tokenizer has it."""
+    """Return character tables that agree with this Python's `re`, as scikit-learn's tokenizer does."""
     return CharacterTables.of_this_python(lowercase)
 
 
@@ -25,13 +25,15 @@ def python_tables(lowercase: bool) -> CharacterTables:
 def normalizing_tables(
     fold_case: bool, symbols: bool = False, fold_dotted_i: bool = False
 ) -> CharacterTables:
-    """NFKC, with case folding on request. Frozen, so that a saved model tokenizes alike everywhere.
+    """Return character tables that normalise text to NFKC, and fold its case on request.
+
+    They come from a file in the package, so that a saved model tokenizes alike in every Python.
 
     Unicode folds the Turkish İ to an i and a combining dot. `fold_dotted_i` leaves the dot out.
     """
     with np.load(Path(__file__).with_name("unicode.npz")) as stored:
         properties = _expand_runs(*stored["properties"])
-        mapping = _scatter(*stored["folded" if fold_case else "cased"])
+        mapping = _code_point_table(*stored["folded" if fold_case else "cased"])
         if symbols:
             is_emoji = _expand_runs(*stored["emoji"]) > 0
             properties[is_emoji | (_expand_runs(*stored["symbols"]) > 0)] = SYMBOL
@@ -45,7 +47,7 @@ def normalizing_tables(
         return CharacterTables.normalizing(
             properties=properties,
             mapping=mapping,
-            decomposition=_scatter(*stored["decomposed"]),
+            decomposition=_code_point_table(*stored["decomposed"]),
             sequences=stored["sequences"],
             combining_class=_expand_runs(*stored["combining_class"]),
             pairs=pairs,
@@ -54,10 +56,12 @@ def normalizing_tables(
 
 
 def _expand_runs(values: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """Decode a run-length encoded array of bytes."""
     return np.repeat(values.astype(np.uint8), repeats)
 
 
-def _scatter(characters: np.ndarray, entries: np.ndarray) -> np.ndarray:
+def _code_point_table(characters: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    """Return an array indexed by code point, with `entries` at `characters` and zeros elsewhere."""
     # Nearly all its pages stay empty. NumPy would ask for huge pages, and so use memory for them all.
     table = np.frombuffer(mmap.mmap(-1, 4 * N_CHARACTERS, access=mmap.ACCESS_COPY), np.uint32)
     table[characters] = entries

@@ -1,9 +1,9 @@
-from typing import Any
-
 import numpy as np
 
+from fastnb._native.scoring.scorers import Pairs
+
 class Aligned:
-    def __init__(self, counts: Any, rows: np.ndarray, new_classes: np.ndarray) -> None: ...
+    def __init__(self, counts: Pairs, rows: np.ndarray, new_classes: np.ndarray) -> None: ...
 
 class Transposer:
     def __init__(

@@ -1,10 +1,10 @@
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from fastnb._native.rows import RowReader
-from fastnb._native.scoring.scorers import LinearScorer
+from fastnb._native.scoring.scorers import LinearScorer, Weights
 
 CODE_TYPES: tuple[np.dtype, ...]
 
@@ -20,5 +20,5 @@ class CategoryReader(RowReader):
 
 class CategoryScorer(LinearScorer):
     def __init__(
-        self, weights: Any, class_terms: np.ndarray, columns: np.ndarray, bias: np.ndarray
+        self, weights: Weights, class_terms: np.ndarray, columns: np.ndarray, bias: np.ndarray
     ) -> None: ...

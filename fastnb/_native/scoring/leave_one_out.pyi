@@ -1,15 +1,24 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 FAMILIES: tuple[str, ...]
 ENTROPY_POWERS: tuple[float, ...]
 
+class _RowLabels(Protocol):
+    """The part of `Labels` that leave-one-out reads."""
+
+    @property
+    def classes(self) -> np.ndarray: ...
+    @property
+    def codes(self) -> np.ndarray: ...
+    def rows_by_class(self, weights: None, /) -> np.ndarray: ...
+
 class SharedPairs:
     document_counts: np.ndarray
     def __init__(
-        self, indptr: np.ndarray, ids: np.ndarray, document_counts: np.ndarray, labels: Any
+        self, indptr: np.ndarray, ids: np.ndarray, document_counts: np.ndarray, labels: _RowLabels
     ) -> None: ...
     def visits(self) -> int: ...
 

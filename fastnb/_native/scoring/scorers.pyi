@@ -3,6 +3,8 @@ from typing import Protocol
 import numpy as np
 
 class Pairs(Protocol):
+    """The (feature, class) pairs that were seen, in order of feature, as `Counts` holds them."""
+
     @property
     def indptr(self) -> np.ndarray: ...
     @property

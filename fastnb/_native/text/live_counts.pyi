@@ -1,10 +1,8 @@
-from typing import Any
-
 from fastnb._native.text.documents import Documents
 from fastnb._native.text.tokenizer import Tokenizer
 
 class LiveCounts:
-    def __init__(self, statistics: Any, max_version: int) -> None: ...
+    def __init__(self, statistics: object, max_version: int) -> None: ...
     @property
     def version(self) -> int: ...
     @property
