@@ -14,7 +14,6 @@ import fastnb
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._store.training_input import TrainingInput
 from fastnb.io import read_corpus
-from fastnb.io._corpus import reading_of
 
 OWN = {"body": ["win cash", "lunch at noon"], "queue": ["spam", "ham"]}
 DEFAULT = {"text": OWN["body"], "label": OWN["queue"]}
@@ -114,7 +113,7 @@ def test_a_model_given_as_data_is_called_a_model(own):
 def test_a_look_at_standard_input_loses_nothing(monkeypatch, content, format):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(WindowsPipe(content.encode())))
     corpus = with_model_defaults(read_corpus("-", label=None), TrainingInput(format="mail"))
-    assert reading_of(corpus).request.format == format
+    assert corpus.request.format == format
     ((text,),) = [batch.texts for batch in corpus]
     assert "cash" in text
     assert text.split()[-1] == content.split()[-1]
@@ -123,7 +122,7 @@ def test_a_look_at_standard_input_loses_nothing(monkeypatch, content, format):
 def test_a_model_of_mail_reads_mail_unless_the_input_is_something_else(cli):
     def format_of(path, **options):
         corpus = with_model_defaults(read_corpus(path, **options), TrainingInput(format="mail"))
-        return reading_of(corpus).request.format
+        return corpus.request.format
 
     Path("box/spam").mkdir(parents=True)
     Path("box/spam/0").write_text("no header\n")
