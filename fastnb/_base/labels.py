@@ -1,36 +1,127 @@
 """Class labels and sample weights: checking them, numbering them, and joining sets of classes."""
 
 import warnings
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from functools import reduce
+from itertools import pairwise
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from fastnb._base.csr import locate_entries
 from fastnb._base.stored import check_array, require
 from fastnb._native.text.labels import number_objects, number_records
 
+Label = Hashable  # a string, bytes or a number
+
 
 class Labels(NamedTuple):
+    """The set of labels of each row, in CSR form. Without `indptr`, each row has exactly one label."""
+
     classes: np.ndarray  # distinct and sorted
-    codes: np.ndarray  # int32, each row's place in `classes`
+    codes: np.ndarray  # int32 places in `classes`, rising within a row
+    indptr: np.ndarray | None = None  # int64; a row may be empty
+
+    @classmethod
+    def from_pairs(cls, classes: np.ndarray, rows: np.ndarray, codes: np.ndarray, n_rows: int) -> "Labels":
+        """Build the sets from (row, code) pairs, in any order and with any repeats."""
+        width = max(len(classes), 1)
+        rows, codes = np.divmod(np.unique(rows.astype(np.int64) * width + codes), width)
+        return cls(classes, codes.astype(np.int32), np.searchsorted(rows, np.arange(n_rows + 1)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
+        """Return the rows of all the parts in order, numbered by the union of their classes."""
+        classes = reduce(join_classes, (part.classes for part in parts))
+        codes = np.concatenate([part.renumbered(classes).codes for part in parts])
+        if all(part.indptr is None for part in parts):
+            return cls(classes, codes)
+        return cls(classes, codes, np.append(0, np.concatenate([part.sizes for part in parts]).cumsum()))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes) if self.indptr is None else len(self.indptr) - 1
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """Where each row's labels start in `codes`, and where the last row's end."""
+        return np.arange(len(self.codes) + 1) if self.indptr is None else self.indptr
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of labels of each row."""
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row that each of `codes` belongs to."""
+        every_row = np.arange(self.n_rows)
+        return every_row if self.indptr is None else np.repeat(every_row, self.sizes)
+
+    def take(self, rows: np.ndarray | slice) -> "Labels":
+        """Return the labels of these rows, under the same classes."""
+        if self.indptr is None:
+            return Labels(self.classes, self.codes[rows])
+        numbers = np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
+        indptr, places = locate_entries(self.indptr, numbers)
+        return Labels(self.classes, self.codes[places], indptr)
 
     def renumbered(self, classes: np.ndarray) -> "Labels":
-        """The same rows, numbered by a larger set of classes."""
-        return Labels(classes, places_in(classes, self.classes).take(self.codes))
+        """Return the same rows, numbered by a larger set of classes."""
+        places = places_in(classes, self.classes) if len(self.classes) else self.codes
+        return Labels(classes, places.take(self.codes), self.indptr)
+
+    def drop_unused_classes(self) -> "Labels":
+        is_used = np.bincount(self.codes, minlength=len(self.classes)) > 0
+        places = np.cumsum(is_used, dtype=np.int32) - 1
+        return Labels(self.classes[is_used], places.take(self.codes), self.indptr)
+
+    def shared_with(self, other: "Labels") -> "Labels":
+        """Return the labels that each row has both here and in `other`."""
+        classes = join_classes(self.classes, other.classes)
+        cells = [sets.rows * len(classes) + sets.renumbered(classes).codes for sets in (self, other)]
+        rows, codes = np.divmod(np.intersect1d(cells[0], cells[1], assume_unique=True), len(classes))
+        return Labels.from_pairs(classes, rows, codes, self.n_rows)
 
     def class_count(self, weights: np.ndarray | None) -> np.ndarray:
-        return np.bincount(self.codes, weights, len(self.classes)).astype(np.float64)
+        """Return the total weight of the rows that have each class."""
+        each = weights if weights is None or self.indptr is None else np.repeat(weights, self.sizes)
+        return np.bincount(self.codes, each, len(self.classes)).astype(np.float64)
+
+    def number_sets(self) -> np.ndarray:
+        """Return a number for each row, which it shares with the rows that have the same set of labels.
+
+        The numbers follow the order of the sets, so sums over them do not depend on the order of the rows.
+        """
+        if self.indptr is None:
+            return self.codes
+        end = len(self.classes)
+        sets, numbers = number_objects([(*own, end) for own in self._split_by_row(self.codes.tolist())])
+        return np.argsort(sorted(range(len(sets)), key=sets.__getitem__)).astype(np.int32).take(numbers)
+
+    def to_lists(self) -> list[list[Label]]:
+        return self._split_by_row(self.classes.take(self.codes).tolist())
+
+    def to_dense(self) -> np.ndarray:
+        """Return a bool matrix of rows x classes."""
+        matrix = np.zeros((self.n_rows, len(self.classes)), bool)
+        matrix[self.rows, self.codes] = True
+        return matrix
+
+    def _split_by_row(self, items: list[Label]) -> list[list[Label]]:
+        return [items[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     def rows_by_class(self, weights: np.ndarray | None) -> np.ndarray:
-        """Row numbers grouped by class, in their own order within each, without those of no weight."""
+        """Return the numbers of the rows that have weight, sorted by their one class."""
         # NumPy sorts 16-bit keys by radix.
         keys = self.codes.astype(np.uint16) if len(self.classes) <= 1 << 16 else self.codes
         order = np.argsort(keys, kind="stable")
         return order if weights is None else order[weights[order] > 0]
 
 
-def encode_labels(labels: Any) -> Labels:
+def encode_labels(labels: object) -> Labels:
+    """Check a y with one label for each row, and number the labels by their sorted classes."""
     if type(labels) is list and len(labels) == 1 and type(labels[0]) is str and "\0" not in labels[0]:
         return Labels(np.array(labels), np.zeros(1, np.int32))  # online learning cannot wait for the rest
     if labels is None:
@@ -44,21 +135,22 @@ def encode_labels(labels: Any) -> Labels:
     if hasattr(labels, "toarray"):
         raise ValueError("y should be a 1d array, got a sparse matrix instead.")
     if hasattr(labels, "__array__"):
-        array = _one_dimensional(np.asarray(labels))
+        array = _flatten_column(np.asarray(labels))
         if array.dtype.kind in "OT":
             return _encode_objects(array.tolist(), keep_objects=True)
         return _encode_array(array)
-    labels = labels if isinstance(labels, list) else list(labels)
+    labels = labels if isinstance(labels, list) else list(cast(Iterable[object], labels))
     if labels and isinstance(labels[0], list | tuple | np.ndarray):
-        labels = _one_dimensional(np.array(labels, dtype=object)).tolist()
+        labels = _flatten_column(np.array(labels, dtype=object)).tolist()
     return _encode_objects(labels, keep_objects=False)
 
 
-def declared_classes(classes: Any) -> np.ndarray:
+def declared_classes(classes: object) -> np.ndarray:
+    """Return the `classes` argument of `partial_fit`, checked and sorted."""
     return encode_labels(list(classes) if isinstance(classes, Set) else classes).classes
 
 
-def _one_dimensional(array: np.ndarray) -> np.ndarray:
+def _flatten_column(array: np.ndarray) -> np.ndarray:
     if array.ndim == 2 and array.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -78,10 +170,10 @@ def _encode_array(array: np.ndarray) -> Labels:
         return Labels(np.flatnonzero(present).astype(array.dtype), places.take(numbers))
     records = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
     firsts, codes = number_records(records)
-    return _sorted(array[firsts], codes)
+    return _sort_classes(array[firsts], codes)
 
 
-def _encode_objects(labels: list[Any], keep_objects: bool) -> Labels:
+def _encode_objects(labels: list[object], keep_objects: bool) -> Labels:
     try:
         distinct, codes = number_objects(labels)
     except TypeError as error:
@@ -89,7 +181,7 @@ def _encode_objects(labels: list[Any], keep_objects: bool) -> Labels:
             f"Unknown label type: a label must be one string or number ({error}). "
             "For several labels a document, use MultiLabelTextClassifier."
         ) from None
-    kinds = {_kind(label): label for label in distinct}
+    kinds = {_label_kind(label): label for label in distinct}
     if len(kinds) > 1:
         examples = " and ".join(map(repr, kinds.values()))
         raise ValueError(f"The labels mix {' and '.join(kinds)}, such as {examples}. Use one type.")
@@ -97,10 +189,11 @@ def _encode_objects(labels: list[Any], keep_objects: bool) -> Labels:
     # NumPy would round huge integers and strip a string's trailing NULs.
     if (keep_objects and "numbers" not in kinds) or classes.tolist() != distinct:
         classes = np.array(distinct, dtype=object)
-    return _sorted(classes, codes)
+    return _sort_classes(classes, codes)
 
 
-def _kind(label: Any) -> str:
+def _label_kind(label: object) -> str:
+    """Return "strings", "bytes" or "numbers" for a label, and refuse any other value."""
     if isinstance(label, str | bytes):
         return "strings" if isinstance(label, str) else "bytes"
     if isinstance(label, Integral | np.bool_) or (isinstance(label, Real) and label == label):
@@ -110,7 +203,7 @@ def _kind(label: Any) -> str:
     raise ValueError(f"Unknown label type: {label!r} is neither a string nor a number.")
 
 
-def _sorted(distinct: np.ndarray, codes: np.ndarray) -> Labels:
+def _sort_classes(distinct: np.ndarray, codes: np.ndarray) -> Labels:
     if distinct.dtype.kind in "fmM" and np.isnan(distinct).any():
         raise ValueError("Input y contains NaN.")
     if distinct.dtype.kind == "f" and np.isinf(distinct).any():
@@ -127,14 +220,20 @@ def _sorted(distinct: np.ndarray, codes: np.ndarray) -> Labels:
 
 
 def _check_comparable(left: np.ndarray, right: np.ndarray) -> None:
-    if len(left) and len(right) and left.dtype.kind not in "mM" and _kind(left[0]) != _kind(right[0]):
+    if (
+        len(left)
+        and len(right)
+        and left.dtype.kind not in "mM"
+        and _label_kind(left[0]) != _label_kind(right[0])
+    ):
         raise ValueError(
-            f"The labels mix {_kind(left[0])} and {_kind(right[0])}, "
+            f"The labels mix {_label_kind(left[0])} and {_label_kind(right[0])}, "
             f"such as {left[:1].tolist()[0]!r} and {right[:1].tolist()[0]!r}. Use one type."
         )
 
 
 def join_classes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return the sorted union of two arrays of classes."""
     _check_comparable(left, right)
     if not (len(left) and len(right)):
         return left if len(left) else right
@@ -144,7 +243,7 @@ def join_classes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def places_in(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Where each of the labels stands among the sorted classes."""
+    """Return the index of each label among the sorted classes, and refuse a label that is not there."""
     _check_comparable(classes, labels)
     places = np.searchsorted(classes, labels)
     unknown = labels[classes.take(places, mode="clip") != labels] if len(classes) else labels
@@ -157,7 +256,7 @@ def places_in(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def known_places(classes: np.ndarray, labels: np.ndarray) -> list[int] | None:
-    """Where each label stands, or None if joining the labels would change the classes or their type."""
+    """Return each label's index in `classes`, or None if adding the labels would change that array."""
     if not classes.dtype.kind == labels.dtype.kind == "U":
         _check_comparable(classes, labels)
         if not np.can_cast(labels.dtype, classes.dtype):
@@ -168,7 +267,8 @@ def known_places(classes: np.ndarray, labels: np.ndarray) -> list[int] | None:
     return places.tolist() if classes.take(places, mode="clip").tolist() == labels.tolist() else None
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def check_weights(sample_weight: object, n_rows: int) -> np.ndarray | None:
+    """Return the sample weights as an array of `n_rows` finite floats, none of them negative."""
     if sample_weight is None:
         return None
     weights = np.array(sample_weight, np.float64)
@@ -184,17 +284,20 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 
 
 def check_some_weight(class_count: np.ndarray) -> None:
+    """Refuse training data in which every row has a weight of zero."""
     if not class_count.any():
         raise ValueError("Sample weights must contain at least one non-zero number.")
 
 
 def check_total_weight(*class_counts: np.ndarray) -> None:
+    """Refuse class counts whose sum overflows."""
     with np.errstate(over="ignore"):
         if np.isinf(sum(counts.sum() for counts in class_counts)):
             raise ValueError("The sample weights add up to more than float64 can hold.")
 
 
-def check_stored_classes(classes: Any, class_count: Any) -> None:
+def check_stored_classes(classes: np.ndarray, class_count: np.ndarray) -> None:
+    """Refuse classes from a model file that are not sorted, or whose counts do not fit them."""
     require(isinstance(classes, np.ndarray) and classes.ndim == 1 and len(classes), "classes")
     require(np.all(classes[1:] > classes[:-1]), "order of classes")
     check_array(class_count, np.float64, classes.shape, "class counts")

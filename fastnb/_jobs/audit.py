@@ -14,7 +14,7 @@ from fastnb._learning.spool import Spool
 from fastnb._models.text.counting import Labelled, labelled
 from fastnb._models.text.model import TextModel
 from fastnb._text.documents import document_batches
-from fastnb.io._corpus import Corpus, placed_batches, reading_of
+from fastnb.io import Corpus
 from fastnb.io._label_checks import LabelTally
 from fastnb.io._reports import Row, write_report
 from fastnb.io._writers import as_list, unused_names
@@ -44,7 +44,7 @@ class CorpusAudit:
     """Its temporary files last as long as `cleanup`."""
 
     def __init__(self, start: TextModel, corpus: Corpus, plan: Plan, cleanup: ExitStack) -> None:
-        self.kept_names = list(dict.fromkeys(map(str, reading_of(corpus).request.keep)))
+        self.kept_names = list(dict.fromkeys(map(str, corpus.request.keep)))
         self._kept = [Spool(cleanup) for _ in self.kept_names]
         self._files: list[str] = []
         self._first_rows: list[int] = []  # of those files
@@ -59,7 +59,8 @@ class CorpusAudit:
 
     def _batches(self, corpus: Corpus) -> Iterator[Labelled]:
         tally = LabelTally()
-        for batch, source, numbers in placed_batches(corpus):
+        for batch in corpus:
+            source, numbers = batch.source, batch.numbers
             first_row, labels = len(self._records), encoded_labels(batch.labels)
             if self._files[-1:] != [source.name]:
                 self._files.append(source.name)
@@ -94,7 +95,7 @@ class CorpusAudit:
         write_report(file, format, kept | COLUMNS, self._ranked_records())
 
     def _ranked_records(self) -> Iterator[Row]:
-        found, (classes, codes) = self.verdicts, self.corpus.labels
+        found, (classes, codes, _) = self.verdicts, self.corpus.labels
         for rows, texts in self.corpus.texts.pieces(found.suspects, row_cost=1024):
             files, records, kept = self.places(rows)
             own = classes[codes[rows]], found.probability[rows]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
 from fastnb._base.threads import split_evenly
 from fastnb._models.protocol import Model
 from fastnb._scoring.decider import above_threshold
@@ -44,7 +44,7 @@ class DocumentScores(NamedTuple):
     model's chosen labels, the likeliest counts.
     """
 
-    given: LabelSets
+    given: Labels
     given_probability: np.ndarray  # of each of `given.codes`
     given_score: np.ndarray  # orders a document's labels, even where their probabilities round to 1
     probability: np.ndarray  # of the chosen classes, for each document
@@ -90,7 +90,7 @@ def score_documents(
         else:
             parts.append(_single_label_columns(model.predict(texts[rows], "log_proba", n_jobs), is_chosen))
     sizes, codes, *scores = map(np.concatenate, zip(*parts, strict=True))
-    return DocumentScores(LabelSets(model.classes, np.append(0, sizes.cumsum()), codes), *scores)
+    return DocumentScores(Labels(model.classes, codes, np.append(0, sizes.cumsum())), *scores)
 
 
 def chosen_log_odds(log_proba: np.ndarray, is_chosen: np.ndarray) -> np.ndarray:

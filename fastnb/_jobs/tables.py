@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fastnb._base.column_names import ColumnIndex, named, position
 from fastnb._jobs.train import encoded_labels
-from fastnb._learning.tables import TablePlan, add_rows, train_table
+from fastnb._learning.pipeline import train
+from fastnb._learning.run import Plan
+from fastnb._learning.tables.sample import TableSource
 from fastnb._models.mixed.categories import are_upper_case_codes
 from fastnb._models.mixed.frames import read_frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
@@ -13,10 +16,9 @@ from fastnb._models.mixed.names import Name
 from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._store.training_input import TrainingInput
-from fastnb.io._corpus import Corpus, reading_of
-from fastnb.io._label_checks import IF_MEANT, LabelTally, check_class_count
-from fastnb.io._request import ColumnIndex, listing, named, position
-from fastnb.io._table_corpus import TableCorpus, TableHeader
+from fastnb.io import Corpus
+from fastnb.io._label_checks import LabelTally, check_class_count
+from fastnb.io._reading import EXACT_LABELS_ADVICE, TableHeader, quote_names
 
 PANDAS_INDEX = "__index_level_"
 
@@ -28,8 +30,8 @@ def with_text_names(model: MixedModel) -> MixedModel:
     return replace(model, columns=tuple(replace(own, name=str(own.name)) for own in model.columns))
 
 
-def rows_for(model: MixedModel, corpus: Corpus, remembered: TrainingInput) -> TableCorpus:
-    return TableCorpus.of(corpus, text=tuple(model.needed or model.kinds), **row_fields(model, remembered))
+def rows_for(model: MixedModel, corpus: Corpus, remembered: TrainingInput) -> Corpus:
+    return corpus.as_table(text=tuple(model.needed or model.kinds), **row_fields(model, remembered))
 
 
 def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
@@ -44,12 +46,12 @@ def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
 
 def rows_to_learn(
     corpus: Corpus, header: TableHeader, kinds: Sequence[tuple[str, str]], missing: list[str] | None
-) -> tuple[TableCorpus, dict[Name, str], TrainingInput]:
+) -> tuple[Corpus, dict[Name, str], TrainingInput]:
     """Every named column but the label, the kinds by their columns' own names, and what to remember.
 
     `kinds` pairs a column's name or position with its kind.
     """
-    request, found = reading_of(corpus).request, ColumnIndex(header.names)
+    request, found = corpus.request, ColumnIndex(header.names)
     label = _place(str(request.label), found, "label")
     is_index = [not name or name.startswith(PANDAS_INDEX) for name in found]
     places = [place for place in range(len(found)) if place != label and not is_index[place]]
@@ -73,7 +75,7 @@ def rows_to_learn(
         label_position=sum(place < label for place in places) + 1,
     )
     fields = {"missing": tuple(missing or ()), "label_position": remembered.label_position}
-    rows = TableCorpus.of(corpus, names=names, text=read, label=remembered.label, **fields)
+    rows = corpus.as_table(names=names, text=read, label=remembered.label, **fields)
     return rows, declared, remembered
 
 
@@ -82,19 +84,25 @@ def _place(column: str, names: ColumnIndex, argument: str) -> int:
         return found[0]
     if 0 < position(column) <= len(names):
         return position(column) - 1
-    raise ValueError(f"There is no column {column!r:.60} among {listing(names)}. Check `{argument}`.")
+    raise ValueError(f"There is no column {column!r:.60} among {quote_names(names)}. Check `{argument}`.")
 
 
-def trained_table(corpus: TableCorpus, plan: TablePlan) -> MixedModel:
-    def read(columns: Collection[MixedColumn]) -> Iterator[TableBatch]:
+def table_source(corpus: Corpus, seed: int | None, has_semicolons: bool) -> TableSource:
+    """Return the corpus as a source for a new table model, whose cells are parsed once their kinds are
+    known.
+    """
+
+    def read_batches(columns: Collection[MixedColumn]) -> Iterator[TableBatch]:
         corpus.parse_cells_as(columns)
         return _batches(corpus)
 
-    return train_table(read, plan)
+    return TableSource(read_batches, seed, has_semicolons)
 
 
-def updated_table(model: MixedModel, corpus: Corpus, n_jobs: int | None) -> MixedModel:
-    model = add_rows(model, _batches(corpus, model.classes.tolist()), n_jobs)
+def update_table_model(model: MixedModel, corpus: Corpus, n_jobs: int | None) -> MixedModel:
+    """Return the model with the corpus's rows added."""
+    known = model.classes.tolist()
+    model = train(model, TableSource(lambda columns: _batches(corpus, known)), Plan(n_jobs)).model
     check_class_count(len(model.classes))
     return model
 
@@ -106,7 +114,7 @@ def _batches(corpus: Corpus, known_classes: Collection[str] = ()) -> Iterator[Ta
         tally.add(labels, corpus)
         tally.check_so_far()
         yield TableBatch(read_frame(batch.texts), labels)
-    if not reading_of(corpus).request.exact_labels:
+    if not corpus.request.exact_labels:
         _refuse_missing_marks(tally.counts, known_classes)
     tally.check(corpus, known_classes)
 
@@ -117,5 +125,5 @@ def _refuse_missing_marks(labels: Collection[str], known_classes: Collection[str
         if mark != "NA" or not are_upper_case_codes([*labels, *known_classes]):
             raise ValueError(
                 f"The label {mark!r} looks like a missing value. To leave out its rows, name it with "
-                f"`missing` and pass `skip_bad_rows=True`. {IF_MEANT}"
+                f"`missing` and pass `skip_bad_rows=True`. {EXACT_LABELS_ADVICE}"
             )

@@ -1,33 +1,32 @@
-"""A corpus as a source for training."""
+"""Trains a model of text on a corpus, or takes a corpus out of one."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
-from fastnb._learning.multi_label import label_sets_stream, train_multi_label
 from fastnb._learning.pipeline import train
 from fastnb._learning.run import Plan
-from fastnb._learning.sources import Stream, TrainingSource
-from fastnb._models.multi_label.counting import packed
+from fastnb._learning.sources import DocumentSource, DocumentStream
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.text.counting import Labelled, labelled
+from fastnb._models.text.counting import CountingTask, Labelled, labelled
 from fastnb._models.text.model import TextModel
 from fastnb._store.model_file import SavedModel
 from fastnb._store.model_output import ModelTarget
 from fastnb._store.training_input import TrainingInput
 from fastnb._text.documents import document_batches
+from fastnb.io import Corpus
 from fastnb.io._arrow import distinct, flattened
-from fastnb.io._corpus import Corpus, reading_of
 from fastnb.io._label_checks import LabelTally, check_class_count
 
+Trainable = TypeVar("Trainable", TextModel, MultiLabelModel)
 
-def encoded_label_sets(lists: Any) -> LabelSets:
+
+def encoded_label_sets(lists: Any) -> Labels:
     counts, items = flattened(lists)
-    classes, codes = encoded_labels(items)
-    return LabelSets.of_pairs(classes, np.repeat(np.arange(len(lists)), counts), codes, len(lists))
+    classes, codes, _ = encoded_labels(items)
+    return Labels.from_pairs(classes, np.repeat(np.arange(len(lists)), counts), codes, len(lists))
 
 
 def encoded_labels(column: Any) -> Labels:
@@ -56,55 +55,55 @@ def labelled_batches(
         if is_whole:
             tally.check_so_far()
         check_class_count(len(tally.counts))
-        one_each = packed(labels) if isinstance(labels, LabelSets) else labels
-        yield from labelled(document_batches(batch.texts, n_rows), one_each, None)
+        yield from labelled(document_batches(batch.texts, n_rows), labels, None)
         n_rows += len(batch.texts)
     if is_whole:
         tally.check(corpus, known)
 
 
 def is_multi_label(corpus: Corpus) -> bool:
-    return reading_of(corpus).request.multi_label
+    return corpus.request.multi_label
 
 
 def corpus_source(
     corpus: Corpus, as_label: str | None = None, known: Collection[str] = (), tally: LabelTally | None = None
-) -> Stream:
+) -> DocumentStream:
     """Return a source of the corpus's `labelled_batches`."""
-    stream = label_sets_stream if is_multi_label(corpus) else Stream
-    return stream(lambda: labelled_batches(corpus, as_label, known, tally), reading_of(corpus).is_repeatable)
+    return DocumentStream(lambda: labelled_batches(corpus, as_label, known, tally), corpus.is_repeatable)
 
 
-def unlabelled_corpus_source(corpus: Corpus) -> Stream:
+def unlabelled_corpus_source(corpus: Corpus) -> DocumentStream:
     return corpus_source(corpus, "unlabelled", tally=LabelTally())
 
 
 def train_to_file(
-    start: TextModel,
-    source: TrainingSource,
+    start: Trainable,
+    source: DocumentSource,
     plan: Plan,
     target: ModelTarget,
-    max_memory: int | str | None,
+    given_arguments: Mapping[str, object],
     training_input: TrainingInput,
-) -> TextModel:
-    model = train(start, source, plan).model
+) -> Trainable:
+    """Train a model of text and save it.
+
+    `given_arguments` are its estimator's, where it does not keep them.
+    """
+    model = train(start, source, plan).model.checked()
     check_class_count(len(model.classes))
     if plan.unlabelled is not None and len(model.classes) < 2:
         raise ValueError("The labelled documents have one class, and `unlabelled` needs two or more.")
-    arguments = model.options() | {"max_memory": max_memory}
-    target.write(SavedModel("TextClassifier", arguments, {}, model.checked(), training_input))
+    estimator = "MultiLabelTextClassifier" if model.is_multi_label else "TextClassifier"
+    target.write(SavedModel(estimator, model.options() | dict(given_arguments), {}, model, training_input))
     return model
 
 
-def train_multi_label_to_file(
-    options: Mapping[str, Any],
-    source: TrainingSource,
-    plan: Plan,
-    target: ModelTarget,
-    training_input: TrainingInput,
-) -> MultiLabelModel:
-    """`options` are those of `MultiLabelTextClassifier`'s arguments that were given."""
-    model = train_multi_label(options, source, plan)
-    arguments = model.options() | dict(options)
-    target.write(SavedModel("MultiLabelTextClassifier", arguments, {}, model, training_input))
-    return model
+def forget_source(model: TextModel, source: DocumentSource, n_jobs: int | None) -> TextModel:
+    """Return the model without the source's documents."""
+    model.check_can_forget()
+    remaining = model.minus(source.count(CountingTask(model.analysis, n_jobs), None))
+    if remaining is None:
+        raise ValueError(
+            "That would forget every document, and a model file cannot be empty. Nothing was written. "
+            "Add other documents first, or train a new model."
+        )
+    return remaining.checked()

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastnb._base.labels import Labels, join_classes, places_in
-from fastnb._learning.calibration import ENOUGH_DOCUMENTS, FEWEST_DOCUMENTS, MAX_SCORES, fitted_temperature
+from fastnb._base.labels import Label, Labels, join_classes, places_in
+from fastnb._learning.calibration import count_documents_wanted, fit_temperature
 from fastnb._learning.copies import conflict_numbers, copy_keys
-from fastnb._learning.run import Plan, Run
-from fastnb._learning.sample import Reservoir
-from fastnb._learning.sources import Stream
+from fastnb._learning.held_out import HeldOutScores, Splitter
+from fastnb._learning.run import Plan, Training
+from fastnb._learning.sample import Sample
+from fastnb._learning.sources import DocumentStream
 from fastnb._learning.spool import Spool
 from fastnb._learning.tuning import TUNE
-from fastnb._models.text.counting import Labelled, labelled
+from fastnb._models.text.counting import CountingTask, Labelled, labelled
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import log
@@ -33,8 +34,8 @@ WORDS_AGAINST = 5
 WORDS = Analysis(min_length=1, symbols=True)
 
 
-class Verdicts(NamedTuple):
-    """Each array has an item for each row."""
+class LabelFindings(NamedTuple):
+    """What held-out models say of each row's label. Each array has an item for each row."""
 
     suspects: np.ndarray  # the rows, the most doubtful first
     probability: np.ndarray  # of the row's own label
@@ -45,12 +46,15 @@ class Verdicts(NamedTuple):
 
 
 class LabelledTexts(NamedTuple):
+    """A corpus whose texts are kept on disk, and whose labels are in memory."""
+
     texts: Spool
     labels: Labels
     keys: np.ndarray  # equal for copies
 
     @classmethod
     def spooled(cls, batches: Iterable[Labelled], cleanup: ExitStack) -> "LabelledTexts":
+        """Read the batches into a temporary file, which lasts as long as `cleanup`."""
         spool, labels, keys = Spool(cleanup), [], []
         for documents, own_labels, _ in batches:
             texts = list(map(documents.text, range(len(documents))))
@@ -65,43 +69,43 @@ class LabelledTexts(NamedTuple):
         codes = np.concatenate([part.renumbered(classes).codes for part in labels])
         return cls(spool, Labels(classes, codes), np.concatenate(keys))
 
-    def source(self, rows: np.ndarray, report: Callable[[float], None] = lambda share: None) -> Stream:
-        """`rows` are in order. `report` is told what share of the corpus has been passed."""
+    def source(
+        self, rows: np.ndarray, report: Callable[[float], None] = lambda share: None
+    ) -> DocumentStream:
+        """Return these rows, which must be in order, as a source for training that reports its progress."""
 
-        def read() -> Iterator[Labelled]:
+        def read_batches() -> Iterator[Labelled]:
             for piece, texts in self.texts.pieces(rows):
-                present, codes = np.unique(self.labels.codes[piece], return_inverse=True)
-                labels = Labels(self.labels.classes[present], codes.astype(np.int32))
+                labels = self.labels.take(piece).drop_unused_classes()
                 yield from labelled(document_batches(texts, int(piece[0])), labels, None)
                 report((piece[-1] + 1) / len(self.keys))
 
-        return Stream(read, is_repeatable=True)
+        return DocumentStream(read_batches, is_repeatable=True)
 
 
 class Auditor:
-    """`start` is an untrained and unrefined model, whose settings hold unless the plan tunes others."""
+    """Cross-validates a corpus under the settings of the untrained model `start`, or under tuned ones."""
 
     def __init__(self, start: TextModel, corpus: LabelledTexts, plan: Plan) -> None:
         self.corpus, self._plan = corpus, plan
-        self._classes, self._codes = corpus.labels
+        self._classes, self._codes, _ = corpus.labels
         # The first of each set of copies stands for it. They are in the order of their keys, which is random.
-        _, self._originals, groups = np.unique(corpus.keys, return_index=True, return_inverse=True)
-        model = self._tuned(start)
+        splitter = Splitter(corpus.keys)
+        self._originals = splitter.originals
+        model = self._tune_settings(start)
         with plan.observer.working("Counting") as report:
             source = corpus.source(np.arange(len(self._codes)), report)
-            statistics = source.count(model.analysis, plan.n_jobs, plan.budget, None)
+            statistics = source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), None)
         self._model = model.plus(statistics, plan.budget)
         replace(self._model).checked()  # on a copy, as the estimate is not worth keeping
         n_folds = FOLDS if len(statistics.terms) <= MANY_TERMS else FEWER_FOLDS
-        # Dealt class by class, so that a fold never takes the whole of a class that has two texts.
-        folds = np.empty(len(self._originals), np.uint8)
-        folds[np.argsort(self._codes[self._originals], kind="stable")] = np.arange(len(folds)) % n_folds
-        self._folds = folds[groups]
+        self._folds = splitter.stratified_fold_numbers(self._codes, n_folds)
 
-    def verdicts(self) -> Verdicts:
-        temperature, n_rows = self._temperature(), len(self._codes)
+    def verdicts(self) -> LabelFindings:
+        """Score every row with the model that lacks its fold."""
+        temperature, n_rows = self._fit_temperature(), len(self._codes)
         own, best, suggested = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows, np.int32)
-        for model, rows, texts in self._held_out("Scoring", np.arange(n_rows), temperature):
+        for model, rows, texts in self._iterate_folds("Scoring", np.arange(n_rows), temperature):
             scores = np.full((len(rows), len(self._classes)), -np.inf)
             if model is None:
                 scores[:] = self._log_prior_without(self._folds[rows[0]])
@@ -113,45 +117,44 @@ class Auditor:
         conflicts = conflict_numbers(self.corpus.texts, self.corpus.keys, self._codes)
         suspects = np.argsort(own, kind="stable")  # by logarithms, which do not round to 0
         accuracy = float(np.mean(suggested == self._codes))
-        return Verdicts(
+        return LabelFindings(
             suspects, np.exp(own, out=own), suggested, np.exp(best, out=best), conflicts, accuracy
         )
 
     def words_against(self, rows: np.ndarray) -> Iterator[tuple[int, list[str]]]:
-        """Each of these rows, in any order, with the words that most favour the best other class."""
-        for model, piece, texts in self._held_out("Explaining", rows):
+        """Yield each of these rows, in any order, with the words that most favour the best other class."""
+        for model, piece, texts in self._iterate_folds("Explaining", rows):
             labels = self._classes[self._codes[piece]].tolist()
             for row, text, label in zip(piece.tolist(), texts, labels, strict=True):
                 yield row, [] if model is None else _words_against(model, text, label)
 
-    def _tuned(self, start: TextModel) -> TextModel:
-        """Without the copies, which would reward the settings that memorise best."""
+    def _tune_settings(self, start: TextModel) -> TextModel:
+        """Return the untrained model with tuned settings, if the plan asks for tuning, chosen without the
+        copies.
+        """
         if self._plan.scoring is None:
             return start
         if np.ptp(self._codes[self._originals]) == 0:  # one class is left, so there is nothing to choose
             return TextModel.untrained(self._plan.fixed)
         source = self.corpus.source(np.sort(self._originals))
-        reservoir = Reservoir(start.estimation.random_state, TUNE.limits)
-        with source.sampled(reservoir), ExitStack() as cleanup:
-            return TUNE.apply(Run(start, start, source, self._plan, cleanup, drawn_sample=reservoir.sample()))
+        with ExitStack() as cleanup:
+            return TUNE.apply(Training(start, start, source, self._plan, cleanup, TUNE.limits))
 
-    def _temperature(self) -> Temperature | None:
-        """Fitted on as few folds as will do, since each costs a model."""
-        n_rows = min(ENOUGH_DOCUMENTS, max(MAX_SCORES // len(self._classes), FEWEST_DOCUMENTS))
+    def _fit_temperature(self) -> Temperature | None:
+        """Fit a temperature on as few folds as will do, since each costs a model."""
+        n_rows = count_documents_wanted(len(self._classes))
         chosen = self._originals[np.argsort(self._folds[self._originals], kind="stable")[:n_rows]]
         parts = []
-        for model, rows, texts in self._held_out("Calibrating", np.sort(chosen)):
+        for model, rows, texts in self._iterate_folds("Calibrating", np.sort(chosen)):
             if model is not None:
-                scores = np.full((len(rows), len(self._classes)), -np.inf)
-                places = places_in(self._classes, model.classes)
-                scores[:, places] = model.predict(texts, "joint", self._plan.n_jobs)
-                parts.append((scores, self._codes[rows], model.known_terms(texts), np.ones(len(rows))))
-        return fitted_temperature(parts)
+                held = Sample(texts, self.corpus.labels.take(rows), np.ones(len(rows)))
+                parts.append(HeldOutScores.from_model(model, held, self._plan.n_jobs))
+        return fit_temperature(parts)
 
-    def _held_out(
+    def _iterate_folds(
         self, action: str, rows: np.ndarray, temperature: Temperature | None = None
     ) -> Iterator[tuple[TextModel | None, np.ndarray, list[str]]]:
-        """Some of the rows at a time, with their texts and the model that lacks their fold."""
+        """Yield some of the rows at a time, with their texts and the model that lacks their fold."""
         folds, n_done = self._folds[rows], 0
         with self._plan.observer.working(action) as report:
             for fold in np.unique(folds).tolist():
@@ -162,7 +165,7 @@ class Auditor:
                     report(n_done / len(rows))
 
     def _model_without(self, fold: int, temperature: Temperature | None) -> TextModel | None:
-        """None if the other folds have no documents, or no terms."""
+        """Return the model of the other folds, or None if they have no documents or no terms."""
         estimation, remains = self._model.estimation, self._class_count_without(fold) > 0
         if estimation.class_prior is not None:
             prior = np.array(estimation.class_prior)[remains]
@@ -170,7 +173,9 @@ class Auditor:
                 return None
             estimation = replace(estimation, class_prior=prior)
         source = self.corpus.source(np.flatnonzero(self._folds == fold))
-        statistics = source.count(self._model.analysis, self._plan.n_jobs, self._plan.budget, None)
+        statistics = source.count(
+            CountingTask(self._model.analysis, self._plan.n_jobs, self._plan.budget), None
+        )
         rest = replace(self._model, estimation=estimation, temperature=temperature).minus(statistics)
         return rest if rest is not None and len(rest.pruned.terms) else None
 
@@ -182,7 +187,8 @@ class Auditor:
         return log(count / count.sum() if count.any() else np.full(len(count), 1 / len(count)))
 
 
-def _words_against(model: TextModel, text: str, label: Any) -> list[str]:
+def _words_against(model: TextModel, text: str, label: Label) -> list[str]:
+    """Return the few words of the text that argue most against the label."""
     if len(model.classes) < 2:
         return []
     if label in model.classes:

@@ -1,214 +1,155 @@
-"""Trains a multi-label model: chooses its settings on a held-out part of a sample, counts, and refines."""
+"""The stages that only a multi-label model has: its search, and its SVM for each label."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastnb._base.checks import check_flag, check_number
-from fastnb._base.immutable import argument_names
-from fastnb._base.label_sets import LabelSets
-from fastnb._base.labels import places_in
+from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, thread_count
-from fastnb._learning.calibration import MAX_SCORES
-from fastnb._learning.held_out import FOLDS, held_out_folds
-from fastnb._learning.margins import MarginProblem, SparseRows, Targets
-from fastnb._learning.pipeline import COUNT
-from fastnb._learning.refining import affordable
-from fastnb._learning.run import Plan, Run, Trial
-from fastnb._learning.sample import REFINING_LIMITS, TUNING_LIMITS, Reservoir, Sample
-from fastnb._learning.sources import Stream, TrainingSource
-from fastnb._models.multi_label.counting import count_label_sets, label_names, unpacked
-from fastnb._models.multi_label.model import ALPHA_LIMITS, MultiLabelModel
-from fastnb._models.multi_label.scoring import check_threshold
-from fastnb._models.text.counting import Labelled, labelled, sums_exactly
-from fastnb._models.text.model import TextModel
-from fastnb._models.text.pruning import Pruning
+from fastnb._learning.held_out import FOLDS, MAX_SCORES, Splitter
+from fastnb._learning.refining import truncate_sample
+from fastnb._learning.run import Plan, Stage, TextTraining, Trial, best_trial
+from fastnb._learning.sample import REFINING_LIMITS, TUNING_LIMITS, Sample
+from fastnb._learning.svm import SvmProblem, read_rows, score_matrix
+from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.text.counting import count_texts
 from fastnb._scoring.tagging import Sigmoid, sigmoid
-from fastnb._text.analysis import Analysis
-from fastnb._text.documents import document_batches
 
 FEWEST_DOCUMENTS = 50  # for holding some out
 MAX_TRIED_MARGINS = 1 << 28  # documents x labels x candidates, so that many labels get a shorter search
-STRENGTHS = (0.2, 0.07, 0.6, 2.0)  # the usual one first
+C_VALUES = (0.2, 0.07, 0.6, 2.0)  # the usual one first
 ALPHAS = (0.1, 0.01, 0.03, 0.3, 1.0)
 # With too few documents to choose by, the margins are fitted closely, and a margin of 1 is about 95%.
-UNTUNED_STRENGTH, UNTUNED_SIGMOID = 2.0, Sigmoid(3.0)
-SETTINGS = [*argument_names(Analysis, Pruning), "random_state"]
+UNTUNED_C, UNTUNED_SIGMOID = 2.0, Sigmoid(3.0)
 
 
-class Choice(NamedTuple):
-    start: TextModel  # untrained
-    knob: float  # the strength of a refined model, or the alpha of a plain one
-    sigmoid: Sigmoid
-    threshold: float = 0.5
-    score: float = 0.0  # held-out micro-F1
+class Candidate(NamedTuple):
+    """An untrained model with its sigmoid and threshold, and the held-out micro-F1 that it got."""
+
+    model: MultiLabelModel
+    trial: Trial
 
 
-def label_sets_stream(
-    read: Callable[[], Iterable[Labelled]], is_repeatable: bool, weights: np.ndarray | None = None
-) -> Stream:
-    """A source of batches whose labels are `packed`."""
-    return Stream(read, is_repeatable, weights, count_label_sets)
+def _uses_svm(start: MultiLabelModel, plan: Plan) -> bool:
+    """Return whether the weights are an SVM's. The plan's `fixed` holds the estimator's arguments."""
+    return bool(plan.fixed.get("refine", True))
 
 
-def train_multi_label(
-    options: Mapping[str, Any], source: TrainingSource, plan: Plan, names: np.ndarray | None = None
-) -> MultiLabelModel:
-    """`options` are `MultiLabelTextClassifier`'s arguments, and one that is None or absent is chosen here.
-
-    The source counts by `count_label_sets`. `names` are the labels, if some may be on no document.
-    """
-    starts, refine = _starts(options), check_flag("refine", options.get("refine", True))
-    check_threshold(options.get("threshold"))
-    knobs: tuple[float, ...] = STRENGTHS if refine else ALPHAS
-    if (alpha := options.get("alpha")) is not None:
-        check_number("alpha", alpha, *ALPHA_LIMITS)
-        if refine:
-            raise ValueError("`alpha` smooths plain Naive Bayes, so it needs `refine=False`.")
-        knobs = (float(alpha),)
-    with ExitStack() as cleanup:
-        limits = REFINING_LIMITS if refine else TUNING_LIMITS
-        reservoir = Reservoir(starts[0].estimation.random_state, limits, unpacked)
-        run = Run(starts[0], starts[0], source, plan, cleanup, reservoir)
-        sample = run.sample()
-        choice = _chosen(starts, knobs, refine, sample.within(TUNING_LIMITS), plan)
-        run.model = choice.start
-        model = _plain(COUNT.apply(run), names)
-    model = _Fitter(model, sample, refine, plan.n_jobs).fitted(choice.knob)
-    return replace(
-        model,
-        sigmoid=choice.sigmoid,
-        tuned_threshold=choice.threshold,
-        given_threshold=options.get("threshold"),
-        needs_terms=True,
-    )
-
-
-def _starts(options: Mapping[str, Any]) -> list[TextModel]:
-    """The ways of reading to choose from."""
-    given: dict[str, Any] = {"weighting": "tfidf"} | {
-        name: options[name] for name in SETTINGS if options.get(name) is not None
-    }
-    ranges = [(1, 1), (1, 2)] if given.get("analyzer", "word") == "word" else [(2, 4), (3, 5)]
-    ranges = [given["ngram_range"]] if "ngram_range" in given else ranges
-    return [TextModel.untrained(given | {"ngram_range": own}) for own in ranges]
-
-
-def _plain(counted: TextModel, names: np.ndarray | None) -> MultiLabelModel:
-    """The model of what `count_label_sets` gave."""
-    counted.check_not_empty()
-    statistics, found = counted.statistics, label_names(counted.statistics)
-    if not statistics.by_class.class_count[:-2].any():
-        raise ValueError("No document has a label.")
-    names = found if names is None else names
-    width, by_class = len(names) + 2, statistics.by_class
-    places = np.append(places_in(names, found), [width - 2, width - 1]).astype(np.int32)
-    table = replace(by_class.counts, classes=places.take(by_class.counts.classes), n_classes=width)
-    by_class = replace(
-        by_class,
-        classes=np.arange(width),
-        class_count=np.bincount(places, by_class.class_count),
-        counts=table,
-    )
-    return MultiLabelModel(names, replace(counted, addends=(replace(statistics, by_class=by_class),)))
-
-
-class _Fitter:
-    """Fits a plain model's one knob. A refined model learns from the sample."""
-
-    def __init__(self, model: MultiLabelModel, sample: Sample, refine: bool, n_jobs: int | None) -> None:
-        self._model, self._n_jobs, self._problem = model, n_jobs, None
-        if refine:
-            if not sample.texts:
-                raise ValueError(
-                    "Every document is too long to refine on. Split them, or use `refine=False`."
-                )
-            sample = affordable(sample, model.counted)
-            _, indptr, codes = unpacked(sample.labels).renumbered(model.classes)
-            targets, seed = Targets(indptr, codes, len(model.classes)), model.counted.estimation.random_state
-            self._problem = MarginProblem(self.read(sample.texts), targets, sample.weights, seed)
-
-    def read(self, texts: list[str]) -> SparseRows:
-        return SparseRows.read(texts, self._model.analysis, self._model.reading.new_reader, self._n_jobs)
-
-    def fitted(self, knob: float) -> MultiLabelModel:
-        if self._problem is None:
-            return replace(self._model, alpha=knob)
-        return replace(self._model, correction=self._problem.solve(knob))
-
-
-def _chosen(
-    starts: list[TextModel], knobs: tuple[float, ...], refine: bool, sample: Sample, plan: Plan
-) -> Choice:
-    """The candidate with the best micro-F1 on documents that it has not seen."""
+def _choose_settings(training: TextTraining[MultiLabelModel]) -> MultiLabelModel:
+    """Return the untrained candidate with the best micro-F1 on documents that it had not seen."""
+    start, plan = training.model, training.plan
+    uses_svm, alpha = _uses_svm(start, plan), plan.fixed.get("alpha")
+    starts = _list_tokenizations(start, plan.fixed)
+    parameters: tuple[float, ...] = C_VALUES if uses_svm else ALPHAS if alpha is None else (float(alpha),)
     untuned = (
-        Choice(starts[0], UNTUNED_STRENGTH, UNTUNED_SIGMOID)
-        if refine
-        else Choice(starts[0], knobs[0], Sigmoid())
+        replace(starts[0], sigmoid=UNTUNED_SIGMOID) if uses_svm else replace(starts[0], alpha=parameters[0])
     )
-    if len(sample.texts) < FEWEST_DOCUMENTS:
+    if (parts := _split_sample(training.sample().restrict(TUNING_LIMITS))) is None:
         return untuned
-    n_rows, n_labels = len(sample.texts), len(unpacked(sample.labels).classes)
-    n_held = min(n_rows // FOLDS, max(MAX_SCORES // max(n_labels, 1), FEWEST_DOCUMENTS))
-    held = np.concatenate([np.empty(0, int), *held_out_folds(sample, n_held, n_held)])
-    sample = sample.take(np.append(held, np.delete(np.arange(n_rows), held)), sample.labels.classes)
-    sets, n_held = unpacked(sample.labels), len(held)
-    if not 0 < sets.indptr[n_held] < sets.indptr[-1]:  # both parts need a label
+    rest, held = parts
+    n_rows = len(rest.texts) + len(held.texts)
+    if uses_svm:
+        n_fits = max(MAX_TRIED_MARGINS // (n_rows * len(held.labels.classes)), 1)
+        starts, parameters = starts[: max(n_fits // len(parameters), 1)], parameters[:n_fits]
+    candidates: list[Candidate] = []
+    with plan.observer.tuning(n_rows) as report:
+        for done, own in enumerate(starts, 1):
+            candidates += _score_candidates(own, parameters, uses_svm, rest, held, plan.n_jobs)
+            report(done / len(starts))
+    if not candidates:
         return untuned
-    if refine:
-        n_fits = max(MAX_TRIED_MARGINS // (sets.n_rows * len(sets.classes)), 1)
-        starts, knobs = starts[: max(n_fits // len(knobs), 1)], knobs[:n_fits]
-    choices: list[Choice] = []
-    with plan.observer.tuning(sets.n_rows) as progress:
-        for done, start in enumerate(starts, 1):
-            choices += _tried(start, knobs, refine, sample, sets, n_held, plan.n_jobs)
-            progress(done / len(starts))
-    if not choices:
-        return untuned
-    plan.observer.tuned(
-        [Trial({"ngram_range": own.start.analysis.ngram_range}, own.score, n_held) for own in choices]
-    )
-    return max(choices, key=lambda choice: choice.score)
+    training.trials = [candidate.trial for candidate in candidates]
+    plan.observer.tuned(training.trials)
+    return max(candidates, key=lambda candidate: candidate.trial.score).model
 
 
-def _tried(
-    start: TextModel,
-    knobs: tuple[float, ...],
-    refine: bool,
-    sample: Sample,
-    sets: LabelSets,
-    n_held: int,
+def _fit_svm(training: TextTraining[MultiLabelModel]) -> MultiLabelModel:
+    """Return the model with the weights of an SVM that is fitted on the sample."""
+    c = best_trial(training.trials).settings["C"] if training.trials else UNTUNED_C
+    problem = _build_problem(training.model, training.sample(), training.plan.n_jobs)
+    return replace(training.model, correction=problem.solve(c))
+
+
+TUNE = Stage(_choose_settings)
+FIT_SVM = Stage(_fit_svm, _uses_svm, REFINING_LIMITS)
+
+
+def _list_tokenizations(start: MultiLabelModel, fixed: Mapping[str, object]) -> list[MultiLabelModel]:
+    """Return the untrained model under each n-gram range that is to be tried."""
+    if fixed.get("ngram_range") is not None:
+        return [start]
+    ranges = [(1, 1), (1, 2)] if start.analysis.analyzer == "word" else [(2, 4), (3, 5)]
+    analyses = [replace(start.analysis, ngram_range=own) for own in ranges]
+    return [replace(start, counted=replace(start.counted, analysis=analysis)) for analysis in analyses]
+
+
+def _split_sample(sample: Sample) -> tuple[Sample, Sample] | None:
+    """Return a training part and a held-out part, or None if one would be too small or have no label."""
+    n_rows, classes = len(sample.texts), sample.labels.classes
+    if n_rows < FEWEST_DOCUMENTS:
+        return None
+    n_held = min(n_rows // FOLDS, max(MAX_SCORES // max(len(classes), 1), FEWEST_DOCUMENTS))
+    for rows in Splitter.for_sample(sample).consecutive_folds(n_held, n_held):
+        rest, held = sample.take(np.delete(np.arange(n_rows), rows), classes), sample.take(rows, classes)
+        if len(rest.labels.codes) and len(held.labels.codes):
+            return rest, held
+    return None
+
+
+def _read_texts(model: MultiLabelModel, texts: list[str], n_jobs: int | None) -> CsrMatrix:
+    """Return the texts as a matrix of the values that the model scores."""
+    return read_rows(texts, model.analysis, model.reading.new_reader, n_jobs)
+
+
+def _build_problem(model: MultiLabelModel, sample: Sample, n_jobs: int | None) -> SvmProblem:
+    if not sample.texts:
+        raise ValueError("Every document is too long to refine on. Split them, or use `refine=False`.")
+    sample = truncate_sample(sample, model.counted)
+    rows, labels = _read_texts(model, sample.texts, n_jobs), sample.labels.renumbered(model.classes)
+    return SvmProblem(rows, labels, sample.weights, model.random_state)
+
+
+def _score_candidates(
+    start: MultiLabelModel,
+    parameters: tuple[float, ...],
+    uses_svm: bool,
+    rest: Sample,
+    held: Sample,
     n_jobs: int | None,
-) -> Iterator[Choice]:
-    """The first `n_held` documents are held out."""
-    rest, weights = (
-        sample.take(np.arange(n_held, sets.n_rows), sample.labels.classes),
-        sample.weights[:n_held],
-    )
-    batches = labelled(document_batches(rest.texts), rest.labels, rest.weights)
-    any_order = sums_exactly(start.analysis, sample.weights)
-    counted = start.plus(count_label_sets(start.analysis, batches, n_jobs, None, any_order))
-    if len(counted.pruned.terms) == 0:
+) -> Iterator[Candidate]:
+    """Train on `rest` with each value of the SVM's C, or else of alpha, and score the result on `held`."""
+    statistics = count_texts(start.analysis, rest.texts, rest.labels, rest.weights, n_jobs)
+    if len(start.counted.plus(statistics).pruned.terms) == 0:
         return
-    fitter = _Fitter(_plain(counted, sets.classes), rest, refine, n_jobs)
-    rows, truth = fitter.read(sample.texts[:n_held]), sets.take(np.arange(n_held)).to_dense()
+    model = replace(start, classes=rest.labels.classes).plus(statistics)
+    problem = _build_problem(model, rest, n_jobs) if uses_svm else None
+    rows, truth = _read_texts(model, held.texts, n_jobs), held.labels.to_dense()
+    keeps_best = bool(rest.labels.sizes.all() and held.labels.sizes.all())
 
-    def tried(_: int, knob: float) -> Choice:
-        scores = rows.scores(*fitter.fitted(knob).uncalibrated())
-        link = Sigmoid.fitted(scores, truth, weights)
-        cut, score = best_cut(link.slope * scores + link.shift, truth, weights, bool(sets.sizes.all()))
-        return Choice(start, knob, link, float(sigmoid(np.array(cut))), score)
+    def score_candidate(_: int, parameter: float) -> Candidate:
+        fitted = (
+            replace(model, correction=problem.solve(parameter))
+            if problem
+            else replace(model, alpha=parameter)
+        )
+        scores = score_matrix(rows, *fitted.uncalibrated())
+        link = Sigmoid.fitted(scores, truth, held.weights)
+        cut, score = find_best_cut(link.slope * scores + link.shift, truth, held.weights, keeps_best)
+        settings = {"ngram_range": start.analysis.ngram_range, "C" if problem else "alpha": parameter}
+        chosen = replace(
+            start, alpha=fitted.alpha, sigmoid=link, tuned_threshold=float(sigmoid(np.array(cut)))
+        )
+        return Candidate(chosen, Trial(settings, score, len(held.texts)))
 
-    yield from run_tasks(tried, knobs, min(thread_count(n_jobs), len(knobs)))
+    yield from run_tasks(score_candidate, parameters, min(thread_count(n_jobs), len(parameters)))
 
 
-def best_cut(
+def find_best_cut(
     odds: np.ndarray, truth: np.ndarray, weights: np.ndarray, keeps_best: bool
 ) -> tuple[float, float]:
-    """The log-odds from which giving labels has the highest micro-F1, and that F1.
+    """Return the log-odds from which giving labels has the highest micro-F1, and that F1.
 
     F1 is 2 x hits / (given + true). It rises only at a true label's log-odds, so only those are tried.
     """

@@ -1,38 +1,39 @@
-"""Training a text model, for Python, the command line and clusters alike."""
+"""Trains a model of text or of a table, for Python, the command line and clusters alike."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from importlib import import_module
 
-from fastnb._learning.calibration import CALIBRATE
-from fastnb._learning.refining import REFINE
-from fastnb._learning.run import Plan, Run, Stage
-from fastnb._learning.sample import Reservoir
-from fastnb._learning.sources import TrainingSource
-from fastnb._learning.tuning import TUNE
-from fastnb._learning.unlabelled import UNLABELLED
-from fastnb._models.text.model import TextModel
+from fastnb._learning.run import Plan, Source, Stage, Trained, Training
 
-
-def _count(run: Run) -> TextModel:
-    plan = run.plan
-    with plan.observer.reading("Training"):
-        statistics = run.source.count(run.model.analysis, plan.n_jobs, plan.budget, run.reservoir)
-    if run.reservoir is not None:
-        run.drawn_sample, run.reservoir = run.reservoir.sample(), None
-    return run.model.plus(statistics, plan.budget)
-
-
-COUNT = Stage(lambda start, plan: True, _count)
-STAGES = (TUNE, COUNT, UNLABELLED, CALIBRATE, REFINE)
+# For each class of model, its stages in order, as module.NAME in this package. A module is imported only
+# when such a model is trained: tables, for one, need pyarrow.
+STAGES = {
+    "TextModel": (
+        "tuning.TUNE",
+        "counting.COUNT_TERMS",
+        "unlabelled.UNLABELLED",
+        "calibration.CALIBRATE",
+        "refining.REFINE",
+    ),
+    "MultiLabelModel": ("multi_label.TUNE", "counting.COUNT_TERMS", "multi_label.FIT_SVM"),
+    "MixedModel": ("tables.SURVEY", "tables.COUNT_ROWS", "tables.CALIBRATE_TEXT", "tables.WEIGHT_COLUMNS"),
+}
 
 
-def train(start: TextModel, source: TrainingSource, plan: Plan) -> Run:
-    """Add the source's documents to `start`, which may be untrained. The result is the run's `model`."""
-    start.check_unrefined("add documents to")
-    stages = [stage for stage in STAGES if stage.is_wanted(start, plan)]
-    limits = max(stage.limits for stage in stages)
+def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Source, object]:
+    """Add the source's data to `start`, which may be untrained. The new model is the result's `model`."""
+    stages = [stage for stage in _load_stages(type(start)) if stage.is_wanted(start, plan)]
+    limits = max((stage.limits for stage in stages if stage.limits), default=None)
     with ExitStack() as cleanup:
-        reservoir = None if stages == [COUNT] else Reservoir(start.estimation.random_state, limits)
-        run = Run(start, start, source, plan, cleanup, reservoir)
+        training: Training[Trained, Source, object] = Training(start, start, source, plan, cleanup, limits)
         for stage in stages:
-            run.model = stage.apply(run)
-    return run
+            training.model = stage.apply(training)
+    return training
+
+
+def _load_stages(kind: type) -> Sequence[Stage]:
+    """Import the stages that are registered for this class of model, or for its nearest base class."""
+    names = next(STAGES[base.__name__] for base in kind.__mro__ if base.__name__ in STAGES)
+    paths = [name.rpartition(".") for name in names]
+    return [getattr(import_module(f"{__package__}.{module}"), name) for module, _, name in paths]

@@ -1,78 +1,111 @@
-"""What the stages of training share: the plan, and the state of one run."""
+"""What the stages of training share: the plan, the progress reports and the state of one training."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from fastnb._learning.sample import TUNING_LIMITS, Limits, Reservoir, Sample
-from fastnb._learning.sources import Stream, TrainingSource
-from fastnb._models.text.model import TextModel
+from fastnb._learning.reservoir import Reservoir
+from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
+from fastnb._learning.sources import DocumentSource, DocumentStream, TrainingSource
+
+Trained = TypeVar("Trained")  # the type of the model
+Source = TypeVar("Source", bound=TrainingSource)
+Drawn = TypeVar("Drawn")  # the type of a sample of its training data
+ReportShare = Callable[[float], None]  # is called with the share of some work that is done
 
 
 class Trial(NamedTuple):
-    settings: dict[str, Any]  # `TextClassifier`'s arguments
+    """One candidate of a search, and its held-out score."""
+
+    settings: dict[str, Any]  # the estimator's arguments
     score: float  # an estimate, if it was scored on fewer documents than the first trial
     n_scored: int
 
 
+def best_trial(trials: list[Trial]) -> Trial:
+    """Return the first of the trials that have the highest score."""
+    return max(trials, key=lambda trial: trial.score)
+
+
 class Observer:
-    """Is told how training goes. This one does nothing about it."""
+    """Receives reports on the progress of training. This base class ignores them."""
 
     def reading(self, action: str) -> AbstractContextManager[object]:
+        """Return a context that lasts for one pass over the labelled data."""
         return nullcontext()
 
     def reading_unlabelled(self, action: str) -> AbstractContextManager[object]:
+        """Return a context that lasts for one pass over the unlabelled documents."""
         return nullcontext()
 
-    def tuning(self, n_documents: int) -> AbstractContextManager[Callable[[float], None]]:
-        """Gives a function, which is called with the share of the search that is done."""
+    def tuning(self, n_documents: int) -> AbstractContextManager[ReportShare]:
+        """Return a context that lasts for a search, and gives a function to report its progress to."""
         return nullcontext(lambda share: None)
 
-    def working(self, action: str) -> AbstractContextManager[Callable[[float], None]]:
-        """As `tuning`, for other work that does not follow the input."""
+    def working(self, action: str) -> AbstractContextManager[ReportShare]:
+        """Return a context that lasts for other long work, and gives a function to report its progress to."""
         return nullcontext(lambda share: None)
 
-    def tuned(self, trials: list[Trial]) -> None: ...
+    def tuned(self, trials: list[Trial]) -> None:
+        """Receive the candidates of a search that has ended."""
 
     def guessed(self, n_documents: int, held_out: str) -> None:
-        """So many unlabelled documents were counted. `held_out` words the evidence for that."""
+        """Receive the number of unlabelled documents that were learnt, and the evidence that they helped."""
 
 
 class Plan(NamedTuple):
-    """How to train. What the model is to be is in its own settings."""
+    """How to train. The settings that the model has to remember are in the model itself."""
 
     n_jobs: int | None = None
     budget: int | None = None  # bytes, for counting
     scoring: str | None = None  # what tuning maximises; None is no tuning
     fixed: Mapping[str, Any] = {}  # the arguments that tuning leaves as given
     observer: Observer = Observer()
-    unlabelled: Stream | None = None  # its labels are not read
+    unlabelled: DocumentStream | None = None  # its labels are not read
 
 
 @dataclass
-class Run:
-    start: TextModel
-    model: TextModel  # as the stages so far have left it
-    source: TrainingSource
+class Training(Generic[Trained, Source, Drawn]):
+    """The state of one call of `train`, which its stages read and add to."""
+
+    start: Trained
+    model: Trained  # as the stages so far have left it
+    source: Source
     plan: Plan
     cleanup: ExitStack
-    reservoir: Reservoir | None = None  # while the sample is still to be drawn
+    limits: Limits | None  # of the largest sample that a stage will ask for, if any will
+    drawn_sample: Drawn | None = None
     trials: list[Trial] = field(default_factory=list)
-    drawn_sample: Sample | None = None
-    guessed: Sample | None = None  # of the unlabelled documents, as they were counted
+    guessed: Sample | None = None  # of the unlabelled documents, under the labels that they were counted with
 
-    def sample(self, limits: Limits = TUNING_LIMITS) -> Sample:
-        """Of the source's documents. Counting draws it on its way, so only an earlier stage costs a pass."""
+    def sample(self) -> Drawn:
+        """Return a sample of the training data.
+
+        Counting draws it too, so only an earlier call costs a pass.
+        """
         if self.drawn_sample is None:
-            assert self.reservoir is not None
+            reservoir = self.new_reservoir()
+            assert reservoir is not None
             with self.plan.observer.reading("Sampling"):
-                self.source = self.cleanup.enter_context(self.source.sampled(self.reservoir))
-            self.drawn_sample, self.reservoir = self.reservoir.sample(), None
-        return self.drawn_sample.within(limits)
+                self.source = self.cleanup.enter_context(self.source.fill_reservoir(reservoir))
+            self.drawn_sample = reservoir.sample()
+        return self.drawn_sample
+
+    def new_reservoir(self) -> Reservoir[Drawn] | None:
+        """Return an empty reservoir, or None if no stage needs a sample or one has been drawn."""
+        if self.limits is None or self.drawn_sample is not None:
+            return None
+        return self.source.new_reservoir(self.model, self.limits)
 
 
-class Stage(NamedTuple):
-    is_wanted: Callable[[TextModel, Plan], bool]  # asked once, of the model that training starts from
-    apply: Callable[[Run], TextModel]  # returns the next model
-    limits: Limits = TUNING_LIMITS  # of the largest sample that it asks for
+TextTraining = Training[Trained, DocumentSource, Sample]
+
+
+@dataclass(frozen=True)
+class Stage(Generic[Trained, Source, Drawn]):
+    """One step of training, such as counting or calibration."""
+
+    apply: Callable[[Training[Trained, Source, Drawn]], Trained]  # returns the next model
+    is_wanted: Callable[[Trained, Plan], bool] = lambda start, plan: True  # is asked before any stage runs
+    limits: Limits | None = TUNING_LIMITS  # of the largest sample that it asks for

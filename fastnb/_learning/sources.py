@@ -1,60 +1,71 @@
-"""Where training gets its documents: from memory, from files or from a cluster."""
+"""Where training gets its data: from memory, from files or from a cluster."""
 
 import pickle
 import warnings
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb._base.labels import Labels, check_weights
 from fastnb._base.temporary import temporary_file
-from fastnb._learning.sample import Reservoir
-from fastnb._models.text.counting import Labelled, count_batches, labelled, sums_exactly
-from fastnb._models.text.statistics import TextStatistics
-from fastnb._text.analysis import Analysis
+from fastnb._learning.reservoir import DocumentReservoir, Reservoir
+from fastnb._learning.sample import Limits, Sample
+from fastnb._models.text.counting import Counted, Counter, Labelled, labelled
 from fastnb._text.documents import document_batches
 
-Counter = Callable[[Analysis, Iterable[Labelled], int | None, int | None, bool], TextStatistics]
+Sampled = TypeVar("Sampled", contravariant=True)  # the type of model that a sample is drawn for
+Drawn = TypeVar("Drawn")
 
 
-class TrainingSource(Protocol):
-    def count(
-        self, analysis: Analysis, n_jobs: int | None, budget: int | None, reservoir: Reservoir | None
-    ) -> TextStatistics:
-        """The statistics of all the documents. Each is offered to the reservoir on its way."""
+class TrainingSource(Protocol[Sampled, Drawn]):
+    """Labelled data from which a sample of the type `Drawn` can be drawn."""
 
-    def sampled(self, reservoir: Reservoir) -> AbstractContextManager["TrainingSource"]:
-        """Offer every document to the reservoir now. Gives a source of the same documents."""
+    def new_reservoir(self, model: Sampled, limits: Limits) -> Reservoir[Drawn]:
+        """Return an empty reservoir for this kind of data, to sample it for this model."""
+
+    def fill_reservoir(self, reservoir: Reservoir[Drawn]) -> AbstractContextManager[Self]:
+        """Offer every row to the reservoir now, and give a source from which the same data can be read."""
 
 
-class Stream:
-    """A source that is read in this process. If it can be read only once, sampling keeps it on disk."""
+class Seeded(Protocol):
+    @property
+    def random_state(self) -> int | None: ...
+
+
+class DocumentSource(TrainingSource[Seeded, Sample]):
+    """Labelled documents, wherever they are read."""
+
+    def new_reservoir(self, model: Seeded, limits: Limits) -> DocumentReservoir:
+        return DocumentReservoir(model.random_state, limits)
+
+    @abstractmethod
+    def count(self, counter: Counter[Counted], reservoir: Reservoir[Sample] | None) -> Counted:
+        """Return the statistics of all the documents, and offer each to the reservoir on its way."""
+
+
+class DocumentStream(DocumentSource):
+    """Documents that are read in this process. If they can be read only once, sampling keeps them on disk."""
 
     def __init__(
-        self,
-        read: Callable[[], Iterable[Labelled]],
-        is_repeatable: bool,
-        weights: np.ndarray | None = None,
-        counter: Counter = count_batches,
+        self, read: Callable[[], Iterable[Labelled]], is_repeatable: bool, weights: np.ndarray | None = None
     ) -> None:
-        self._counter = counter
         self._read, self._is_repeatable, self._weights = read, is_repeatable, weights
 
-    def count(
-        self, analysis: Analysis, n_jobs: int | None, budget: int | None, reservoir: Reservoir | None
-    ) -> TextStatistics:
+    def count(self, counter: Counter[Counted], reservoir: Reservoir[Sample] | None) -> Counted:
         batches = self._read() if reservoir is None else map(reservoir.offer, self._read())
-        return self._counter(analysis, batches, n_jobs, budget, sums_exactly(analysis, self._weights))
+        return counter.count(batches, self._weights)
 
-    def mapped(self, change: Callable[[Labelled], Labelled]) -> "Stream":
-        """`change` may give whole weights only."""
-        return Stream(lambda: map(change, self._read()), self._is_repeatable, self._weights, self._counter)
+    def map_batches(self, change: Callable[[Labelled], Labelled]) -> Self:
+        """Return a source of the batches as `change` leaves them. It may give whole weights only."""
+        return type(self)(lambda: map(change, self._read()), self._is_repeatable, self._weights)
 
     @contextmanager
-    def sampled(self, reservoir: Reservoir) -> Iterator["Stream"]:
+    def fill_reservoir(self, reservoir: Reservoir[Sample]) -> Iterator[Self]:
         if self._is_repeatable:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # counting reads the same again, and warns then
@@ -73,35 +84,36 @@ class Stream:
                     texts, first_number, labels, weights = pickle.load(file)
                     yield from labelled(document_batches(texts, first_number), labels, weights)
 
-            yield Stream(read_again, True, self._weights, self._counter)
+            yield type(self)(read_again, True, self._weights)
 
 
 def texts_source(
-    texts: Any, labels: Labels, sample_weight: Any, in_batches: bool = False, counter: Counter = count_batches
-) -> Stream:
-    """`in_batches` bounds the memory that reading a list takes."""
-    weights = check_weights(sample_weight, len(labels.codes))
+    texts: Iterable[object], labels: Labels, sample_weight: ArrayLike | None, in_batches: bool = False
+) -> DocumentStream:
+    """Return a source of texts that were given in Python. `in_batches` bounds the memory for a long list."""
+    weights = check_weights(sample_weight, labels.n_rows)
     # Fractions are added in one order, which cutting the list would change.
     in_batches = in_batches and type(texts) in (list, tuple) and (weights is None or not np.any(weights % 1))
-    return Stream(
+    return DocumentStream(
         lambda: labelled(document_batches(iter(texts) if in_batches else texts), labels, weights),
         _is_repeatable(texts),
         weights,
-        counter,
     )
 
 
-def unlabelled_source(texts: Any) -> Stream | None:
-    def read() -> Iterator[Labelled]:
+def unlabelled_source(texts: Iterable[object] | None) -> DocumentStream | None:
+    """Return a source of texts that have no labels, or None for no texts."""
+    if texts is None:
+        return None
+
+    def read_batches() -> Iterator[Labelled]:
         for documents in document_batches(iter(texts) if type(texts) in (list, tuple) else texts):
             yield Labelled(documents, Labels(np.zeros(1, int), np.zeros(len(documents), np.int32)), None)
 
-    if texts is None:
-        return None
     document_batches(texts)  # refuses what is no column of texts, before any training
-    return Stream(read, _is_repeatable(texts))
+    return DocumentStream(read_batches, _is_repeatable(texts))
 
 
-def _is_repeatable(texts: Any) -> bool:
-    """Any iterable but a list or a column may be spent, or shuffled, the second time."""
+def _is_repeatable(texts: object) -> bool:
+    """Return whether the texts are a list or a column. Other iterables may be spent after one pass."""
     return isinstance(texts, list | tuple) or hasattr(texts, "__array__")

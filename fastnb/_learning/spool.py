@@ -14,7 +14,7 @@ TEXT_COST = 128  # a text's overhead in memory
 
 
 class Spool:
-    """Memory holds one number for each text. Add all the texts before reading any."""
+    """A list of texts on disk, with one number for each in memory. Add all the texts before reading any."""
 
     def __init__(self, cleanup: ExitStack) -> None:
         self._file = cleanup.enter_context(temporary_file())
@@ -35,7 +35,9 @@ class Spool:
         return texts
 
     def pieces(self, rows: np.ndarray, row_cost: int = 0) -> Iterator[tuple[np.ndarray, list[str]]]:
-        """The rows and their texts, a few megabytes at a time. The caller needs `row_cost` bytes for each."""
+        """Yield the rows and their texts a few megabytes at a time, with `row_cost` more bytes for each
+        row.
+        """
         offsets = np.frombuffer(self._offsets, np.int64)
         for piece in split_by_cost(offsets[1:][rows] - offsets[rows] + (TEXT_COST + row_cost), PIECE_BYTES):
             yield rows[piece], self.read(rows[piece])

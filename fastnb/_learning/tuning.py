@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from fastnb._base.checks import check_choice
 from fastnb._base.immutable import argument_names
 from fastnb._base.threads import run_tasks, thread_count
-from fastnb._learning.leave_one_out import HeldOut, shared_pairs
-from fastnb._learning.race import Race
-from fastnb._learning.run import Run, Stage, Trial
-from fastnb._learning.sample import LONGEST_DOCUMENT, Sample, Tokenized
+from fastnb._learning.early_stopping import EarlyStopping
+from fastnb._learning.leave_one_out import LeaveOneOutScorer, shared_pairs
+from fastnb._learning.run import Stage, TextTraining, Trial, best_trial
+from fastnb._learning.sample import LONGEST_DOCUMENT, TUNING_LIMITS, Sample, TermCounts, tokenize_texts
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
 from fastnb._native.scoring.leave_one_out import ENTROPY_POWERS, SharedPairs
@@ -22,7 +22,7 @@ from fastnb.smoothing import JelinekMercer, Laplace
 
 SCORINGS = ("accuracy", "f1_macro", "neg_log_loss")
 # Each family's parameters, from the middle of which the search climbs. Alphas are in units of one mention.
-LADDERS = {
+PARAMETER_GRIDS = {
     "jelinek-mercer": (0.03, 0.1, 0.3, 0.6, 0.85, 0.95, 0.99),
     "laplace": (0.003, 0.01, 0.03, 0.1, 0.3, 1, 3),
     "complement": (0.03, 0.1, 0.3, 1, 3, 10, 30),
@@ -38,7 +38,8 @@ MAX_SCORES = 1 << 21
 FEWEST_SCORED = 200
 
 
-def check_search(scoring: Any, fixed: Any) -> None:
+def check_search(scoring: object, fixed: object) -> None:
+    """Refuse a `scoring` that is unknown, and `fixed` arguments that the search cannot hold."""
     if not isinstance(fixed, Mapping):
         raise ValueError(f"fixed must be None or a dict of TextClassifier's arguments, not {fixed!r}.")
     check_choice("scoring", scoring, SCORINGS)
@@ -51,41 +52,43 @@ def check_search(scoring: Any, fixed: Any) -> None:
     TextModel.untrained(fixed)
 
 
-def _tune(run: Run) -> TextModel:
-    plan, estimation = run.plan, run.model.estimation
+def _choose_settings(training: TextTraining[TextModel]) -> TextModel:
+    """Return an untrained model with the settings that score best on the sample."""
+    plan, estimation = training.plan, training.model.estimation
     assert plan.scoring is not None
-    sample = run.sample()
+    sample = training.sample().restrict(TUNING_LIMITS)
     with plan.observer.tuning(len(sample.texts)) as report:
-        run.trials = search(sample, plan.scoring, plan.fixed, plan.n_jobs, report)
+        training.trials = search_settings(sample, plan.scoring, plan.fixed, plan.n_jobs, report)
     if estimation.refine:
-        run.trials = _suited_to_refining(run.trials)
-    plan.observer.tuned(run.trials)
+        training.trials = _select_for_refining(training.trials)
+    plan.observer.tuned(training.trials)
     return TextModel.untrained(
-        best_of(run.trials).settings | {name: getattr(estimation, name) for name in NOT_SEARCHED}
+        best_trial(training.trials).settings | {name: getattr(estimation, name) for name in NOT_SEARCHED}
     )
 
 
-def _suited_to_refining(trials: list[Trial]) -> list[Trial]:
-    """Word pairs help a refined model even where they mislead Naive Bayes, which counts their words twice.
+def _select_for_refining(trials: list[Trial]) -> list[Trial]:
+    """Return the trials that have n-grams and a learnt prior, as far as there are any.
 
-    Equal priors would change what the correction is fitted to. Either is kept if there is no other.
+    Word pairs help a refined model even where they mislead Naive Bayes, which counts their words twice.
+    Equal priors would change what the correction is fitted to.
     """
     trials = [trial for trial in trials if tuple(trial.settings["ngram_range"]) != (1, 1)] or trials
     return [trial for trial in trials if trial.settings["fit_prior"]] or trials
 
 
-TUNE = Stage(lambda start, plan: plan.scoring is not None, _tune)
+TUNE = Stage(_choose_settings, lambda start, plan: plan.scoring is not None)
 
 
-def search(
+def search_settings(
     sample: Sample,
     scoring: str,
     fixed: Mapping[str, Any],
     n_jobs: int | None,
     report: Callable[[float], None],
 ) -> list[Trial]:
-    """Every candidate that was tried, in order. The first of the highest scores is the choice."""
-    sample = sample.without_copies()  # a document that is left out would be recognised by its copy
+    """Search the settings of a text model by leave-one-out, and return every candidate that was tried."""
+    sample = sample.drop_copies()  # a document that is left out would be recognised by its copy
     if len(sample.labels.classes) < 2:
         raise ValueError(
             "Tuning needs documents of at least two classes, but its sample has fewer. "
@@ -93,33 +96,31 @@ def search(
         )
     n_characters = sum(map(len, sample.texts))
     lengths = LONGEST_CHARACTER_NGRAMS if n_characters <= SHORT_DOCUMENT * len(sample.texts) else ()
-    characters = [_Terms("char", (1, longest)) for longest in lengths]
+    characters = [_Tokenization("char", (1, longest)) for longest in lengths]
     too_many = [kind for kind in characters if kind.ngram_range[1] * n_characters > MAX_CHARACTER_NGRAMS]
-    words = [_Terms()]
+    words = [_Tokenization()]
     if fixed.get("tokenizer") is None:  # a tokenizer takes the place of min_length
-        words.append(_Terms(min_length=1))
+        words.append(_Tokenization(min_length=1))
         if fixed.get("analyzer", "word") == "word" and _has_symbols(sample.texts):
-            words.append(_Terms(symbols=True))
+            words.append(_Tokenization(symbols=True))
     steps = count(1)
     n_steps = len(words) + 1 + len(characters) + bool(too_many)
     tuner = _Search(sample, scoring, fixed, n_jobs, lambda: report(next(steps) / n_steps))
-    tuner.try_terms(words)
-    best = best_of(tuner.trials).settings if tuner.trials else {"min_length": 1}
-    pairs = _Terms("word", (1, 2), best["min_length"], bool(best.get("symbols")))
-    tuner.try_terms([pairs, *(kind for kind in characters if kind not in too_many)])
+    tuner.try_tokenizations(words)
+    best = best_trial(tuner.trials).settings if tuner.trials else {"min_length": 1}
+    pairs = _Tokenization("word", (1, 2), best["min_length"], bool(best.get("symbols")))
+    tuner.try_tokenizations([pairs, *(kind for kind in characters if kind not in too_many)])
     if too_many:
-        tuner.try_on_fewer(too_many, MAX_CHARACTER_NGRAMS // max(lengths))
+        tuner.try_on_smaller_sample(too_many, MAX_CHARACTER_NGRAMS // max(lengths))
     report(1)
     if not tuner.trials:
         raise ValueError("The vocabulary is empty: the documents have no terms.")
     return tuner.trials
 
 
-def best_of(trials: list[Trial]) -> Trial:
-    return max(trials, key=lambda trial: trial.score)
+class _Tokenization(NamedTuple):
+    """The settings that decide what a term is."""
 
-
-class _Terms(NamedTuple):
     analyzer: str = "word"
     ngram_range: tuple[int, int] = (1, 1)
     min_length: int = 2
@@ -130,30 +131,36 @@ class _Terms(NamedTuple):
 
 
 def _has_symbols(texts: list[str]) -> bool:
-    """Those of ASCII are in most corpora, and are mostly markup, so they alone are not worth a trial."""
+    """Return whether the texts have a symbol beyond ASCII. Those of ASCII are mostly markup."""
     letters = " ".join(set().union(*(text for text in texts if not text.isascii())))
     added = set(Analysis(symbols=True).terms(letters)).difference(Analysis().terms(letters))
     return not all(map(str.isascii, added))
 
 
-class _Contender(NamedTuple):
+class _Estimate(NamedTuple):
+    """A weighting with a smoother, which is one point on the grid of its family."""
+
     weighting: str
     family: str
-    step: int  # on the family's ladder
+    step: int  # the index in the family's grid
 
 
-def _best_step(contender: _Contender, score: Callable[[_Contender], float]) -> _Contender:
-    """Step up the ladder, and then down it, while the score rises."""
+def _climb_grid(estimate: _Estimate, score: Callable[[_Estimate], float]) -> _Estimate:
+    """Return the best point of the family's grid that steps up, and then down, reach while the score
+    rises.
+    """
     for direction in (1, -1):
-        while 0 <= contender.step + direction < len(LADDERS[contender.family]):
-            neighbour = contender._replace(step=contender.step + direction)
-            if score(neighbour) <= score(contender):
+        while 0 <= estimate.step + direction < len(PARAMETER_GRIDS[estimate.family]):
+            neighbour = estimate._replace(step=estimate.step + direction)
+            if score(neighbour) <= score(estimate):
                 break
-            contender = neighbour
-    return contender
+            estimate = neighbour
+    return estimate
 
 
 class _Search:
+    """Tries tokenizations in turn, each with the best weightings and smoothers of the one before."""
+
     def __init__(
         self,
         sample: Sample,
@@ -166,19 +173,20 @@ class _Search:
         self._sample, self._scoring, self._fixed, self._step_done = sample, scoring, fixed, step_done
         self._n_threads = thread_count(n_jobs)
         self._analyses: list[Analysis] = []
-        self._race: Race | None = None
-        self._leader: tuple[_Terms, _Contender] | None = None  # of the best trial
-        self._contenders = [
-            _Contender(weighting, family, MIDDLE)
-            for weighting, family in product(WEIGHTINGS, LADDERS)
-            if self._allows(weighting=weighting, model=_model_of(family))
+        self._stopping: EarlyStopping | None = None
+        self._best: tuple[_Tokenization, _Estimate] | None = None  # of the best trial
+        self._estimates = [
+            _Estimate(weighting, family, MIDDLE)
+            for weighting, family in product(WEIGHTINGS, PARAMETER_GRIDS)
+            if self._allows(weighting=weighting, model=_model_name(family))
         ]
 
-    def _allows(self, **settings: Any) -> bool:
+    def _allows(self, **settings: object) -> bool:
+        """Return whether these settings agree with the fixed ones."""
         return all(self._fixed.get(name, value) == value for name, value in settings.items())
 
-    def try_terms(self, kinds: list[_Terms]) -> None:
-        """In order. They are tokenized side by side, as one tokenization takes one thread."""
+    def try_tokenizations(self, kinds: list[_Tokenization]) -> None:
+        """Score candidates under each of these tokenizations, which are read at once in a thread each."""
         analyses = {}
         for kind in filter(self._may_try, kinds):
             analysis = TextModel.untrained({**kind.settings(), **self._fixed}).analysis
@@ -189,30 +197,34 @@ class _Search:
         for kind, analysis in analyses.items():
             terms, pairs = tokenized.pop(0)
             if pairs is not None:
-                self._try_contenders(kind, terms, pairs)
-                if self._leader is not None and self._leader[0] == kind:  # later stages may want it
-                    self._sample.keep(analysis, terms)
+                self._score_estimates(kind, terms, pairs)
+                if self._best is not None and self._best[0] == kind:  # later stages may want it
+                    self._sample.cache_term_counts(analysis, terms)
             self._step_done()
 
-    def try_on_fewer(self, kinds: list[_Terms], n_characters: int) -> None:
-        """Scores on a smaller sample are lower, so they are measured against the leader's on that sample."""
+    def try_on_smaller_sample(self, kinds: list[_Tokenization], n_characters: int) -> None:
+        """Score candidates under these tokenizations on a smaller sample.
+
+        Scores there are lower, so they are measured against the best candidate's on the same sample.
+        """
         if not any(map(self._may_try, kinds)):
             return
-        sample = self._sample.head(n_characters)
+        sample = self._sample.truncate(n_characters)
         smaller = _Search(sample, self._scoring, self._fixed, self._n_threads, self._step_done)
-        if self._leader is not None:
-            smaller._contenders = [self._leader[1]]
-            smaller.try_terms([self._leader[0]])
+        if self._best is not None:
+            smaller._estimates = [self._best[1]]
+            smaller.try_tokenizations([self._best[0]])
         rival = smaller.trials.copy()
-        smaller._contenders, smaller._analyses = self._contenders, self._analyses
-        smaller.try_terms(kinds)
+        smaller._estimates, smaller._analyses = self._estimates, self._analyses
+        smaller.try_tokenizations(kinds)
         trials = smaller.trials[len(rival) :]
         if rival:
-            scores = best_of(rival).score, best_of(self.trials).score
-            trials = [t._replace(score=_carried_over(t.score, *scores, self._scoring)) for t in trials]
+            scores = best_trial(rival).score, best_trial(self.trials).score
+            trials = [t._replace(score=_extrapolate_score(t.score, *scores, self._scoring)) for t in trials]
         self.trials += trials
 
-    def _may_try(self, kind: _Terms) -> bool:
+    def _may_try(self, kind: _Tokenization) -> bool:
+        """Return whether the fixed settings leave room for this tokenization."""
         fixed = self._fixed
         needs_words = any(fixed.get(name) is not None for name in ("stop_words", "stemmer", "tokenizer"))
         needs_words |= bool(fixed.get("symbols"))
@@ -220,32 +232,37 @@ class _Search:
             not needs_words and "min_length" not in fixed and self._allows(analyzer=kind.analyzer)
         )
 
-    def _tokenize(self, _: int, analysis: Analysis) -> tuple[Tokenized, SharedPairs | None]:
-        terms = Tokenized(replace(analysis, weighting="count"), self._sample.texts)
-        return terms, shared_pairs(terms, self._sample.labels) if len(terms.ids) else None
+    def _tokenize(self, _: int, analysis: Analysis) -> tuple[TermCounts, SharedPairs | None]:
+        terms = tokenize_texts(replace(analysis, weighting="count"), self._sample.texts)
+        return terms, shared_pairs(terms, self._sample.labels) if len(terms.matrix.indices) else None
 
-    def _try_contenders(self, kind: _Terms, terms: Tokenized, pairs: SharedPairs) -> None:
+    def _score_estimates(self, kind: _Tokenization, terms: TermCounts, pairs: SharedPairs) -> None:
+        """Score the remaining estimates under one tokenization, and keep the best for the next."""
         labels = self._sample.labels
-        weightings = sorted({contender.weighting for contender in self._contenders})
-        built = run_tasks(lambda _, name: HeldOut(terms, pairs, name, labels), weightings, self._n_threads)
-        is_first = self._race is None
-        if self._race is None:
-            n_rows = _affordable_rows(pairs.visits(), len(labels.codes), len(labels.classes))
-            self._race = Race(self._scoring, labels.codes[:n_rows], self._n_threads)
+        weightings = sorted({estimate.weighting for estimate in self._estimates})
+        built = run_tasks(
+            lambda _, name: LeaveOneOutScorer(terms, pairs, name, labels), weightings, self._n_threads
+        )
+        is_first = self._stopping is None
+        if self._stopping is None:
+            n_rows = _count_rows_to_score(pairs.visits(), len(labels.codes), len(labels.classes))
+            self._stopping = EarlyStopping(self._scoring, labels.codes[:n_rows], self._n_threads)
 
         @cache
-        def score(contender: _Contender) -> float:
-            return self._try(built[weightings.index(contender.weighting)], kind, contender)
+        def score_estimate(estimate: _Estimate) -> float:
+            return self._score_estimate(built[weightings.index(estimate.weighting)], kind, estimate)
 
-        finalists = sorted(self._contenders, key=lambda contender: -score(contender))[:FINALISTS]
+        finalists = sorted(self._estimates, key=lambda estimate: -score_estimate(estimate))[:FINALISTS]
         n_climbers = FINALISTS if is_first else 1  # later, the parameters are near their best
-        self._contenders = [_best_step(contender, score) for contender in finalists[:n_climbers]]
-        self._contenders += finalists[n_climbers:]
+        self._estimates = [_climb_grid(estimate, score_estimate) for estimate in finalists[:n_climbers]]
+        self._estimates += finalists[n_climbers:]
 
-    def _try(self, held_out: HeldOut, kind: _Terms, contender: _Contender) -> float:
-        """One pass scores every entropy power, with and without the prior. Returns the best."""
-        weighting, family, step = contender
-        parameter = LADDERS[family][step]
+    def _score_estimate(self, held_out: LeaveOneOutScorer, kind: _Tokenization, estimate: _Estimate) -> float:
+        """Score one estimate with every entropy power, with and without the prior, and return the best
+        score.
+        """
+        weighting, family, step = estimate
+        parameter = PARAMETER_GRIDS[family][step]
         if family != "jelinek-mercer":
             parameter = float(f"{parameter * held_out.mean_value:.2g}")
         smoothing = (
@@ -254,31 +271,33 @@ class _Search:
         settings = {**kind.settings(), **self._fixed, "weighting": weighting}
         variants = {}
         for (index, power), fit_prior in product(enumerate(ENTROPY_POWERS), (True, False)):
-            choice = {"model": _model_of(family), "entropy_power": power, "fit_prior": fit_prior}
+            choice = {"model": _model_name(family), "entropy_power": power, "fit_prior": fit_prior}
             is_repeat = family == "complement" and not fit_prior and "fit_prior" not in self._fixed
             if not is_repeat and self._allows(**choice):
                 variants[index, int(not fit_prior)] = settings | choice | {"smoothing": smoothing}
-        assert self._race is not None
-        results = self._race.run(held_out, family, parameter, list(variants))
+        assert self._stopping is not None
+        results = self._stopping.score_variants(held_out, family, parameter, list(variants))
         trials = [Trial(given, *result) for given, result in zip(variants.values(), results, strict=True)]
-        if not self.trials or best_of(trials).score > best_of(self.trials).score:
-            self._leader = kind, contender
+        if not self.trials or best_trial(trials).score > best_trial(self.trials).score:
+            self._best = kind, estimate
         self.trials += trials
-        return best_of(trials).score
+        return best_trial(trials).score
 
 
-def _model_of(family: str) -> str:
+def _model_name(family: str) -> str:
     return "complement" if family == "complement" else "multinomial"
 
 
-def _affordable_rows(work: int, n_rows: int, n_classes: int) -> int:
-    """How many documents to score. The statistics always hold the whole sample."""
+def _count_rows_to_score(work: int, n_rows: int, n_classes: int) -> int:
+    """Return how many documents to score. The statistics always hold the whole sample."""
     affordable = int(min(MAX_WORK / (work / n_rows), MAX_SCORES / n_classes))
     return min(max(affordable, FEWEST_SCORED), n_rows)
 
 
-def _carried_over(score: float, rival_there: float, rival_here: float, scoring: str) -> float:
-    """A score on a smaller sample, as one on the whole. A lead counts as the share of errors saved."""
+def _extrapolate_score(score: float, rival_there: float, rival_here: float, scoring: str) -> float:
+    """Convert a score on a smaller sample to one on the whole, where it saves the same share of the
+    errors.
+    """
     if score <= rival_there:
         return rival_here - (rival_there - score)
     perfect = 0 if scoring == "neg_log_loss" else 1

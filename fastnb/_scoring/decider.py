@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnb._base.checks import check_whole
 from fastnb._base.immutable import cached, read_only
-from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._kernels import classify_rows, score_rows
 from fastnb._native.rows import RowReader
@@ -130,7 +130,7 @@ class Decider:
         best = top_columns(log_proba, check_whole("k", k, 1))
         return best, np.exp(np.take_along_axis(log_proba, best, axis=1))
 
-    def label_sets(self, batches: Iterable[Rows], n_jobs: int | None) -> LabelSets:
+    def label_sets(self, batches: Iterable[Rows], n_jobs: int | None) -> Labels:
         """Return the set of labels that each row of the batches gets."""
         cells, n_rows, width = [], 0, len(self._classes)
         for rows in batches:
@@ -138,7 +138,7 @@ class Decider:
             n_rows += rows.n_rows
         owners, codes = np.divmod(np.concatenate(cells), width)
         indptr = np.searchsorted(owners, np.arange(n_rows + 1))
-        return LabelSets(self._classes, indptr, codes.astype(np.int32))
+        return Labels(self._classes, codes.astype(np.int32), indptr)
 
     def choose_labels(self, log_odds: np.ndarray) -> np.ndarray:
         """Return a bool matrix of the labels that the threshold gives, from log-odds of rows x labels."""

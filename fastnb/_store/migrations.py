@@ -21,7 +21,7 @@ ABSENT_FIELDS: dict[str, dict[str, object]] = {
         "calibrate": False,
         "refine": False,
     },
-    "TextStatistics": {"max_undercount": 0, "charges": None},
+    "TextStatistics": {"max_undercount": 0, "charges": None, "totals": None},
     "Temperature": {"n_documents": 0, "is_stale": False},
     "CountStatistics": {"rounding": None},
     "MixedModel": {"temperature": None},

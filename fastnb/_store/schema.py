@@ -28,7 +28,7 @@ from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.refinement import Refinement
-from fastnb._models.text.statistics import TextStatistics
+from fastnb._models.text.statistics import CorpusTotals, TextStatistics
 from fastnb._scoring.correction import Correction
 from fastnb._scoring.tagging import Sigmoid
 from fastnb._scoring.temperature import RecentScores, Temperature
@@ -80,8 +80,9 @@ STORED_TYPES = (
     StoredType(
         "TextStatistics",
         TextStatistics,
-        "terms occurrences document_counts n_documents by_class max_undercount charges",
+        "terms occurrences document_counts n_documents by_class max_undercount charges totals",
     ),
+    StoredType("CorpusTotals", CorpusTotals, "term_totals weight unlabelled_weight"),
     StoredType("Terms", Terms, "text offsets"),
     _model_type(
         "CountModel",

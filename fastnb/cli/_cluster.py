@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fastnb._cluster.shards import file_shards
-from fastnb._learning.sources import TrainingSource
+from fastnb._learning.sources import DocumentSource
 from fastnb.io import Corpus
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ Scheduler = Annotated[
 ]
 
 
-def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: list[str]) -> TrainingSource:
+def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: list[str]) -> DocumentSource:
     """Return a training source whose documents the workers of a Dask cluster read and count."""
     from fastnb._jobs.cluster_training import ClusterSource
 

@@ -1,8 +1,7 @@
 """The `fastnb forget` command, which subtracts documents from a model's counts."""
 
 from fastnb._base.threads import check_n_jobs
-from fastnb._jobs.forget import forget_source
-from fastnb._jobs.train import corpus_source
+from fastnb._jobs.train import corpus_source, forget_source
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _reading as shared
 from fastnb.cli._classes import read_to_change, report_written

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from fastnb._learning.run import Observer, Trial
-from fastnb._learning.tuning import best_of
+from fastnb._learning.run import Observer, Trial, best_trial
 from fastnb.cli._settings import as_flags
 from fastnb.cli._terminal import counted, progress, share_progress, tell
 from fastnb.io._corpus import Corpus
@@ -42,7 +41,7 @@ class TerminalObserver(Observer):
         return share_progress(action)
 
     def tuned(self, trials: list[Trial]) -> None:
-        settings, score, _ = best_of(trials)
+        settings, score, _ = best_trial(trials)
         settings = settings | {"calibrate": True}
         chosen = {name: value for name, value in settings.items() if name not in self._given}
         chosen |= {"refine": True} if self._given.get("refine") else {}  # the choice was made for it

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastnb._base.immutable import argument_names
-from fastnb._learning.multi_label import SETTINGS
+from fastnb._models.multi_label.model import SETTINGS
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
 from fastnb._text.analysis import Analysis

@@ -8,15 +8,15 @@ import typer
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.train import (
     corpus_source,
-    train_multi_label_to_file,
     train_to_file,
     unlabelled_corpus_source,
 )
 from fastnb._learning.run import Plan
-from fastnb._learning.sources import TrainingSource
+from fastnb._learning.sources import DocumentSource
 from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import KINDS
+from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.rules import RULES
 from fastnb._models.text.budget import as_bytes
 from fastnb._models.text.estimation import MODELS
@@ -172,7 +172,7 @@ def _train_text(
     extra_source = None if extra is None else unlabelled_corpus_source(extra)
     plan = Plan(flags["n_jobs"], as_bytes(limit), scoring, fixed, observer, extra_source)
     remembered = remembered.filled_from(training_input(inputs, corpus))
-    trained = train_to_file(start, source, plan, target, limit, remembered)
+    trained = train_to_file(start, source, plan, target, {"max_memory": limit}, remembered)
     if saved:
         report_new_classes(trained, start)
     shared.report_skipped(corpus)
@@ -211,14 +211,14 @@ def _train_multi_label(
     scheduler = flags["scheduler"]
     corpus = training_corpus(inputs, data)
     observer = MultiLabelObserver(corpus if scheduler is None else None, options, None)
-    plan = Plan(flags["n_jobs"], as_bytes(options["max_memory"]), observer=observer)
+    plan = Plan(flags["n_jobs"], as_bytes(options["max_memory"]), fixed=options, observer=observer)
     source, remembered = _source(corpus, scheduler, None, []), training_input(inputs, corpus)
-    trained = train_multi_label_to_file(options, source, plan, target, remembered)
+    trained = train_to_file(MultiLabelModel.untrained(options), source, plan, target, options, remembered)
     shared.report_skipped(corpus)
     report_written(f"Trained on {counted(trained.n_documents, 'document')}", trained, target)
 
 
-def _source(corpus: Corpus, scheduler: str | None, as_label: str | None, known: list[str]) -> TrainingSource:
+def _source(corpus: Corpus, scheduler: str | None, as_label: str | None, known: list[str]) -> DocumentSource:
     if scheduler is None:
         return corpus_source(corpus, as_label, known)
     return cluster_source(scheduler, corpus, as_label, known)

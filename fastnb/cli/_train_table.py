@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from fastnb._jobs.tables import rows_to_learn, trained_table, updated_table, with_text_names
-from fastnb._learning.tables import TablePlan
+from fastnb._jobs.tables import rows_to_learn, table_source, update_table_model, with_text_names
+from fastnb._learning.pipeline import train
+from fastnb._learning.run import Plan
+from fastnb._learning.tables import TableSettings
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._store.model_file import SavedModel
@@ -30,8 +32,9 @@ def train_table(flags: dict[str, Any], inputs: InputFlags, data: list[str], outp
         header = read_header(whole)
         corpus, declared, remembered = rows_to_learn(whole, header, kinds, inputs.marks)
         observer = TerminalObserver(corpus, {}, None)
-        plan = TablePlan(declared, flags["tune"], n_jobs=flags["n_jobs"], observer=observer, **settings)
-        model = trained_table(corpus, plan._replace(has_semicolons=header.has_semicolons))
+        plan = Plan(flags["n_jobs"], scoring="neg_log_loss" if flags["tune"] else None, observer=observer)
+        source = table_source(corpus, settings.pop("random_state", None), header.has_semicolons)
+        model = train(TableSettings(declared, **settings).untrained_model(), source, plan).model
     output.write(SavedModel("MixedNB", model.options(), {}, model, remembered))
     _report(model, model.class_count.sum(), corpus, output)
 
@@ -53,7 +56,7 @@ def update_table(
         )
     corpus = corpus_for(old, saved.training_input, inputs.for_model(is_multi_label=False), data)
     with progress("Training", corpus):
-        model = updated_table(old, corpus, flags["n_jobs"])
+        model = update_table_model(old, corpus, flags["n_jobs"])
     given = TrainingInput(label=inputs.own_label and inputs.own_label[-1], missing=inputs.marks)
     output.write(saved._replace(model=model, training_input=saved.training_input.filled_from(given)))
     report_new_classes(model, old)

@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from fastnb._learning.tables import declared_column, survey_strings, untrained, with_calibrated_text
-from fastnb._learning.tables.sample import TableReservoir
+from fastnb._learning.pipeline import train
+from fastnb._learning.run import Plan
+from fastnb._learning.tables import declared_column, set_classes, survey_strings
+from fastnb._learning.tables.sample import TableSource
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.names import Name, require_columns
 from fastnb._models.mixed.statistics import MixedColumn
@@ -115,21 +117,21 @@ class MixedNB(TableClassifier):
 
     def _train(self, X: Any, y: Any, sample_weight: Any, classes: Any, previous: MixedModel | None) -> Self:
         frame = self._read(X) if previous is None else previous.aligned(self._read(X))
-        batch, plan = self._batch(frame, y, sample_weight, classes), self._plan(frame)
+        batch, settings = self._batch(frame, y, sample_weight, classes), self._settings(frame)
         known = {} if previous is None else {column.name: column for column in previous.columns}
         require_columns(
             frame.columns, known or frame.columns, "X has columns that the model was not trained on"
         )
-        columns = [_column(name, plan.declared.get(name), known.get(name)) for name in known or frame.columns]
+        columns = [
+            _column(name, settings.declared.get(name), known.get(name)) for name in known or frame.columns
+        ]
         columns, frame = survey_strings(columns, frame)
-        model = untrained(columns, batch, plan).of_batch(batch._replace(frame=frame), self.n_jobs)
-        if previous is not None:
-            model = replace(model, temperature=previous.temperature).plus(previous)
-        elif any(column.text and column.text.estimation.calibrate for column in columns):
-            reservoir = TableReservoir(None, model.kinds.keys() - model.needed)
-            reservoir.offer(batch)
-            model = with_calibrated_text(model, reservoir.sample(), self.n_jobs)
-        self._model = model.checked()
+        start, batch = set_classes(settings.untrained_model(columns), *batch[1:]), batch._replace(frame=frame)
+        if previous is None:
+            self._model = train(start, TableSource(lambda columns: [batch]), Plan(self.n_jobs)).model
+        else:  # the batch's model comes first, so that arguments which have changed take effect
+            model = replace(start.of_batch(batch, self.n_jobs), temperature=previous.temperature)
+            self._model = model.plus(previous).checked()
         return self
 
     def _saved(self) -> SavedModel:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from fastnb._base.labels import check_some_weight
-from fastnb._learning.tables import train_table
+from fastnb._learning.pipeline import train
+from fastnb._learning.run import Plan
+from fastnb._learning.tables.sample import TableSource
 from fastnb._models.rules import as_seed
 from fastnb._store.model_file import SavedModel
 from fastnb.estimators._mixed import MixedNB
@@ -91,8 +93,9 @@ class MixedNBCV(TableClassifier):
         """
         batch = self._batch(self._read(X), y, sample_weight)
         check_some_weight(batch.labels.class_count(batch.weights))
-        plan = self._plan(batch.frame)._replace(tune=True, random_state=as_seed(self.random_state))
-        self._model = train_table(lambda columns: [batch], plan)
+        start = self._settings(batch.frame).untrained_model()
+        source = TableSource(lambda columns: [batch], as_seed(self.random_state))
+        self._model = train(start, source, Plan(self.n_jobs, scoring="neg_log_loss")).model
         return self
 
     @property

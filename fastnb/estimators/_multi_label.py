@@ -9,11 +9,10 @@ import numpy as np
 from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_labels
 from fastnb._base.labels import check_weights, places_in
 from fastnb._base.threads import check_n_jobs
-from fastnb._learning.multi_label import train_multi_label
+from fastnb._learning.pipeline import train
 from fastnb._learning.run import Plan
 from fastnb._learning.sources import texts_source
 from fastnb._models.compact.model import refusal
-from fastnb._models.multi_label.counting import count_label_sets, packed
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.text.budget import as_bytes
@@ -121,17 +120,14 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         self
         """
         check_n_jobs(self.n_jobs)
-        plan, sets = Plan(self.n_jobs, as_bytes(self.max_memory)), encode_label_sets(y)
+        plan, sets = Plan(self.n_jobs, as_bytes(self.max_memory), fixed=vars(self)), encode_label_sets(y)
         if sets.n_rows == 0:
             raise ValueError("y is empty, so there is nothing to train on.")
-        # Training knows labels as strings. These stand in for labels of any type, and sort as they do.
-        names = np.array([f"{number:010}" for number in range(len(sets.classes))], str)
-        labels = packed(sets._replace(classes=names))
-        source = texts_source(X, labels, sample_weight, self.max_memory is not None, count_label_sets)
-        model = train_multi_label(vars(self), source, plan, names)
+        source = texts_source(X, sets, sample_weight, self.max_memory is not None)
+        model = train(MultiLabelModel.untrained(vars(self), sets.classes), source, plan).model
         columns = places_in(sets.classes, np.array(matrix_labels(y), object)) if is_label_matrix(y) else None
         self.__dict__.pop("_training_input", None)
-        self._model = replace(model, classes=sets.classes, columns=columns)
+        self._model = replace(model, columns=columns)
         return self
 
     def predict(self, X: Any) -> Any:

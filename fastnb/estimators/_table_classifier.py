@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array
 from fastnb._base.checks import check_choice, check_flag
 from fastnb._base.labels import check_weights, declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
-from fastnb._learning.tables import TableBatch, TablePlan
+from fastnb._learning.tables import TableBatch, TableSettings
 from fastnb._models.mixed.frames import Frame, is_frame, read_frame, row_as_frame
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
@@ -85,7 +85,7 @@ class TableClassifier(RankingClassifier[MixedModel]):
             raise ValueError("There are no rows to train on.")
         return TableBatch(frame, labels, check_weights(sample_weight, frame.n_rows))
 
-    def _plan(self, frame: Frame) -> TablePlan:
+    def _settings(self, frame: Frame) -> TableSettings:
         """Check this estimator's arguments against the frame's columns, and return the training settings."""
         check_n_jobs(self.n_jobs)
         given = {} if self.columns is None else self.columns
@@ -95,7 +95,7 @@ class TableClassifier(RankingClassifier[MixedModel]):
         require_columns(given, frame.columns, "`columns` names columns that X lacks")
         declared = {name: _check_column_kind(name, kind) for name, kind in given.items()}
         fit_prior = check_flag("fit_prior", self.fit_prior)
-        return TablePlan(declared, False, self.smoothing, fit_prior, self.class_prior, n_jobs=self.n_jobs)
+        return TableSettings(declared, self.smoothing, fit_prior, self.class_prior)
 
     def _read(self, X: Samples) -> Frame:
         """Convert X, a data frame, dict of columns or 2-D array, to a `Frame`."""

@@ -10,10 +10,9 @@ from sklearn.exceptions import NotFittedError
 
 from fastnb._base.labels import declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
-from fastnb._learning.forgetting import check_can_forget
 from fastnb._learning.pipeline import train
 from fastnb._learning.run import Plan
-from fastnb._learning.sources import TrainingSource, texts_source, unlabelled_source
+from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
 from fastnb._models.compact.model import CompactModel, refusal
 from fastnb._models.counts.model import CountModel
 from fastnb._models.text.budget import as_bytes
@@ -218,7 +217,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         self
         """
         model = self._full("take documents out of")
-        check_can_forget(model)
+        model.check_can_forget()
         labels = encode_labels(y)
         remaining = overlaid(model, X, labels, sample_weight, -1) or model.minus(
             count_texts(model.analysis, X, labels, sample_weight, self.n_jobs)
@@ -340,7 +339,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         as_bytes(self.max_memory)
         return TextModel.untrained(vars(self))
 
-    def _trained(self, start: TextModel, source: TrainingSource, unlabelled: Any = None) -> TextModel:
+    def _trained(self, start: TextModel, source: DocumentSource, unlabelled: Any = None) -> TextModel:
         plan = Plan(self.n_jobs, as_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
         return train(start, source, plan).model
 
@@ -392,7 +391,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         return tags
 
 
-def fit_source(classifier: TextClassifier, source: TrainingSource, unlabelled: Any = None) -> TextClassifier:
+def fit_source(classifier: TextClassifier, source: DocumentSource, unlabelled: Any = None) -> TextClassifier:
     """`fit`, from any source of documents."""
     model = classifier._trained(classifier._untrained(), source, unlabelled).checked()
     classifier.__dict__.pop("_training_input", None)

@@ -9,9 +9,9 @@ from fastnb._base.checks import check_flag
 from fastnb._base.labels import encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
-from fastnb._learning.sources import TrainingSource, texts_source, unlabelled_source
-from fastnb._learning.tuning import best_of, check_search
+from fastnb._learning.run import Plan, best_trial
+from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._learning.tuning import check_search
 from fastnb._models.rules import as_seed
 from fastnb._models.text.model import TextModel
 from fastnb._store.model_file import SavedModel
@@ -88,7 +88,7 @@ class TextClassifierCV(Classifier[TextModel]):
         """
         return self._tune(texts_source(X, encode_labels(y), sample_weight), unlabelled)
 
-    def _tune(self, source: TrainingSource, unlabelled: Any = None) -> Self:
+    def _tune(self, source: DocumentSource, unlabelled: Any = None) -> Self:
         if not (self.fixed is None or isinstance(self.fixed, Mapping)):
             raise ValueError(
                 f"fixed must be None or a dict of TextClassifier's arguments, not {self.fixed!r}."
@@ -104,10 +104,10 @@ class TextClassifierCV(Classifier[TextModel]):
             unlabelled=unlabelled_source(unlabelled),
         )
         run = train(TextModel.untrained(given), source, plan)
-        trials, settings = run.trials, best_of(run.trials).settings | given
+        trials, settings = run.trials, best_trial(run.trials).settings | given
         best = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt(run.model.checked())
         scores = np.array([trial.score for trial in trials])
-        self.best_estimator_, self.best_params_, self.best_score_ = best, settings, best_of(trials).score
+        self.best_estimator_, self.best_params_, self.best_score_ = best, settings, best_trial(trials).score
         self.cv_results_ = {
             "params": [trial.settings for trial in trials],
             "mean_test_score": scores,
@@ -162,6 +162,6 @@ class TextClassifierCV(Classifier[TextModel]):
         return TextClassifier().__sklearn_tags__()
 
 
-def tune_source(classifier: TextClassifierCV, source: TrainingSource) -> TextClassifierCV:
+def tune_source(classifier: TextClassifierCV, source: DocumentSource) -> TextClassifierCV:
     """`fit`, from any source of documents."""
     return classifier._tune(source)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
 from fastnb.io._cleaning import EXACT_LABELS_ADVICE, ONE_HOT
 from fastnb.io._corpus import Corpus
@@ -50,11 +49,11 @@ class LabelTally:
     n_changes: int = 0  # from a row's label to the next row's, which are few in a file sorted by class
     _framing: Framing | None = None  # of the file that is being read
 
-    def add(self, labels: Labels | LabelSets, corpus: Corpus) -> None:
+    def add(self, labels: Labels, corpus: Corpus) -> None:
         """Count the labels of the batch that the corpus has just given."""
         names, codes = labels.classes.tolist(), labels.codes
         self.counts.update(dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True)))
-        if isinstance(labels, LabelSets):
+        if labels.indptr is not None:
             self.n_rows += labels.n_rows
         else:
             self.n_rows += len(codes)

@@ -16,7 +16,9 @@ from fastnb import TextClassifier, TextClassifierCV
 from fastnb._cluster import shards
 from fastnb._jobs.cluster_training import ClusterSource
 from fastnb._jobs.train import corpus_source
-from fastnb._learning.sample import Limits, Reservoir
+from fastnb._learning.reservoir import DocumentReservoir
+from fastnb._learning.sample import Limits
+from fastnb._models.text.counting import CountingTask
 from fastnb._text.analysis import Analysis
 from fastnb.cli._app import run
 from fastnb.distributed import fit_files, predict_files
@@ -335,7 +337,7 @@ def test_calibrating_afterwards_and_updating(client, files):
 
 
 def sample_of(source, limits):
-    with source.sampled(reservoir := Reservoir(5, limits)):
+    with source.fill_reservoir(reservoir := DocumentReservoir(5, limits)):
         return reservoir.sample()
 
 
@@ -344,11 +346,11 @@ def test_the_sample_is_one_machines(client, files, limits):
     Path("in7.csv").write_text("text,label\n")
     corpus = read_corpus(files)
     source = ClusterSource(lambda: nullcontext(client), shards.file_shards(corpus), corpus)
-    with corpus_source(corpus).sampled(here := Reservoir(5, limits)):
+    with corpus_source(corpus).fill_reservoir(here := DocumentReservoir(5, limits)):
         expected = here.sample()
     assert 1 < len(expected.texts) < 700
 
-    source.count(Analysis(), None, None, while_counting := Reservoir(5, limits))
+    source.count(CountingTask(Analysis()), while_counting := DocumentReservoir(5, limits))
     for sample in (sample_of(source, limits), while_counting.sample()):
         assert sample.texts == expected.texts
         assert_array_equal(*(each.labels.classes[each.labels.codes] for each in (sample, expected)))

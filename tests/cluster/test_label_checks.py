@@ -6,7 +6,7 @@ import pytest
 
 from fastnb._cluster.shards import file_shards
 from fastnb._jobs.cluster_training import ClusterSource
-from fastnb._models.multi_label.counting import label_names
+from fastnb._models.text.counting import CountingTask
 from fastnb._text.analysis import Analysis
 from fastnb.io import read_corpus
 
@@ -32,7 +32,7 @@ def count(client, tmp_path):
             (tmp_path / f"{number}.csv").write_text("text,label\n" + "".join(f'word,"{x}"\n' for x in labels))
         corpus = read_corpus(str(tmp_path / "*.csv"), **reading)
         source = ClusterSource(lambda: nullcontext(client), file_shards(corpus), corpus, known=known)
-        return source.count(Analysis(), 1, None, None)
+        return source.count(CountingTask(Analysis(), 1), None)
 
     return count_files
 
@@ -53,4 +53,4 @@ def test_misread_labels_stop(count, files, known, cause):
 
 def test_one_label_delimiter_serves_every_shard(count):
     statistics = count(["Food, Drink"], ["Travel|Sport"], multi_label=True)
-    assert label_names(statistics).tolist() == ["Food, Drink", "Sport", "Travel"]
+    assert statistics.by_class.classes.tolist() == ["Food, Drink", "Sport", "Travel"]

@@ -56,7 +56,7 @@ def test_new_documents_get_their_labels_with_honest_probabilities(refine):
 
 
 def test_unrefined_scores_are_naive_bayes_against_the_rest(monkeypatch):
-    monkeypatch.setattr("fastnb._models.multi_label.counting.SPREAD_AT_ONCE", 100)
+    monkeypatch.setattr("fastnb._models.text.statistics.SPREAD_AT_ONCE", 100)
     settings = {"refine": False, "alpha": 0.3, "weighting": "count", "ngram_range": (1, 1)}
     weights = np.random.default_rng(0).random(len(TEXTS))
     tagger = MultiLabelTextClassifier(**settings).fit(TEXTS, MATRIX, weights)
@@ -145,7 +145,7 @@ def test_the_chosen_cut_has_the_best_micro_f1(keeps_best):
         given = (odds >= cut) | (np.eye(4, dtype=bool)[odds.argmax(axis=1)] & keeps_best)
         return 2 * (weights @ (given * TRUTH)).sum() / (weights @ (given + TRUTH)).sum()
 
-    cut, score = multi_label.best_cut(odds, TRUTH > 0, weights, keeps_best)
+    cut, score = multi_label.find_best_cut(odds, TRUTH > 0, weights, keeps_best)
     assert_allclose([score, f1_at(cut)], max(map(f1_at, np.unique(odds))))
 
 
@@ -168,7 +168,8 @@ def test_threads_and_generators_change_nothing(refine):
 def test_a_corpus_beyond_the_limits_is_counted_whole(monkeypatch):
     monkeypatch.setattr(multi_label, "MAX_TRIED_MARGINS", 1)
     monkeypatch.setattr(multi_label, "TUNING_LIMITS", Limits(100, 10**6))
-    monkeypatch.setattr(multi_label, "REFINING_LIMITS", Limits(200, 10**6))
+    monkeypatch.setattr(multi_label, "FIT_SVM", replace(multi_label.FIT_SVM, limits=Limits(200, 10**6)))
+    monkeypatch.setattr(multi_label, "TUNE", replace(multi_label.TUNE, limits=Limits(100, 10**6)))
     tagger = MultiLabelTextClassifier(max_memory="100MB").fit(TEXTS, LISTS)
     assert_array_equal(tagger.class_count_, MATRIX.sum(axis=0))
     assert tagger.score(QUERIES, as_lists(TRUTH)) > 0.8

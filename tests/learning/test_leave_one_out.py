@@ -12,8 +12,8 @@ from scipy import stats
 
 from fastnb import CountVectorizer, MultinomialNB, TextClassifier
 from fastnb._base.labels import encode_labels
-from fastnb._learning.leave_one_out import HeldOut, shared_pairs
-from fastnb._learning.sample import Tokenized
+from fastnb._learning.leave_one_out import LeaveOneOutScorer, shared_pairs
+from fastnb._learning.sample import tokenize_texts
 from fastnb._native.scoring.leave_one_out import ENTROPY_POWERS, FAMILIES
 from fastnb._text.analysis import Analysis
 from fastnb.smoothing import JelinekMercer, Laplace
@@ -29,8 +29,8 @@ def corpus(seed, n_documents=24, n_classes=3):
 
 
 def predictions(texts, labels, weighting, family, parameter, n_threads=2):
-    terms, labels = Tokenized(Analysis(), texts), encode_labels(labels)
-    held_out = HeldOut(terms, shared_pairs(terms, labels), weighting, labels)
+    terms, labels = tokenize_texts(Analysis(), texts), encode_labels(labels)
+    held_out = LeaveOneOutScorer(terms, shared_pairs(terms, labels), weighting, labels)
     return held_out.predict(family, parameter, slice(0, len(texts)), n_threads, with_scores=True)
 
 

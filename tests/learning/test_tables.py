@@ -1,6 +1,7 @@
 """Choosing a table's kinds, bins and column weights."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastnb
 from fastnb import MixedNB, MixedNBCV, TextClassifier, TextClassifierCV
 from fastnb._base.labels import encode_labels
+from fastnb._learning import tables
+from fastnb._learning.pipeline import train
+from fastnb._learning.run import Plan
 from fastnb._learning.sample import Limits
-from fastnb._learning.tables import TableBatch, TablePlan, sample, train_table
+from fastnb._learning.tables import TableBatch, TableSettings
+from fastnb._learning.tables.sample import TableSource
 from fastnb._models.mixed.bins import bin_edges
 from fastnb._models.mixed.frames import read_frame
 
@@ -89,7 +94,12 @@ def test_the_kinds(tuned):
 )
 def test_what_a_column_is_taken_for(name, cells, kind):
     batch = TableBatch(read_frame({name: cells, "x": [0.5, 1.5] * 45}), encode_labels([0, 1] * 45))
-    assert train_table(lambda numeric: [batch], TablePlan()).kinds[name] == kind
+    assert (
+        train(TableSettings().untrained_model(), TableSource(lambda columns: [batch]), Plan()).model.kinds[
+            name
+        ]
+        == kind
+    )
 
 
 def test_many_marks_among_numbers_are_refused_until_the_kind_is_given():
@@ -172,12 +182,18 @@ def test_any_frame_and_thread_count_give_the_same(tuned, convert):
 
 
 def test_batches_do_not_change_the_sample(monkeypatch):
-    monkeypatch.setattr(sample, "TUNING_LIMITS", Limits(100, 10**6))
+    monkeypatch.setattr(tables, "TUNING_LIMITS", limits := Limits(100, 10**6))
+    for name in ("CALIBRATE_TEXT", "WEIGHT_COLUMNS"):
+        monkeypatch.setattr(tables, name, replace(getattr(tables, name), limits=limits))
 
     def trained(size):
         parts = [slice(start, start + size) for start in range(0, len(Y), size)]
         batches = [TableBatch(read_frame(X[part]), encode_labels(Y[part])) for part in parts]
-        return train_table(lambda numeric: batches, TablePlan(tune=True)).predict(NEW, "proba", 1)
+        return train(
+            TableSettings().untrained_model(),
+            TableSource(lambda columns: batches),
+            Plan(scoring="neg_log_loss"),
+        ).model.predict(NEW, "proba", 1)
 
     assert_allclose(trained(70), trained(600), atol=1e-4)
 

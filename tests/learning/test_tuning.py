@@ -16,8 +16,9 @@ from sklearn.metrics import log_loss
 from fastnb import TextClassifier, TextClassifierCV, load
 from fastnb._base.labels import encode_labels
 from fastnb._base.threads import split_evenly
-from fastnb._learning import race, tuning
+from fastnb._learning import early_stopping, tuning
 from fastnb._learning import sample as sampling
+from fastnb._learning.reservoir import DocumentReservoir
 from fastnb._models.text.counting import Labelled
 from fastnb._scoring.temperature import Temperature
 from fastnb._text.documents import document_batches
@@ -68,7 +69,7 @@ def test_the_search_finds_word_order():
 def test_racing_stops_losers_early_and_keeps_the_choice(monkeypatch):
     texts, labels = corpus(0, 2000)
     raced = TextClassifierCV(calibrate=False).fit(texts, labels)
-    monkeypatch.setattr(race, "LAPS", ())
+    monkeypatch.setattr(early_stopping, "CHECKPOINTS", ())
     whole = TextClassifierCV(calibrate=False).fit(texts, labels)
     assert (raced.best_params_, raced.best_score_) == (whole.best_params_, whole.best_score_)
     stopped = raced.cv_results_["n_scored"] < 2000
@@ -89,7 +90,7 @@ def test_characters_are_tried_on_fewer_documents_if_they_are_too_many(scoring, m
 
 def test_the_search_reports_its_progress():
     shares = []
-    tuning.search(
+    tuning.search_settings(
         sampling.Sample(TEXTS, encode_labels(LABELS), np.ones(300)), "accuracy", {}, 1, shares.append
     )
     assert shares == sorted(shares)
@@ -163,7 +164,7 @@ def test_a_known_temperature_is_recovered():
 )
 def test_the_sample_is_bounded_and_does_not_depend_on_batches(limits):
     def sample_in_batches_of(size, limits=limits):
-        reservoir = sampling.Reservoir(3, limits)
+        reservoir = DocumentReservoir(3, limits)
         for rows in split_evenly(300, size):
             reservoir.offer(Labelled(*document_batches(TEXTS[rows]), encode_labels(LABELS[rows]), None))
         return reservoir.sample()
@@ -175,15 +176,15 @@ def test_the_sample_is_bounded_and_does_not_depend_on_batches(limits):
     ].tolist()
     # Past its limits, it has only the first few documents of each class.
     assert np.bincount(whole.labels.codes).min() >= sampling.DOCUMENTS_PER_LABEL
-    n_fitting = limits.n_fitting(np.array([len(text) for text in whole.texts]))
+    n_fitting = limits.count_fitting(np.array([len(text) for text in whole.texts]))
     for row, code in enumerate(whole.labels.codes[n_fitting:], n_fitting):
         assert np.sum(whole.labels.codes[:row] == code) < sampling.DOCUMENTS_PER_LABEL
 
     large = sample_in_batches_of(7, sampling.REFINING_LIMITS)
-    assert large.within(sampling.TUNING_LIMITS) is large
-    assert large.within(limits) is large.within(limits)
-    assert large.within(limits).texts == whole.texts
-    for cut, drawn in zip(large.within(limits).labels, whole.labels, strict=True):
+    assert large.restrict(sampling.TUNING_LIMITS) is large
+    assert large.restrict(limits) is large.restrict(limits)
+    assert large.restrict(limits).texts == whole.texts
+    for cut, drawn in zip(large.restrict(limits).labels, whole.labels, strict=True):
         assert_array_equal(cut, drawn, strict=True)
 
 

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 
 import fastnb
 from fastnb import TextClassifier, TextClassifierCV
 from fastnb._learning import mixture, unlabelled
 from fastnb._learning.sample import Limits
-from fastnb._native.learning.products import SparseFactor
 from fastnb._text.analysis import Analysis
 from fastnb._text.documents import document_batches
 from fastnb.smoothing import GoodTuring, KneserNey
@@ -39,26 +37,6 @@ def answers(model):
     return model.predict_proba(TEST[0])
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_products_equal_numpy(seed):
-    random = np.random.default_rng(seed)
-    n, m, width = random.integers(0, 12, 3)
-    dense = (random.random((n, m)) * (random.random((n, m)) < 0.4)).astype(np.float32)
-    matrix = sparse.csr_array(dense)
-    factor = SparseFactor(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data, m)
-    right, left = random.normal(size=(m, width)), random.normal(size=(n, width))
-    assert_allclose(factor.times(right, n // 3, n), (dense @ right)[n // 3 :])
-    assert_allclose(factor.transposed().times(left, 0, m), dense.T @ left)
-
-
-@pytest.mark.parametrize(
-    ("indptr", "ids"), [([0, 2], [0, 3]), ([0, 2], [-1, 0]), ([0, 3], [0, 1]), ([1, 2], [0, 1])]
-)
-def test_a_bad_factor_is_refused(indptr, ids):
-    with pytest.raises(ValueError, match="CSR"):
-        SparseFactor(np.array(indptr, np.int64), np.array(ids, np.int32), np.ones(2, np.float32), 3)
-
-
 def test_the_rounds_follow_their_formulas():
     texts, labels = topics(90, 3)
     counts = fastnb.CountVectorizer(min_df=2).fit_transform(texts).toarray()
@@ -71,12 +49,12 @@ def test_the_rounds_follow_their_formulas():
     expected = start.copy()
     for _ in range(mixture.ROUNDS):
         mass = rows.T @ expected
-        p = (1 - mixture.LENT) * mass / mass.sum(axis=0) + mixture.LENT * rows.sum(axis=0)[
-            :, None
-        ] / rows.sum()
-        scores = mixture.SHARPNESS * rows @ np.log(p) + np.log(expected.sum(axis=0))
+        p = (1 - mixture.BACKGROUND_SHARE) * mass / mass.sum(axis=0) + mixture.BACKGROUND_SHARE * rows.sum(
+            axis=0
+        )[:, None] / rows.sum()
+        scores = mixture.INVERSE_TEMPERATURE * rows @ np.log(p) + np.log(expected.sum(axis=0))
         expected[9:] = (np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True))[9:]
-    guess, best = mixture.Mixture(Analysis(), texts, 3, 2).fitted(start, is_labelled, lambda: None)
+    guess, best = mixture.Mixture(Analysis(), texts, 3, 2).fit(start, is_labelled, lambda: None)
     assert_allclose(start, expected, atol=1e-5)
     assert_array_equal(best, scores.argmax(axis=1))
     assert_array_equal(guess(*document_batches(texts)), best)

@@ -16,8 +16,9 @@ import fastnb
 from fastnb import MultiLabelTextClassifier, TextClassifier, TextClassifierCV
 from fastnb._base.labels import encode_labels
 from fastnb._learning import multi_label
-from fastnb._learning.held_out import held_out_folds
-from fastnb._learning.sample import Limits, Reservoir
+from fastnb._learning.held_out import Splitter
+from fastnb._learning.reservoir import DocumentReservoir
+from fastnb._learning.sample import Limits
 from fastnb._learning.sources import texts_source
 from fastnb._text import stemming
 from fastnb._text.documents import document_batches
@@ -143,15 +144,17 @@ def test_copies_do_not_flatter_tuning_or_calibration(refine):
 
 
 def draw(texts, labels, limits):
-    with texts_source(iter(texts), encode_labels(labels), None).sampled(reservoir := Reservoir(0, limits)):
+    with texts_source(iter(texts), encode_labels(labels), None).fill_reservoir(
+        reservoir := DocumentReservoir(0, limits)
+    ):
         return reservoir.sample()
 
 
 def test_copies_are_sampled_and_held_out_together():
     texts = [f"text {number} of {number % 7}" for number in range(400)] * 3
     sample = draw(texts, [0] * 1200, Limits(500, 10**6))
-    for part in [sample.texts, sample.within(Limits(100, 10**6)).texts] + [
-        [sample.texts[row] for row in fold] for fold in held_out_folds(sample, 50, 200)
+    for part in [sample.texts, sample.restrict(Limits(100, 10**6)).texts] + [
+        [sample.texts[row] for row in fold] for fold in Splitter.for_sample(sample).consecutive_folds(50, 200)
     ]:
         assert part and set(np.unique(part, return_counts=True)[1]) == {3}
 
@@ -171,7 +174,8 @@ def test_a_documents_hash_is_the_same_in_every_encoding():
 
 
 def test_a_label_too_rare_for_the_sample_is_still_given(monkeypatch):
-    monkeypatch.setattr(multi_label, "REFINING_LIMITS", Limits(100, 10**6))
+    for name in ("TUNE", "FIT_SVM"):
+        monkeypatch.setattr(multi_label, name, replace(getattr(multi_label, name), limits=Limits(100, 10**6)))
     texts, labels = noisy_texts(3000, signal=0.5)
     tags = [[f"class{label}"] for label in labels] + [["rare"]] * 2
     model = MultiLabelTextClassifier().fit([*texts, "zebra quagga stripes", "quagga zebra herd"], tags)

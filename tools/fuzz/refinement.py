@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 import fastnb
-from fastnb._learning import margins
+from fastnb._learning import svm
 from fastnb.smoothing import Laplace
 from fastnb.smoothing._checked import BUILT_IN
 
@@ -46,7 +46,7 @@ def run(rng, folder):
     weights = rng.choices(rng.choice(WEIGHTS), k=len(texts))
     # Small limits bring the paths for thousands of classes within reach.
     limits = {"MAX_DUALS": rng.choice([1, 3, 100]) * len(texts), "MOST_WEIGHTS": rng.choice([2, 1024, 1024])}
-    with patch.multiple(margins, **limits):
+    with patch.multiple(svm, **limits):
         try:
             model.set_params(n_jobs=1).fit(texts, y, weights)
         except ValueError as error:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
 from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES, best_log_odds, chosen_log_odds
@@ -88,7 +87,7 @@ def _add_multi_label_rows(
     evaluation: MultiLabelEvaluation,
     model: Model[object],
     texts: object,
-    truth: LabelSets,
+    truth: Labels,
     decisions: Decisions,
     n_jobs: int | None,
 ) -> list[Errors]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._base.label_sets import LabelSets
 from fastnb._base.labels import Labels
 from fastnb.io._reading import spelling_key
 
@@ -236,7 +235,7 @@ class MultiLabelEvaluation(Tallies):
         self._n_documents = self._n_exact = 0
 
     def add(
-        self, truth: LabelSets, is_given: np.ndarray, ranked: np.ndarray
+        self, truth: Labels, is_given: np.ndarray, ranked: np.ndarray
     ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
         """Count rows from their true and predicted label sets, and return the truth as a bool matrix.
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastnb._base.checks import check_number
-from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
 from fastnb._base.option_rules import check_options
 from fastnb._jobs.class_scores import Cutoff, Sliceable, score_documents
 from fastnb._jobs.filter.class_folders import folder_names
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 ADDED_PREFIX = "fastnb_"
-AddedField = np.ndarray | LabelSets  # a value, or a set of labels, for each record
+AddedField = np.ndarray | Labels  # a value, or a set of labels, for each record
 
 
 class FilterSummary(NamedTuple):
@@ -69,7 +69,7 @@ class _Selected(NamedTuple):
     """The outcome of classifying a batch: which records to keep, their labels, and the fields to add."""
 
     is_kept: np.ndarray
-    given: LabelSets  # the classes whose folders it would go to
+    given: Labels  # the classes whose folders it would go to
     added: dict[str, AddedField]  # the fields to add
 
 
@@ -147,7 +147,7 @@ class FilterJob:
         if not (self.annotate or model.is_multi_label) and selection == Selection(chosen):
             # The best class is quicker to find without its probability.
             best = np.searchsorted(model.classes, model.predict(texts, "best", n_jobs))
-            given = LabelSets(model.classes, np.arange(len(best) + 1), best)
+            given = Labels(model.classes, best, np.arange(len(best) + 1))
             return _Selected(np.isin(best, chosen, invert=not chosen), given, {})
         cutoff = Cutoff(None, selection.min_probability, selection.min_log_odds)
         scores = score_documents(model, texts, chosen, n_jobs, cutoff)
@@ -156,7 +156,7 @@ class FilterJob:
         added: dict[str, AddedField]
         if model.is_multi_label:  # the cutoff has decided which labels a record has
             added = {"labels": given}
-            given = LabelSets.of_pairs(
+            given = Labels.from_pairs(
                 given.classes, given.rows[is_wanted], given.codes[is_wanted], len(texts)
             )
             is_kept = (given.sizes > 0) | (selection == Selection() and not self.needs_folder)
@@ -176,7 +176,7 @@ class FilterJob:
         )
 
 
-def _group_by_folder(kept: np.ndarray, given: LabelSets, folders: list[str]) -> list[tuple[str, np.ndarray]]:
+def _group_by_folder(kept: np.ndarray, given: Labels, folders: list[str]) -> list[tuple[str, np.ndarray]]:
     """Return each class's folder name with the indices of the kept records that have the class."""
     given = given.take(kept)
     order = np.argsort(given.codes, kind="stable")

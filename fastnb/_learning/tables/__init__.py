@@ -1,18 +1,25 @@
-"""Training a table model, for Python and the command line alike."""
+"""The stages that train a table model.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+The rows are read twice: to choose each column's kind, and to count.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastnb._learning.calibration import FEWEST_DOCUMENTS, calibrated
-from fastnb._learning.run import Observer
+from fastnb._base.labels import Labels
+from fastnb._learning.calibration import calibrate_model
+from fastnb._learning.held_out import FEWEST_HELD_OUT
+from fastnb._learning.run import Plan, ReportShare, Stage, Training, best_trial
+from fastnb._learning.sample import TUNING_LIMITS
 from fastnb._learning.tables.conventions import settle_conventions
 from fastnb._learning.tables.kinds import kind_of, kind_of_strings
-from fastnb._learning.tables.sample import TableReservoir, text_sample
-from fastnb._learning.tables.weighting import weighted, with_bins
-from fastnb._learning.tuning import best_of, search
+from fastnb._learning.tables.sample import TableSource, text_sample
+from fastnb._learning.tables.weighting import choose_binned_columns, fit_column_weights
+from fastnb._learning.tuning import search_settings
 from fastnb._models.mixed.conventions import Conventions
 from fastnb._models.mixed.frames import Frame
 from fastnb._models.mixed.model import MixedModel, gather_columns
@@ -23,25 +30,30 @@ from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.priors import checked_prior
 from fastnb._text.analysis import Analysis
+from fastnb.smoothing import Smoother
 from fastnb.smoothing._checked import checked_smoother
 
-# Gives the rows from the start. It is told the columns' kinds and conventions, once they are known.
-ReadTable = Callable[[Collection[MixedColumn]], Iterable[TableBatch]]
+TableTraining = Training[MixedModel, TableSource, TableBatch]
 
 
-class TablePlan(NamedTuple):
+class TableSettings(NamedTuple):
+    """The arguments of a table model."""
+
     declared: Mapping[Name, str | TextSettings] = {}  # the other columns' kinds are chosen
-    tune: bool = False
-    smoothing: Any = None
+    smoothing: Smoother | None = None
     fit_prior: bool = True
-    class_prior: Any = None
-    random_state: int | None = None
-    n_jobs: int | None = None
-    observer: Observer = Observer()
-    has_semicolons: bool = False  # between the cells of the file, which suggests decimal commas
+    class_prior: ArrayLike | None = None
+
+    def untrained_model(self, columns: Iterable[MixedColumn] | None = None) -> MixedModel:
+        """Return a model to start training from. Without `columns`, it has only the declared ones."""
+        if columns is None:
+            columns = (declared_column(name, kind) for name, kind in self.declared.items())
+        smoothing, prior = checked_smoother(self.smoothing, None), checked_prior(self.class_prior, None)
+        return MixedModel(np.empty(0), np.empty(0), tuple(columns), smoothing, self.fit_prior, prior)
 
 
 def declared_column(name: Name, kind: str | TextSettings | None) -> MixedColumn:
+    """Return an untrained column of the kind, or with the text settings, that the user gave."""
     if isinstance(kind, TextSettings):
         return MixedColumn(name, "text", text=kind, conventions=Conventions())
     if kind in ORDERED_DATES:
@@ -61,74 +73,84 @@ def survey_strings(columns: list[MixedColumn], frame: Frame) -> tuple[list[Mixed
     return settle_conventions(columns, frame), frame
 
 
-def untrained(columns: Iterable[MixedColumn], batch: TableBatch, plan: TablePlan) -> MixedModel:
-    """It has the batch's classes, and no statistics."""
-    settings = checked_smoother(plan.smoothing, None), plan.fit_prior, checked_prior(plan.class_prior, None)
-    return MixedModel(
-        batch.labels.classes, batch.labels.class_count(batch.weights), tuple(columns), *settings
-    )
+def set_classes(model: MixedModel, labels: Labels, weights: np.ndarray | None) -> MixedModel:
+    """Return the untrained model with the classes of these labels, which marks its columns as chosen."""
+    return replace(model, classes=labels.classes, class_count=labels.class_count(weights))
 
 
-def train_table(read: ReadTable, plan: TablePlan) -> MixedModel:
-    """Reads the rows twice: for a sample that the settings are chosen on, and to count them."""
-    start = _surveyed(read, plan)
-    reservoir = TableReservoir(plan.random_state, start.kinds.keys() - start.needed)
-    with plan.observer.reading("Training"):
-        batches = read(start.columns)
-        model = _counted(start, None, map(reservoir.offer, batches) if plan.tune else batches, plan.n_jobs)
-    if not plan.tune:
+def _survey_columns(training: TableTraining) -> MixedModel:
+    """Return a model with every column's kind and settings, chosen on a sample, and no statistics."""
+    start, plan, source = training.start, training.plan, training.source
+    reservoir = source.new_reservoir(start, TUNING_LIMITS)
+    with plan.observer.reading("Sampling"), source.fill_reservoir(reservoir):
+        sample, declared = reservoir.sample(), {column.name: column for column in start.columns}
+    require_columns(declared, reservoir.names, "`columns` names columns that X lacks")
+    frame, columns = sample.frame.convert_strings(sample.frame.columns), []
+    for name in reservoir.names:
+        if name not in declared:
+            cells = frame.cells(name)
+            with naming_errors(name):
+                declared[name] = declared_column(name, kind_of(name, cells, reservoir.n_offered) or "ignored")
+        columns.append(declared[name])
+    columns = settle_conventions(columns, frame, source.has_semicolons)
+    model = set_classes(replace(start, columns=tuple(columns)), sample.labels, sample.weights)
+    if not model.needed:
+        raise ValueError("No column is left to learn from: each is empty, an identifier or ignored.")
+    if plan.scoring is None and "binned" not in model.kinds.values():
         return model
-    sample = reservoir.sample()
-    with plan.observer.working("Weighting columns"):
-        return weighted(with_calibrated_text(model, sample, plan.n_jobs), sample, plan.n_jobs).checked()
+    return _tune_columns(model, _parse_numbers(sample, model.columns), start, plan)
 
 
-def add_rows(model: MixedModel, batches: Iterable[TableBatch], n_jobs: int | None) -> MixedModel:
-    return _counted(model, model, batches, n_jobs)
-
-
-def _counted(
-    settings: MixedModel, total: MixedModel | None, batches: Iterable[TableBatch], n_jobs: int | None
-) -> MixedModel:
-    for batch in batches:
-        own = (total or settings).of_batch(batch, n_jobs)
-        total = own if total is None else total.plus(own)
+def _count_rows(training: TableTraining) -> MixedModel:
+    """Return the model with the statistics of all the rows added, and draw a sample on the way."""
+    model, n_jobs, reservoir = training.model, training.plan.n_jobs, training.new_reservoir()
+    total = model if _has_statistics(model) else None
+    with training.plan.observer.reading("Training"):
+        for batch in training.source.read(model.columns):
+            own = (total or model).of_batch(batch if reservoir is None else reservoir.offer(batch), n_jobs)
+            total = own if total is None else total.plus(own)
     if total is None:
         raise ValueError("There are no rows to train on.")
+    training.drawn_sample = None if reservoir is None else reservoir.sample()
     return total.checked()
 
 
-def _surveyed(read: ReadTable, plan: TablePlan) -> MixedModel:
-    """A model with every column's kind and settings, and no statistics."""
-    reservoir = TableReservoir(
-        plan.random_state, {n for n, kind in plan.declared.items() if kind == "ignored"}
-    )
-    names: Collection[Name] = ()
-    with plan.observer.reading("Sampling"):
-        for batch in read(()):
-            names = batch.frame.columns
-            require_columns(plan.declared, names, "`columns` names columns that X lacks")
-            reservoir.offer(batch)
-    sample, columns = reservoir.sample(), []
-    frame = sample.frame.convert_strings(sample.frame.columns)
-    for name in names:
-        kind = plan.declared.get(name)
-        if kind is None:
-            cells = frame.cells(name)
-            with naming_errors(name):
-                kind = kind_of(name, cells, reservoir.n_offered) or "ignored"
-        columns.append(declared_column(name, kind))
-    columns = settle_conventions(columns, frame, plan.has_semicolons)
-    model = untrained(columns, sample, plan)
-    if not model.needed:
-        raise ValueError("No column is left to learn from: each is empty, an identifier or ignored.")
-    if not (plan.tune or "binned" in model.kinds.values()):
-        return model
-    return _tuned(model, _with_numbers(sample, model.columns), plan)
+def _has_statistics(model: MixedModel) -> bool:
+    return any(column.statistics is not None for column in model.columns)
 
 
-def _with_numbers(sample: TableBatch, columns: Iterable[MixedColumn]) -> TableBatch:
-    """A cell that is no number is missing here. Counting refuses it, and knows where it stands."""
+def _may_need_text_calibration(start: MixedModel, plan: Plan) -> bool:
+    is_asked = any(column.text and column.text.estimation.calibrate for column in start.columns)
+    return not _has_statistics(start) and (is_asked or plan.scoring is not None)
+
+
+def _calibrate_text_columns(training: TableTraining) -> MixedModel:
+    """Return the model with a temperature for each text column that asks for one."""
+    model, columns = training.model, list(training.model.columns)
+    for place, column in enumerate(columns):
+        if (text := column.text) and text.estimation.calibrate and column.model(model.smoothing):
+            own = TextModel(text.analysis, text.pruning, text.estimation, (column.statistics,))
+            own = calibrate_model(own, text_sample(training.sample(), column.name), training.plan.n_jobs)
+            columns[place] = replace(column, text=TextSettings.of(own))
+    return replace(model, columns=tuple(columns)).checked()
+
+
+def _weight_columns(training: TableTraining) -> MixedModel:
+    with training.plan.observer.working("Weighting columns"):
+        return fit_column_weights(training.model, training.sample(), training.plan.n_jobs).checked()
+
+
+SURVEY = Stage(_survey_columns, lambda start, plan: not len(start.classes), limits=None)
+COUNT_ROWS = Stage(_count_rows, limits=None)
+CALIBRATE_TEXT = Stage(_calibrate_text_columns, _may_need_text_calibration)
+WEIGHT_COLUMNS = Stage(_weight_columns, lambda start, plan: plan.scoring is not None)
+
+
+def _parse_numbers(sample: TableBatch, columns: Iterable[MixedColumn]) -> TableBatch:
+    """Return the sample with the cells of its numeric columns parsed.
+
+    A cell that is no number is missing here. Counting refuses it, and knows where it stands.
+    """
     frame = sample.frame
     table = list(frame.table)
     for column in columns:
@@ -140,42 +162,28 @@ def _with_numbers(sample: TableBatch, columns: Iterable[MixedColumn]) -> TableBa
     return sample._replace(frame=frame._replace(table=table))
 
 
-def _tuned(model: MixedModel, sample: TableBatch, plan: TablePlan) -> MixedModel:
-    """Bins that were asked for are cut here too, or the first batch alone would place them."""
+def _tune_columns(model: MixedModel, sample: TableBatch, start: MixedModel, plan: Plan) -> MixedModel:
+    """Return the model with the edges of its bins and, under tuning, its text settings and more bins."""
     columns = list(model.columns)
     for place, column in enumerate(columns):
         if column.kind == "binned":
             columns[place] = gather_columns([column], sample, plan.n_jobs)[0].emptied()
-        elif plan.tune and column.kind == "text" and column.text is None:
+        elif plan.scoring and column.kind == "text" and column.text is None:
             with naming_errors(column.name), plan.observer.working(f"Tuning column {place + 1}") as report:
-                columns[place] = replace(column, text=_tuned_text(sample, column.name, plan, report))
-    model = replace(model, columns=tuple(columns), class_prior=None)
-    if plan.tune:
-        free = [at for at, c in enumerate(columns) if c.kind == "gaussian" and c.name not in plan.declared]
-        model = with_bins(model, sample, free, plan.n_jobs)
-    return untrained(model.columns, sample, plan)
+                columns[place] = replace(column, text=_tune_text_column(sample, column.name, plan, report))
+    tuned = replace(model, columns=tuple(columns), class_prior=None)
+    if plan.scoring:
+        free = [at for at, c in enumerate(columns) if c.kind == "gaussian" and c.name not in start.kinds]
+        tuned = choose_binned_columns(tuned, sample, free, plan.n_jobs)
+    return replace(model, columns=tuned.columns)
 
 
-def _tuned_text(
-    sample: TableBatch, name: Name, plan: TablePlan, report: Callable[[float], None]
-) -> TextSettings | None:
+def _tune_text_column(sample: TableBatch, name: Name, plan: Plan, report: ReportShare) -> TextSettings | None:
+    """Return the best settings for a text column, or None if its sample is too small to choose by."""
     texts = text_sample(sample, name)
-    if len(texts.texts) < FEWEST_DOCUMENTS or len(texts.labels.classes) < 2:
+    if len(texts.texts) < FEWEST_HELD_OUT or len(texts.labels.classes) < 2:
         return None
-    if not len(texts.tokens(Analysis(min_length=1)).ids):
+    if not len(texts.term_counts(Analysis(min_length=1)).matrix.indices):
         return None
-    settings = best_of(search(texts, "accuracy", {}, plan.n_jobs, report)).settings
+    settings = best_trial(search_settings(texts, "accuracy", {}, plan.n_jobs, report)).settings
     return TextSettings.of(TextModel.untrained(settings | {"calibrate": True}))
-
-
-def with_calibrated_text(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> MixedModel:
-    """Fits the temperature of each text column that asks for one. The sample is among the model's rows."""
-    columns = list(model.columns)
-    for place, column in enumerate(columns):
-        if column.text and column.text.estimation.calibrate and column.model(model.smoothing):
-            own = TextModel(
-                column.text.analysis, column.text.pruning, column.text.estimation, (column.statistics,)
-            )
-            own = calibrated(own, text_sample(sample, column.name), n_jobs)
-            columns[place] = replace(column, text=TextSettings.of(own))
-    return replace(model, columns=tuple(columns))

@@ -39,7 +39,7 @@ def settle_conventions(
             shown = readings.shown_conventions()
             of_table[is_date].update(shown)
             if len(shown) == 1:
-                settled[place] = _with_convention(column, conventions, shown[0], readings)
+                settled[place] = _set_convention(column, conventions, shown[0], readings)
             elif not shown:
                 undecided[place] = conventions, readings
     for place, (conventions, readings) in undecided.items():
@@ -47,13 +47,14 @@ def settle_conventions(
         chosen = min(of_table[is_date]) if len(of_table[is_date]) == 1 else None
         if not (chosen or is_date):
             chosen = guess_decimal_mark(readings, has_semicolons)
-        settled[place] = _with_convention(columns[place], conventions, chosen, readings)
+        settled[place] = _set_convention(columns[place], conventions, chosen, readings)
     return settled
 
 
-def _with_convention(
+def _set_convention(
     column: MixedColumn, conventions: Conventions, chosen: str | None, readings: Readings
 ) -> MixedColumn:
+    """Return the column with the chosen order of day and month, or the chosen decimal mark."""
     if column.kind == "date":
         return replace(column, conventions=replace(conventions, date_order=chosen))
     has_commas = chosen == "." and groups_with_commas(readings)

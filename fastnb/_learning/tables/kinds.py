@@ -31,7 +31,7 @@ MOST_STRINGS = 5000  # that `MixedNB` looks at
 
 
 def kind_of(name: Name, cells: Cells, n_rows: int) -> str | None:
-    """`n_rows` is the size of the whole table. None if there is no value to go by."""
+    """Return the kind of a column, from a sample of a table of `n_rows` rows, or None if it has no value."""
     cells = cells.drop_marks(MISSING)
     if len(cells.rows) == 0:
         return None
@@ -43,7 +43,7 @@ def kind_of(name: Name, cells: Cells, n_rows: int) -> str | None:
         return "categorical"
     if cells.family == "numbers":
         return _kind_of_numbers(name, cells.numbers()[:, 0], n_rows)
-    if (numbers := _numbers_in(cells.values)) is not None:
+    if (numbers := _parse_if_numbers(cells.values)) is not None:
         is_plain = any(map(PLAIN.fullmatch, cells.values[:CELLS_TRIED].to_pylist()))
         return _kind_of_numbers(name, numbers, n_rows) if is_plain else "gaussian"
     n_words = _mean_words(cells.values)
@@ -72,11 +72,12 @@ def kind_of_strings(name: Name, cells: Cells) -> str | None:
 
 
 def _mean_words(strings: pa.Array) -> float:
+    """Return the mean number of words in a cell."""
     return float(pc.mean(pc.count_substring_regex(strings[:CELLS_LOOKED_AT], WORD)).as_py())
 
 
 def _holds_dates(name: Name, strings: pa.Array) -> bool:
-    """Eight digits, as in 20240301, are a date only under a name that says so."""
+    """Return whether the cells are dates. Digits alone, as in 20240301, need a column name that says so."""
     tried = strings[:CELLS_TRIED].to_pylist()
     if not DATE_NAME.search(str(name)) and all(map(PLAIN.fullmatch, tried)):
         return False
@@ -85,7 +86,7 @@ def _holds_dates(name: Name, strings: pa.Array) -> bool:
     return bool(read_dates(strings).is_bad().mean() <= 1 - MOSTLY)
 
 
-def _numbers_in(strings: pa.Array) -> np.ndarray | None:
+def _parse_if_numbers(strings: pa.Array) -> np.ndarray | None:
     """Return the numbers, if nearly all cells are numbers, or all but a few marks such as `?`."""
     tried = (cell.as_py().strip()[:LONGEST_CELL] for cell in strings[:CELLS_LOOKED_AT])
     if not any(any(spell_plainly(cell)) for cell in tried):
@@ -102,6 +103,7 @@ def _numbers_in(strings: pa.Array) -> np.ndarray | None:
 
 
 def _kind_of_numbers(name: Name, numbers: np.ndarray, n_rows: int) -> str | None:
+    """Return whether numbers are measurements ("gaussian"), codes ("categorical") or ids ("ignored")."""
     if len(numbers) == 0:
         return None
     if np.any(numbers % 1):

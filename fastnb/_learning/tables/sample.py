@@ -1,85 +1,87 @@
-"""A bounded random sample of a table's rows."""
+"""Reads and samples the rows of a table for training."""
 
-from functools import reduce
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
-from fastnb._base.labels import Labels, join_classes
-from fastnb._learning.sample import LONGEST_DOCUMENT, SLACK, TUNING_LIMITS, Sample
-from fastnb._models.mixed.model import TableBatch
+from fastnb._learning.reservoir import Reservoir
+from fastnb._learning.sample import Limits, Sample
+from fastnb._learning.sources import TrainingSource
+from fastnb._models.mixed.frames import Frame
+from fastnb._models.mixed.model import MixedModel, TableBatch
 from fastnb._models.mixed.names import Name
+from fastnb._models.mixed.statistics import MixedColumn
 
 CELL_CHARACTERS = 4  # what a cell that is no string counts for
 
+# Gives the rows from the start. It is told the columns' kinds and conventions, once they are known.
+ReadTable = Callable[[Collection[MixedColumn]], Iterable[TableBatch]]
 
-class TableReservoir:
-    """Each row draws a key, and the lowest keys stay. So the sample does not depend on the batches."""
 
-    def __init__(self, seed: Any, ignored: set[Name]) -> None:
-        self._random, self._ignored = np.random.default_rng(seed or 0), ignored
-        self._pieces: list[TableBatch] = []
-        self._keys, self._sizes, self._cutoff = np.empty(0), np.empty(0), 1.0
-        self.n_offered = 0
+class TableReservoir(Reservoir[TableBatch]):
+    """Each row draws a random key, since equal rows of a table need not be copies of each other."""
 
-    def offer(self, batch: TableBatch) -> TableBatch:
-        """Returns the batch, to be passed on."""
-        names = [name for name in batch.frame.columns if name not in self._ignored]
-        keys, sizes = self._random.random(batch.frame.n_rows), _row_sizes(batch, names)
-        self.n_offered += len(keys)
-        is_wanted = (keys < self._cutoff) & (sizes <= LONGEST_DOCUMENT)
-        rows = np.flatnonzero(is_wanted if batch.weights is None else is_wanted & (batch.weights > 0))
-        rows = rows[self._fitting(keys[rows], sizes[rows])]
-        self._pieces.append(rows_of(batch, rows, names))
-        self._keys, self._sizes = np.append(self._keys, keys[rows]), np.append(self._sizes, sizes[rows])
-        if np.any([len(self._keys), self._sizes.sum()] > np.multiply(TUNING_LIMITS, SLACK)):
-            self.sample()
-        return batch
-
-    def _fitting(self, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """The places of the lowest keys that stay within the limits. No higher key is taken afterwards."""
-        order = np.argsort(keys)
-        order = order[keys[order] < self._cutoff]
-        n_kept = TUNING_LIMITS.n_fitting(sizes[order])
-        self._cutoff = keys[order[n_kept]] if n_kept < len(order) else self._cutoff
-        return order[:n_kept]
+    def __init__(self, seed: int | None, limits: Limits, model: MixedModel) -> None:
+        super().__init__(limits)
+        self._random, self._kinds = np.random.default_rng(seed or 0), model.kinds
+        self.names: Collection[Name] = ()  # of the table's columns, with those that the model ignores
 
     def sample(self) -> TableBatch:
-        """In random order."""
-        if not len(self._keys):
+        if not self._size[0]:
             raise ValueError("There are no rows to train on.")
-        frames, labels, weights = zip(*self._pieces, strict=True)
-        classes = reduce(join_classes, (own.classes for own in labels))
-        codes = np.concatenate([own.renumbered(classes).codes for own in labels])
-        whole = TableBatch(frames[0].followed_by(frames[1:]), Labels(classes, codes), np.concatenate(weights))
-        rows = self._fitting(self._keys, self._sizes)
-        self._pieces, self._keys, self._sizes = [rows_of(whole, rows)], self._keys[rows], self._sizes[rows]
-        return self._pieces[0]
+        return TableBatch(*self._cut()[:3])
+
+    def _measure_rows(self, inputs: Frame) -> tuple[np.ndarray, np.ndarray]:
+        self.names = inputs.columns
+        names = self._list_kept_columns(inputs)
+        lengths = np.full(inputs.n_rows, CELL_CHARACTERS * len(names))
+        for cells in map(inputs.cells, names):
+            if cells.family == "strings":
+                lengths[cells.rows] += pc.binary_length(cells.values).to_numpy()
+        return self._random.integers(2**64, size=inputs.n_rows, dtype=np.uint64), lengths
+
+    def _take_inputs(self, inputs: Frame, rows: np.ndarray) -> Frame:
+        return inputs.take(rows, self._list_kept_columns(inputs))
+
+    def _concatenate_inputs(self, parts: Sequence[Frame]) -> Frame:
+        return parts[0].followed_by(parts[1:])
+
+    def _list_kept_columns(self, frame: Frame) -> list[Name]:
+        return [name for name in frame.columns if self._kinds.get(name) != "ignored"]
 
 
-def _row_sizes(batch: TableBatch, names: list[Name]) -> np.ndarray:
-    sizes = np.full(batch.frame.n_rows, CELL_CHARACTERS * len(names))
-    for cells in map(batch.frame.cells, names):
-        if cells.family == "strings":
-            sizes[cells.rows] += pc.binary_length(cells.values).to_numpy()
-    return sizes
+class TableSource(TrainingSource[MixedModel, TableBatch]):
+    """The rows of a table, which can be read any number of times."""
+
+    def __init__(self, read: ReadTable, seed: int | None = None, has_semicolons: bool = False) -> None:
+        """`has_semicolons` says that those part the cells of the file, which suggests decimal commas."""
+        self.read, self._seed, self.has_semicolons = read, seed, has_semicolons
+
+    def new_reservoir(self, model: MixedModel, limits: Limits) -> TableReservoir:
+        return TableReservoir(self._seed, limits, model)
+
+    @contextmanager
+    def fill_reservoir(self, reservoir: Reservoir[TableBatch]) -> Iterator[Self]:
+        deque(map(reservoir.offer, self.read(())), maxlen=0)
+        yield self
 
 
-def rows_of(batch: TableBatch, rows: np.ndarray, names: list[Name] | None = None) -> TableBatch:
-    frame, (classes, codes), weights = batch
-    weights = np.ones(len(rows)) if weights is None else weights[rows]
+def take_rows(batch: TableBatch, rows: np.ndarray, names: list[Name]) -> TableBatch:
+    """Return these rows and columns of a batch."""
+    frame, labels, weights = batch
     return TableBatch(
-        frame.take(rows, frame.columns if names is None else names), Labels(classes, codes[rows]), weights
+        frame.take(rows, names), labels.take(rows), np.ones(len(rows)) if weights is None else weights[rows]
     )
 
 
 def text_sample(sample: TableBatch, name: Name) -> Sample:
-    """Of the rows that have a value in this column."""
+    """Return a text column of the sample as a sample of documents, without the rows that have no value."""
     cells = sample.frame.cells(name)
     assert sample.weights is not None
-    present, codes = np.unique(sample.labels.codes[cells.rows], return_inverse=True)
-    labels = Labels(sample.labels.classes[present], codes.astype(np.int32))
+    labels = sample.labels.take(cells.rows)
     texts = Sample(cells.texts().to_pylist() if len(cells.rows) else [], labels, sample.weights[cells.rows])
-    order = np.argsort(texts.copy_keys, kind="stable")  # as a reservoir orders them
-    return texts.take(order, labels.classes)
+    return texts.take(np.argsort(texts.copy_keys, kind="stable"))  # as a reservoir orders documents

@@ -8,50 +8,55 @@ Its slope for a column is the evidence that the probabilities expect, less that 
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from fastnb._base.labels import places_in
-from fastnb._base.threads import split_evenly
-from fastnb._learning.calibration import FEWEST_DOCUMENTS, fitted_temperature
-from fastnb._learning.held_out import FOLDS, order_by_similarity
+from fastnb._learning.calibration import fit_temperature
+from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, HeldOutScores, Splitter, order_by_similarity
 from fastnb._learning.sample import Sample
-from fastnb._learning.tables.sample import rows_of
+from fastnb._learning.tables.sample import take_rows
 from fastnb._models.mixed.model import MixedModel, TableBatch, gather_columns
 from fastnb._models.mixed.statistics import LARGEST_WEIGHT, MixedColumn
 
 MOST_HELD_OUT = 10_000
 MAX_EVIDENCE = 1 << 24  # rows x classes x columns
-CAUTION = 1.0  # a pull of each weight towards 1, which matters only when few rows are held out
+L2_PENALTY = 1.0  # a pull of each weight towards 1, which matters only when few rows are held out
 RARE_COINCIDENCE = 0.01  # equal rows are copies if fewer than this many would arise by chance
 RARE_VALUE = 10  # a value is rare if it has at most this many rows for each copy
-NEVER = -1e4  # the log prior of a class that is ruled out
+ABSENT_CLASS_SCORE = -1e4  # the log prior of a class that is ruled out
 
 
-class _HeldOut(NamedTuple):
+class _HeldOutEvidence(NamedTuple):
+    """The log-likelihoods that each column gave some rows which it had not seen."""
+
     evidence: np.ndarray  # columns x rows x classes
     log_prior: np.ndarray
     truth: np.ndarray
     weights: np.ndarray
 
     def losses(self, scores: np.ndarray) -> np.ndarray:
-        return -_log_shares(scores + self.log_prior)[..., np.arange(len(self.truth)), self.truth]
+        """Return each row's log loss under these log-likelihoods."""
+        return -_log_softmax(scores + self.log_prior)[..., np.arange(len(self.truth)), self.truth]
 
 
-def _log_shares(scores: np.ndarray) -> np.ndarray:
+def _log_softmax(scores: np.ndarray) -> np.ndarray:
     scores = scores - scores.max(axis=-1, keepdims=True)
     return scores - np.log(np.exp(scores).sum(axis=-1, keepdims=True))
 
 
-def with_bins(model: MixedModel, sample: TableBatch, free: list[int], n_jobs: int | None) -> MixedModel:
-    """Of the Gaussian columns at the `free` places, bins those where that surely lowers the held-out loss."""
+def choose_binned_columns(
+    model: MixedModel, sample: TableBatch, free: list[int], n_jobs: int | None
+) -> MixedModel:
+    """Return the model with bins for those Gaussian columns at the `free` places that surely gain by them."""
     if not free or not _can_hold_out(sample):
         return model
     normal = tuple(model.columns[place] for place in free)
     binned = gather_columns((replace(column, kind="binned") for column in normal), sample, n_jobs)
-    both = (_held_out(replace(model, columns=columns), sample, n_jobs) for columns in (normal, binned))
+    both = (
+        _score_held_out_rows(replace(model, columns=columns), sample, n_jobs) for columns in (normal, binned)
+    )
     gains = np.subtract(*(held.losses(held.evidence) * held.weights for held in both))
     is_sure = gains.mean(axis=1) > gains.std(axis=1) / np.sqrt(gains.shape[1])  # by one standard error
     chosen = {
@@ -60,26 +65,28 @@ def with_bins(model: MixedModel, sample: TableBatch, free: list[int], n_jobs: in
     return replace(model, columns=tuple(chosen.get(at, column) for at, column in enumerate(model.columns)))
 
 
-def weighted(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> MixedModel:
-    """And calibrated. The sample must be among the model's rows. If it is too small, nothing changes."""
+def fit_column_weights(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> MixedModel:
+    """Return the model with column weights and a temperature, fitted on a large enough sample of its rows."""
     from scipy.optimize import minimize  # slow to load, and only tuning needs it
 
     if not _can_hold_out(sample):
         return model
-    held = _held_out(model, sample, n_jobs)
+    held = _score_held_out_rows(model, sample, n_jobs)
     own = held.evidence[:, np.arange(len(held.truth)), held.truth]
 
-    def loss_and_slope(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = _log_shares(np.einsum("j,jic->ic", weights, held.evidence) + held.log_prior)
+    def compute_loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = _log_softmax(np.einsum("j,jic->ic", weights, held.evidence) + held.log_prior)
         expected = np.einsum("jic,ic->j", held.evidence, np.exp(logs) * held.weights[:, None])
         loss = -(held.weights * logs[np.arange(len(logs)), held.truth]).sum()
-        slope = expected - np.einsum("ji,i->j", own, held.weights) + CAUTION * (weights - 1)
-        return loss + CAUTION * ((weights - 1) ** 2).sum() / 2, slope
+        slope = expected - np.einsum("ji,i->j", own, held.weights) + L2_PENALTY * (weights - 1)
+        return loss + L2_PENALTY * ((weights - 1) ** 2).sum() / 2, slope
 
     limits = [(0, LARGEST_WEIGHT)] * len(own)
-    weights = minimize(loss_and_slope, np.ones(len(own)), jac=True, method="L-BFGS-B", bounds=limits).x
+    weights = minimize(
+        compute_loss_and_gradient, np.ones(len(own)), jac=True, method="L-BFGS-B", bounds=limits
+    ).x
     scores = np.einsum("j,jic->ic", weights, held.evidence) + held.log_prior
-    temperature = fitted_temperature([(scores, held.truth, np.ones(len(scores)), held.weights)])
+    temperature = fit_temperature([HeldOutScores(scores, held.truth, np.ones(len(scores)), held.weights)])
     columns = tuple(
         column if column.kind == "ignored" else replace(column, weight=weight)
         for column, weight in zip(model.columns, weights.tolist(), strict=True)
@@ -88,40 +95,41 @@ def weighted(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> Mixed
 
 
 def _can_hold_out(sample: TableBatch) -> bool:
-    return sample.frame.n_rows >= FEWEST_DOCUMENTS and np.ptp(sample.labels.codes) > 0
+    return sample.frame.n_rows >= FEWEST_HELD_OUT and np.ptp(sample.labels.codes) > 0
 
 
-def _held_out(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> _HeldOut:
+def _score_held_out_rows(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> _HeldOutEvidence:
+    """Score folds of the sample, column by column, with models that lack each fold."""
     assert sample.weights is not None
     model = replace(model, columns=tuple(replace(column, weight=1.0) for column in model.columns))
-    most = max(
-        min(MOST_HELD_OUT, MAX_EVIDENCE // (len(model.classes) * len(model.columns))), FEWEST_DOCUMENTS
-    )
-    (order, starts), n_rows = (
-        _gather_copies(_order(model, sample), _copy_numbers(model, sample)),
-        sample.frame.n_rows,
-    )
-    held = order[:most]
+    most = max(min(MOST_HELD_OUT, MAX_EVIDENCE // (len(model.classes) * len(model.columns))), FEWEST_HELD_OUT)
+    n_rows, splitter = sample.frame.n_rows, Splitter(_copy_numbers(model, sample), _order_rows(model, sample))
+    folds = splitter.consecutive_folds(-(-n_rows // FOLDS), min(most, n_rows))
+    held, stop = np.concatenate(folds), 0
     evidence = np.zeros((len(model.columns), len(held), len(model.classes)))
     places = {name: place for place, name in enumerate(model.kinds)}
-    cuts = [starts[fold.start] for fold in split_evenly(len(held), -(-n_rows // FOLDS))]
-    for fold in starmap(slice, pairwise(sorted({*cuts, len(held)}))):
-        own, others = (rows_of(sample, rows, model.needed) for rows in (order[fold], np.delete(order, fold)))
-        rest = replace(model, columns=tuple(_without(model.columns, own, others, n_jobs)))
+    for rows in folds:
+        fold = slice(stop, stop := stop + len(rows))
+        own, others = (
+            take_rows(sample, part, model.needed) for part in (rows, np.delete(np.arange(n_rows), rows))
+        )
+        rest = replace(model, columns=tuple(_leave_out_rows(model.columns, own, others, n_jobs)))
         for names, _, scores in rest.blocks(own.frame, n_jobs, relative=True):
             evidence[[places[name] for name in names], fold] = scores.transpose(1, 2, 0)
     truth = places_in(model.classes, sample.labels.classes)[sample.labels.codes[held]]
     weights = sample.weights[held] * _prior_factors(model)[truth]
-    return _HeldOut(evidence, np.maximum(model.log_prior, NEVER), truth, weights / (weights.mean() or 1))
+    return _HeldOutEvidence(
+        evidence, np.maximum(model.log_prior, ABSENT_CLASS_SCORE), truth, weights / (weights.mean() or 1)
+    )
 
 
 def _prior_factors(model: MixedModel) -> np.ndarray:
-    """Rows are weighted as if the classes came in the shares of the prior, or the fit would undo it."""
+    """Return each class's factor for the rows' weights, so that the classes have the shares of the prior."""
     return np.exp(model.log_prior - model.log_prior.max()) / np.where(model.class_count, model.class_count, 1)
 
 
-def _order(model: MixedModel, sample: TableBatch) -> np.ndarray:
-    """Rows whose texts quote each other are held out together."""
+def _order_rows(model: MixedModel, sample: TableBatch) -> np.ndarray:
+    """Return an order of the rows in which those whose texts quote each other tend to be adjacent."""
     everything = np.arange(sample.frame.n_rows)
     texts = [sample.frame.cells(name).at(everything) for name in model.needed if model.kinds[name] == "text"]
     if not texts:
@@ -153,18 +161,13 @@ def _copy_numbers(model: MixedModel, sample: TableBatch) -> np.ndarray:
     return np.where(is_copy, numbers, n_rows + np.arange(n_rows))
 
 
-def _gather_copies(order: np.ndarray, copy_numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Move each row up to its first copy. Return the new order, and where each place's copies start."""
-    _, firsts, groups = np.unique(copy_numbers[order], return_index=True, return_inverse=True)
-    moves = np.argsort(firsts[groups], kind="stable")
-    ranks = firsts[groups][moves]
-    return order[moves], np.searchsorted(ranks, ranks)
-
-
-def _without(
+def _leave_out_rows(
     columns: tuple[MixedColumn, ...], held: TableBatch, others: TableBatch, n_jobs: int | None
 ) -> Iterator[MixedColumn]:
-    """Text gains from every document, so the held rows are taken from its counts. Moments do not subtract."""
+    """Yield each column with statistics that lack the held rows.
+
+    Text gains from every document, so they are subtracted from its counts. Other columns are gathered again.
+    """
     for column in columns:
         is_text = column.kind == "text" and column.statistics is not None
         (gathered,) = gather_columns([column], held if is_text else others, n_jobs)

@@ -1,24 +1,31 @@
-"""A multi-label text classifier without its scikit-learn face."""
+"""The model behind `MultiLabelTextClassifier`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from fastnb._base.checks import check_number
+from fastnb._base.checks import check_flag, check_number
 from fastnb._base.counts import Counts, scaled_by_word
-from fastnb._base.immutable import arguments_of, cached
+from fastnb._base.immutable import argument_names, arguments_of, cached
+from fastnb._base.labels import places_in
+from fastnb._base.option_rules import check_options
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.multi_label.scoring import TaggingModel
+from fastnb._models.multi_label.scoring import TaggingModel, check_threshold
 from fastnb._models.text.model import TextModel
+from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.reading import TermReading, term_index, value_scales
+from fastnb._models.text.scoring import Compactor, LinearCompactorFactory
+from fastnb._models.text.statistics import CorpusTotals, TextStatistics
 from fastnb._scoring.correction import Correction
 from fastnb._scoring.tagging import Sigmoid
 from fastnb._scoring.weights import LinearWeights
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 
+SETTINGS = [*argument_names(Analysis, Pruning), "random_state"]  # the arguments that decide what is counted
 UNCALIBRATED = Sigmoid()
 ALPHA_LIMITS = (1e-10, 1e10)
 LEAST_SHARE = 1e-12  # of the documents, so that a label on none or all of them has finite odds
@@ -29,8 +36,7 @@ class MultiLabelModel(TaggingModel):
     """A label's score is its margin under `correction`, or else its Naive Bayes log-odds."""
 
     classes: np.ndarray
-    # Its classes are numbered: the labels, then all documents, then those with no label. It never predicts.
-    counted: TextModel
+    counted: TextModel  # holds the settings and the counts by label, and never predicts
     alpha: float = 1.0
     correction: Correction | None = None
     sigmoid: Sigmoid = UNCALIBRATED
@@ -38,6 +44,54 @@ class MultiLabelModel(TaggingModel):
     given_threshold: float | None = None
     columns: np.ndarray | None = None  # if it learnt from a matrix, each column's place in `classes`
     needs_terms: bool = False  # the default is that of release 0.2.0, whose pickles lack the field
+
+    def __post_init__(self) -> None:
+        if self.counted.addends and self.counted.addends[0].totals is None:
+            vars(self)["counted"] = _migrate_format_2_counts(self.counted, self.classes)
+
+    @classmethod
+    def untrained(cls, options: Mapping[str, Any], classes: np.ndarray | None = None) -> Self:
+        """Build a model from `MultiLabelTextClassifier`'s arguments, which are checked here.
+
+        `classes` are the labels, if some of them may be on no document.
+        """
+        given = {name: options[name] for name in SETTINGS if options.get(name) is not None}
+        counted = TextModel.untrained({"weighting": "tfidf"} | given)
+        check_flag("refine", options.get("refine", True))
+        check_threshold(options.get("threshold"))
+        if options.get("alpha") is not None:
+            check_number("alpha", options["alpha"], *ALPHA_LIMITS)
+            check_options({"alpha": options["alpha"], "refine": options.get("refine", True)})
+        classes = np.empty(0) if classes is None else classes
+        return cls(classes, counted, given_threshold=options.get("threshold"), needs_terms=True)
+
+    def check_can_learn(self) -> None:
+        if self.counted.addends:
+            self.check_supports("update")
+
+    def plus(self, statistics: TextStatistics, budget: int | None = None) -> Self:
+        """Return the untrained model with these counts by label."""
+        counted = self.counted.plus(statistics, budget)
+        statistics, by_label = counted.statistics, counted.statistics.by_class
+        if not by_label.class_count.any() and statistics.totals and statistics.totals.weight:
+            raise ValueError("No document has a label.")
+        counted.check_not_empty()
+        classes = self.classes if len(self.classes) else by_label.classes
+        places = places_in(classes, by_label.classes)
+        table = replace(by_label.counts, classes=places.take(by_label.counts.classes), n_classes=len(classes))
+        by_label = CountStatistics(classes, np.bincount(places, by_label.class_count, len(classes)), table)
+        counted = replace(counted, addends=(replace(statistics, by_class=by_label),))
+        return replace(self, classes=classes, counted=counted)
+
+    @property
+    def random_state(self) -> int | None:
+        return self.counted.random_state
+
+    @property
+    def _totals(self) -> CorpusTotals:
+        totals = self.counted.statistics.totals
+        assert totals is not None
+        return totals
 
     @property
     def analysis(self) -> Analysis:
@@ -49,7 +103,7 @@ class MultiLabelModel(TaggingModel):
 
     @property
     def class_count(self) -> np.ndarray:
-        return self.counted.class_count[:-2]
+        return self.counted.class_count
 
     @property
     def n_documents(self) -> int:
@@ -58,10 +112,10 @@ class MultiLabelModel(TaggingModel):
     @property
     def keeps_best(self) -> bool:
         """Whether the best label is given even below the threshold: every training document had a label."""
-        return bool(self.counted.class_count[-1] == 0)
+        return self._totals.unlabelled_weight == 0
 
     def options(self) -> dict[str, Any]:
-        """The settings, as `MultiLabelTextClassifier`'s arguments."""
+        """Return the settings, as `MultiLabelTextClassifier`'s arguments."""
         options = arguments_of(self.analysis, self.counted.pruning)
         is_refined, seed = self.correction is not None, self.counted.estimation.random_state
         return options | {
@@ -70,6 +124,9 @@ class MultiLabelModel(TaggingModel):
             "threshold": self.given_threshold,
             "random_state": seed,
         }
+
+    def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
+        return linear_compactor(self, self.counted.pruned, False)
 
     def summary(self) -> dict[str, int]:
         return self.counted.summary()
@@ -88,7 +145,7 @@ class MultiLabelModel(TaggingModel):
         require(type(self.counted) is TextModel and type(self.sigmoid) is Sigmoid, "multi-label model")
         super().check_stored()
         check_number("alpha", self.alpha, *ALPHA_LIMITS)
-        require(self.checked().counted.class_count[-2] > 0, "number of documents")
+        require(self.checked()._totals.weight > 0, "number of documents")
         if self.correction is not None:
             require(type(self.correction) is Correction, "correction")
             shape = len(self.correction.indptr) - 1, len(self.correction.bias)
@@ -100,14 +157,16 @@ class MultiLabelModel(TaggingModel):
         return TermReading(analysis, term_index(analysis, statistics), value_scales(analysis, statistics))
 
     def uncalibrated(self) -> tuple[LinearWeights, np.ndarray]:
-        """The weights and bias of the scores."""
+        """Return the weights and bias of the scores before the sigmoid."""
         if self.correction is not None:
             return self.correction.weights(), self.correction.bias
         statistics = self.counted.pruned
-        by_class = statistics.by_class
+        by_label, totals = statistics.by_class, statistics.totals
+        assert totals is not None
         if self.analysis.weighting == "tfidf":
-            by_class = replace(by_class, counts=scaled_by_word(by_class.counts, statistics.idf))
-        return _against_the_rest(by_class, self.alpha)
+            by_label = replace(by_label, counts=scaled_by_word(by_label.counts, statistics.idf))
+            totals = replace(totals, term_totals=totals.term_totals * statistics.idf)
+        return _estimate_log_odds(by_label, totals, self.alpha)
 
     @cached
     def log_odds(self) -> tuple[LinearWeights, np.ndarray]:
@@ -116,24 +175,40 @@ class MultiLabelModel(TaggingModel):
         return LinearWeights(pairs, *(slope * part for part in parts)), slope * bias + shift
 
 
-def _against_the_rest(by_class: CountStatistics, alpha: float) -> tuple[LinearWeights, np.ndarray]:
-    """Multinomial log-odds. The rest's count of a term is its total less the label's own, so a weight is
+def _migrate_format_2_counts(counted: TextModel, classes: np.ndarray) -> TextModel:
+    """Return counts by label from those of 0.2.0, which kept their totals as two more classes."""
+    statistics, n_labels = counted.statistics, len(classes)
+    table, weights = statistics.by_class.counts, statistics.by_class.class_count
+    require(len(weights) == n_labels + 2, "number of labels")
+    is_own = table.classes < n_labels
+    own = Counts(
+        np.append(0, np.cumsum(is_own))[table.indptr], table.classes[is_own], table.values[is_own], n_labels
+    )
+    totals = CorpusTotals(
+        table.sum_by_word(table.values * (table.classes == n_labels)), *weights[-2:].tolist()
+    )
+    by_label = CountStatistics(classes, weights[:-2], own)
+    return replace(counted, addends=(replace(statistics, by_class=by_label, totals=totals),))
+
+
+def _estimate_log_odds(
+    by_label: CountStatistics, corpus: CorpusTotals, alpha: float
+) -> tuple[LinearWeights, np.ndarray]:
+    """Return the weights and bias of multinomial Naive Bayes for each label against the rest.
+
+    The rest's count of a term is its total less the label's own, so a weight is
 
         log(own + alpha) - log(total - own + alpha) + log(the rest's size / the label's size)
 
     Where own is 0, that is a term of the word plus a term of the label, as `LinearWeights` needs.
     """
-    table, n_labels = by_class.counts, len(by_class.classes) - 2
-    is_own = table.classes < n_labels
-    totals = table.sum_by_word(table.values * (table.classes == n_labels))
-    indptr = np.append(0, np.cumsum(is_own))[table.indptr]
-    own = Counts(indptr, table.classes[is_own], table.values[is_own], n_labels)
-    lent = alpha * own.n_words
-    class_term = np.log(np.maximum(totals.sum() - own.class_totals, 0) + lent) - np.log(
-        own.class_totals + lent
+    own, totals = by_label.counts, corpus.term_totals
+    pseudo_counts = alpha * own.n_words
+    class_term = np.log(np.maximum(totals.sum() - own.class_totals, 0) + pseudo_counts) - np.log(
+        own.class_totals + pseudo_counts
     )
     rest = np.maximum(totals[own.words] - own.values, 0)
     seen = np.log(own.values + alpha) - np.log(rest + alpha) + class_term[own.classes]
-    shares = np.clip(by_class.class_count[:-2] / by_class.class_count[-2], LEAST_SHARE, 1 - LEAST_SHARE)
+    shares = np.clip(by_label.class_count / corpus.weight, LEAST_SHARE, 1 - LEAST_SHARE)
     weights = LinearWeights(own, seen, class_term, np.log(alpha) - np.log(totals + alpha))
     return weights, np.log(shares / (1 - shares))

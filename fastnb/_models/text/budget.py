@@ -4,13 +4,15 @@ import operator
 import sys
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from fastnb._base.checks import check_size
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._text.analysis import Analysis
+
+Size = TypeVar("Size", int, float, np.ndarray)
 
 SMALLEST_BUDGET = 10**7
 # Bytes at the peak, when hash tables are at their emptiest and counts are being copied.
@@ -24,8 +26,8 @@ DROPPED = (
 )
 
 
-def as_bytes(max_memory: Any) -> int | None:
-    """From None, a number of bytes, or a size such as "2GB"."""
+def as_bytes(max_memory: object) -> int | None:
+    """Return the budget in bytes, from None, a number of bytes, or a size such as "2GB"."""
     if max_memory is None:
         return None
     budget = check_size("max_memory", max_memory)
@@ -34,17 +36,21 @@ def as_bytes(max_memory: Any) -> int | None:
     return min(budget, sys.maxsize)
 
 
-def cost(n_terms: Any, text_size: Any, n_pairs: Any) -> Any:
-    """The memory needed to count this many terms, bytes of their text, and (class, term) pairs."""
+def cost(n_terms: int, text_size: Size, n_pairs: Size) -> Size:
+    """Return the bytes needed to count this many terms, bytes of their text, and (class, term) pairs."""
     return TERM_COST * n_terms + TEXT_COST * text_size + PAIR_COST * n_pairs
 
 
 def cost_of(statistics: TextStatistics) -> int:
-    return cost(len(statistics.terms), len(statistics.terms.text), len(statistics.by_class.counts.values))
+    """Return the memory that counting these statistics may take, in bytes."""
+    n_pairs = len(statistics.by_class.counts.values) + (len(statistics.terms) if statistics.totals else 0)
+    return cost(len(statistics.terms), len(statistics.terms.text), n_pairs)
 
 
 def round_bytes(analysis: Analysis, budget: int) -> int:
-    """How much text may be counted between two looks at the memory, even if every term in it is new."""
+    """Return how much text may be counted between two looks at the memory, even if every term in it is
+    new.
+    """
     low, high = analysis.ngram_range
     unit_bytes = 4 if analysis.analyzer == "word" else 1  # a word too short to be new takes no memory
     n_sizes = high - low + 1
@@ -52,30 +58,36 @@ def round_bytes(analysis: Analysis, budget: int) -> int:
     return max(int(ONE_ROUND * budget * unit_bytes / per_unit), 1)
 
 
-def gathered(addends: list[TextStatistics], budget: int | None) -> list[TextStatistics]:
-    """Within the budget, and added up until each is under half the one before. The list is used up."""
-    addends = addends if budget is None else cut_to_budget(addends, budget)
-    while len(addends) > 1 and len(addends[-2].terms) <= 2 * len(addends[-1].terms):
-        addends[-2:] = [addends[-2] + addends[-1]]
-    return addends
+def gathered(parts: list[TextStatistics], budget: int | None) -> list[TextStatistics]:
+    """Return the parts within the budget, added up until each has under half the terms of the one before.
 
-
-def cut_to_budget(addends: list[TextStatistics], budget: int) -> list[TextStatistics]:
-    """The addends as they are if they fit, or else their sum, less its rarest terms if need be.
-
-    In that case the list is emptied, so that the addends are freed early.
+    The list that is given is used up.
     """
-    if sum(map(cost_of, addends)) <= FULL_SHARE * budget:
-        return addends
-    total = reduce(operator.add, reversed(addends))
-    addends.clear()
+    parts = parts if budget is None else cut_to_budget(parts, budget)
+    while len(parts) > 1 and len(parts[-2].terms) <= 2 * len(parts[-1].terms):
+        parts[-2:] = [parts[-2] + parts[-1]]
+    return parts
+
+
+def cut_to_budget(parts: list[TextStatistics], budget: int) -> list[TextStatistics]:
+    """Return the parts as they are if they fit, or else their sum, less its rarest terms if need be.
+
+    In that case the list is emptied, so that the parts are freed early.
+    """
+    if sum(map(cost_of, parts)) <= FULL_SHARE * budget:
+        return parts
+    total = reduce(operator.add, reversed(parts))
+    parts.clear()
     return [
-        total if cost_of(total) <= FULL_SHARE * budget else _without_rarest(total, AFTER_DROPPING * budget)
+        total if cost_of(total) <= FULL_SHARE * budget else _drop_rarest_terms(total, AFTER_DROPPING * budget)
     ]
 
 
-def _without_rarest(statistics: TextStatistics, room: float) -> TextStatistics:
-    """A step of Misra and Gries' algorithm, which keeps its decrements apart so that counts stay whole."""
+def _drop_rarest_terms(statistics: TextStatistics, room: float) -> TextStatistics:
+    """Return the statistics with only as many of the commonest terms as fit in `room` bytes.
+
+    This is a step of Misra and Gries' algorithm. Its decrements are kept apart, so that counts stay whole.
+    """
     charges = np.zeros(len(statistics.terms), np.int64) if statistics.charges is None else statistics.charges
     # Ties are broken by a fixed draw, so that no part of the alphabet is favoured.
     keys = np.random.default_rng(0).uniform(0, 0.5, len(charges))
@@ -85,7 +97,9 @@ def _without_rarest(statistics: TextStatistics, room: float) -> TextStatistics:
     best = np.argsort(keys)[: most_kept + 1].copy()
     del keys
     offsets, indptr = statistics.terms.offsets, statistics.by_class.counts.indptr
-    costs = cost(1, offsets[best + 1] - offsets[best], indptr[best + 1] - indptr[best])
+    costs = cost(
+        1, offsets[best + 1] - offsets[best], indptr[best + 1] - indptr[best] + bool(statistics.totals)
+    )
     n_kept = int(np.searchsorted(np.cumsum(costs), room))
     charge = int(statistics.occurrences[best[n_kept]] - charges[best[n_kept]])
     chosen = np.zeros(len(charges), bool)

@@ -1,9 +1,11 @@
-"""Counts a stream of labelled documents, in memory that follows the vocabulary and not the corpus."""
+"""Counts a stream of labelled documents, in memory that grows with the vocabulary and not the corpus."""
 
 import operator
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +14,15 @@ from fastnb._base.labels import Labels, check_weights, join_classes, places_in
 from fastnb._base.threads import run_tasks, split_by_cost, split_evenly, thread_count
 from fastnb._kernels import ClassCounter
 from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.text.budget import FULL_SHARE, THREAD_COST, cost, cost_of, cut_to_budget, round_bytes
+from fastnb._models.text.budget import (
+    FULL_SHARE,
+    THREAD_COST,
+    cost,
+    cost_of,
+    cut_to_budget,
+    gathered,
+    round_bytes,
+)
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._native.text.documents import Documents
 from fastnb._text.analysis import Analysis
@@ -25,54 +35,112 @@ DOCUMENT_COST = 48  # a document's overhead, in bytes of text
 # float64 has 53 bits. Counts in a document are left 13 of them, and tf-idf values have 32 after the point.
 EXACT_WEIGHT, EXACT_TFIDF_WEIGHT = 2**40, 2**21
 
+Counted = TypeVar("Counted")
+
 
 class Labelled(NamedTuple):
+    """A batch of documents with their labels and sample weights."""
+
     documents: Documents
     labels: Labels
     weights: np.ndarray | None
 
 
+class Counter(Protocol[Counted]):
+    """Turns documents into statistics that add. It is small, and is sent to a cluster's workers."""
+
+    @property
+    def analysis(self) -> Analysis: ...
+
+    def count(self, batches: Iterable[Labelled], all_weights: np.ndarray | None) -> Counted:
+        """Return the statistics of the batches. `all_weights` are those of every document, if any has one."""
+
+    def add(self, left: Counted, right: Counted) -> Counted:
+        """Return the sum of two shards' statistics, and leave both as they are."""
+
+    def with_default_threads(self, n_jobs: int) -> Self:
+        """Return the counter with this many threads, unless a number was given."""
+
+
+@dataclass(frozen=True)
+class CountingTask:
+    """Counts terms by class, within a memory budget if there is one."""
+
+    analysis: Analysis
+    n_jobs: int | None = None
+    budget: int | None = None
+
+    def count(self, batches: Iterable[Labelled], all_weights: np.ndarray | None) -> TextStatistics:
+        any_order = _are_sums_exact(self.analysis, all_weights)
+        batches = iter(batches)
+        first = list(islice(batches, 1))
+        has_sets = bool(first) and first[0].labels.indptr is not None
+        batches = chain((first.pop() for _ in first[:1]), batches)  # the list lets go of its batch
+        return (
+            self._count_label_sets(batches, any_order)
+            if has_sets
+            else self._count_classes(batches, any_order)
+        )
+
+    def add(self, left: TextStatistics, right: TextStatistics) -> TextStatistics:
+        return left + right if self.budget is None else cut_to_budget([left + right], self.budget)[0]
+
+    def with_default_threads(self, n_jobs: int) -> Self:
+        return replace(self, n_jobs=self.n_jobs or n_jobs)
+
+    def _count_classes(self, batches: Iterable[Labelled], any_order: bool) -> TextStatistics:
+        """Count documents that have one label each, which is the fast case."""
+        counter = TextCounter(self.analysis, self.n_jobs if any_order else 1, self.budget, any_order)
+        for documents, labels, weights in batches:
+            for batch in labelled(self.analysis.prepared([documents]), labels, weights):
+                counter.add(*batch)
+        return counter.finish()
+
+    def _count_label_sets(self, batches: Iterable[Labelled], any_order: bool) -> TextStatistics:
+        """Count each batch by its distinct sets of labels, and add each set's counts to those of its
+        labels.
+        """
+        parts: list[TextStatistics] = []
+        for documents, labels, weights in batches:
+            _, firsts, numbers = np.unique(labels.number_sets(), return_index=True, return_inverse=True)
+            batch = Labelled(documents, Labels(np.arange(len(firsts)), numbers.astype(np.int32)), weights)
+            parts.append(self._count_classes([batch], any_order).spread_over_labels(labels.take(firsts)))
+            parts = gathered(parts, self.budget)
+        return reduce(operator.add, reversed(parts))
+
+
 def count_texts(
-    analysis: Analysis, texts: Any, labels: Labels, sample_weight: Any, n_jobs: int | None
+    analysis: Analysis, texts: object, labels: Labels, sample_weight: object, n_jobs: int | None
 ) -> TextStatistics:
-    weights = check_weights(sample_weight, len(labels.codes))
-    batches = labelled(document_batches(texts), labels, weights)
-    return count_batches(analysis, batches, n_jobs, None, sums_exactly(analysis, weights))
+    """Return the counts of terms by class for texts that are in memory."""
+    weights = check_weights(sample_weight, labels.n_rows)
+    return CountingTask(analysis, n_jobs).count(labelled(document_batches(texts), labels, weights), weights)
 
 
-def count_batches(
-    analysis: Analysis, batches: Iterable[Labelled], n_jobs: int | None, budget: int | None, any_order: bool
-) -> TextStatistics:
-    counter = TextCounter(analysis, n_jobs if any_order else 1, budget, any_order)
-    for documents, labels, weights in batches:
-        for batch in labelled(analysis.prepared([documents]), labels, weights):
-            counter.add(*batch)
-    return counter.finish()
-
-
-def sums_exactly(analysis: Analysis, weights: np.ndarray | None) -> bool:
-    """Whether the sums are the same in any order. If not, only one thread gives one result."""
+def _are_sums_exact(analysis: Analysis, weights: np.ndarray | None) -> bool:
+    """Return whether the sums are the same in any order. If not, only one thread gives one result."""
     limit = EXACT_TFIDF_WEIGHT if analysis.weighting == "tfidf" else EXACT_WEIGHT
     return weights is None or (np.array_equal(weights, np.floor(weights)) and weights.sum() < limit)
 
 
 def labelled(batches: Iterable[Documents], labels: Labels, weights: np.ndarray | None) -> Iterator[Labelled]:
-    """Each batch with its own labels and weights."""
-    classes, codes = labels
+    """Yield each batch of documents with its own part of the labels and weights."""
     stop = 0
     for documents in batches:
         start, stop = stop, stop + len(documents)
-        if stop > len(codes):
-            raise ValueError(f"There are more documents than the {len(codes)} labels.")
-        own_weights = None if weights is None else weights[start:stop]
-        yield Labelled(documents, Labels(classes, codes[start:stop]), own_weights)
-    if stop != len(codes):
-        raise ValueError(f"There are {stop} documents but {len(codes)} labels.")
+        if stop > labels.n_rows:
+            raise ValueError(f"There are more documents than the {labels.n_rows} labels.")
+        yield Labelled(
+            documents, labels.take(slice(start, stop)), None if weights is None else weights[start:stop]
+        )
+    if stop != labels.n_rows:
+        raise ValueError(f"There are {stop} documents but {labels.n_rows} labels.")
 
 
 class TextCounter:
-    """Call `add` for each batch and then `finish` once. After an error, throw it away.
+    """Counts documents of one label each, in threads.
 
+    Call `add` for each batch and then `finish` once. After an error, throw it away.
     Under a budget, text is counted in rounds, and terms are dropped after a round only if the sum of all
     threads' counts is too large. So the result does not depend on the number of threads.
     """
@@ -92,7 +160,7 @@ class TextCounter:
         self._n_documents = self._n_undrained = self._effort = 0
 
     def add(self, documents: Documents, labels: Labels, weights: np.ndarray | None = None) -> None:
-        numbers = self._number(labels.classes)
+        numbers = self._number_classes(labels.classes)
         codes = numbers.take(labels.codes)
         np.add.at(self._class_count, codes, 1.0 if weights is None else weights)
         rows = labels.rows_by_class(weights)
@@ -101,7 +169,7 @@ class TextCounter:
         if self._budget is None:
             for piece in split_evenly(len(rows), EXACT_TFIDF_WEIGHT):
                 chunks = split_by_cost(documents.efforts()[rows[piece]], CHUNK_BYTES)
-                self._count(documents, rows[piece], chunks, codes, weights)
+                self._count_rows(documents, rows[piece], chunks, codes, weights)
             return
         sizes = documents.lengths() + DOCUMENT_COST
         step = round_bytes(self._analysis, self._budget)
@@ -110,23 +178,25 @@ class TextCounter:
         for piece in split_by_cost(sizes[rows], step):
             chosen = rows[piece][np.argsort(labels.codes[rows[piece]], kind="stable")]
             chunks = split_by_cost(sizes[chosen], min(CHUNK_BYTES, max(step // 4, SMALLEST_CHUNK_BYTES)))
-            self._count(documents, chosen, chunks, codes, weights)
+            self._count_rows(documents, chosen, chunks, codes, weights)
             if (
                 sum(map(cost_of, self._drained)) + sum(map(_ThreadCounts.cost, self._workers))
                 > FULL_SHARE * self._budget
             ):
                 self._drained.append(self._drain())
-                self._drained = cut_to_budget(self._summed(), self._budget)
+                self._drained = cut_to_budget(self._pop_sum(), self._budget)
 
     def finish(self) -> TextStatistics:
+        """Return the statistics of all the documents that were added."""
         self._drained.append(self._drain(last=True))
-        return self._summed()[0]
+        return self._pop_sum()[0]
 
-    def _summed(self) -> list[TextStatistics]:
-        addends, self._drained = self._drained, []
-        return [reduce(operator.add, addends)]
+    def _pop_sum(self) -> list[TextStatistics]:
+        """Remove the drained statistics, and return a list that holds only their sum."""
+        parts, self._drained = self._drained, []
+        return [reduce(operator.add, parts)]
 
-    def _count(
+    def _count_rows(
         self,
         documents: Documents,
         rows: np.ndarray,
@@ -134,39 +204,41 @@ class TextCounter:
         codes: np.ndarray,
         weights: np.ndarray | None,
     ) -> None:
+        """Add these rows of the documents to the threads' counts, a chunk at a time."""
         if self._analysis.weighting == "tfidf" and self._n_undrained + len(rows) > EXACT_TFIDF_WEIGHT:
             self._drained.append(self._drain())  # while the threads' sums are still exact
-            self._drained = self._summed()
+            self._drained = self._pop_sum()
         self._n_undrained += len(rows)
         n_threads = min(self._n_threads, len(chunks), 1 + self._effort // THREAD_EFFORT)
         self._workers += [_ThreadCounts(self._analysis) for _ in range(len(self._workers), n_threads)]
 
-        def count(thread: int, chunk: slice) -> None:
+        def count_chunk(thread: int, chunk: slice) -> None:
             worker = self._workers[thread]
             worker.counter.add(worker.reader.open(documents), rows[chunk], codes, weights)
             worker.reader.open(None)
 
-        run_tasks(count, chunks, n_threads)
+        run_tasks(count_chunk, chunks, n_threads)
 
     def _drain(self, last: bool = False) -> TextStatistics:
-        """The workers' counts. The numbers of documents come only with the last."""
+        """Take the threads' counts out as statistics. The numbers of documents come only with the last."""
         places = np.argsort(self._numbers)
         workers, self._workers, self._n_undrained = self._workers, [_ThreadCounts(self._analysis)], 0
 
-        def statistics(_: int, index: int) -> TextStatistics:
+        def drain_worker(_: int, index: int) -> TextStatistics:
             terms, frequencies, table = workers[index].drain(places)
             has_totals = last and index == 0
             class_count = self._class_count[self._numbers] * has_totals
             by_class = CountStatistics(self._classes, class_count, table)
             return TextStatistics(terms, *frequencies, self._n_documents * has_totals, by_class)
 
-        addends = run_tasks(statistics, range(len(workers)), len(workers))
-        while len(addends) > 1:
-            pairs = [addends[start : start + 2] for start in range(0, len(addends), 2)]
-            addends = run_tasks(lambda _, pair: reduce(operator.add, pair), pairs, len(pairs))
-        return addends[0]
+        parts = run_tasks(drain_worker, range(len(workers)), len(workers))
+        while len(parts) > 1:
+            pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]
+            parts = run_tasks(lambda _, pair: reduce(operator.add, pair), pairs, len(pairs))
+        return parts[0]
 
-    def _number(self, classes: np.ndarray) -> np.ndarray:
+    def _number_classes(self, classes: np.ndarray) -> np.ndarray:
+        """Return the numbers under which the threads count these classes, and number any new ones."""
         joined = join_classes(self._classes, classes)
         if len(joined) > len(self._classes):
             numbers = np.full(len(joined), -1, np.int32)
@@ -186,9 +258,11 @@ class _ThreadCounts:
         self.counter = ClassCounter()
 
     def cost(self) -> int:
+        """Return the memory that these counts may take, in bytes."""
         return cost(self.reader.n_features, self.reader.text_size(), self.counter.n_entries())
 
     def drain(self, class_places: np.ndarray) -> tuple[Terms, tuple[np.ndarray, np.ndarray], counts.Counts]:
+        """Return the sorted terms, their occurrences and document counts, and their counts by class."""
         terms, places = Terms.learnt_by(self.reader)
         occurrences, document_counts = self.reader.frequencies(places).T
         del self.reader  # its memory is needed for what follows

@@ -1,11 +1,11 @@
-"""A text classifier without its scikit-learn face: settings, statistics, and what follows from them."""
+"""The model behind `TextClassifier`."""
 
 import operator
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from fastnb._base.labels import check_some_weight, join_classes
 from fastnb._base.stored import require
 from fastnb._base.threads import side_by_side
 from fastnb._models.counts.model import CountModel
+from fastnb._models.protocol import Detail
 from fastnb._models.text.budget import DROPPED, gathered
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.reading import TermReading, term_index, value_scales
 from fastnb._models.text.refinement import WAY_BACK, Refinement
-from fastnb._models.text.scoring import OneLabelModel
+from fastnb._models.text.scoring import AnyTextModel, Compactor, LinearCompactorFactory, check_finite_weights
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._native.text.reader import TextReader
 from fastnb._native.text.vocabulary import TermIndex
@@ -33,7 +34,7 @@ from fastnb._text.terms import Terms
 from fastnb._text.unicode import DOT_ABOVE
 
 MANY_TERMS = 20_000
-OF_THE_COUNTS = ("classes", "statistics", "pruned", "count_model", "_bayes_form", "_vocabulary")
+CACHED_FROM_COUNTS = ("classes", "statistics", "pruned", "count_model", "_bayes_form", "_vocabulary")
 
 
 def settings_from(kind: type, options: Mapping[str, Any]) -> Any:
@@ -42,11 +43,17 @@ def settings_from(kind: type, options: Mapping[str, Any]) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class TextModel(OneLabelModel):
+class TextModel(AnyTextModel):
+    """Naive Bayes over the terms of documents: its settings, its counts, and what is fitted on top of
+    them.
+    """
+
+    is_updatable: ClassVar[bool] = True
+
     analysis: Analysis
     pruning: Pruning
     estimation: Estimation
-    # Addends of the statistics, largest first. Adding them late keeps a small `partial_fit` cheap.
+    # Parts of the statistics, largest first. Adding them late keeps a small `partial_fit` cheap.
     addends: tuple[TextStatistics, ...] = ()
     temperature: Temperature | None = None  # of the Naive Bayes scores
     refinement: Refinement | None = None
@@ -54,14 +61,14 @@ class TextModel(OneLabelModel):
 
     @classmethod
     def untrained(cls, options: Mapping[str, Any]) -> Self:
-        """From `TextClassifier`'s arguments, which are checked here."""
+        """Build a model from `TextClassifier`'s arguments, which are checked here."""
         analysis, pruning, estimation = (
             settings_from(kind, options) for kind in (Analysis, Pruning, Estimation)
         )
         return cls(estimation.adapted_analysis(analysis).for_new_model(), pruning, estimation)
 
     def with_settings(self, options: Mapping[str, Any]) -> Self:
-        """The same statistics under these arguments. A temperature suits only its own settings."""
+        """Return a model of the same statistics under these arguments of `TextClassifier`."""
         settings = self.untrained(options)
         settings._check_counts_alike(self)
         if (settings.pruning, settings.estimation) == (self.pruning, self.estimation):
@@ -84,17 +91,37 @@ class TextModel(OneLabelModel):
         return (other.pruning, replace(other.estimation, **same)) == (self.pruning, self.estimation)
 
     def with_refinement(self, refinement: Refinement) -> Self:
+        """Return the model with this correction, sharing all that has been computed from the counts."""
         refined = replace(self, refinement=refinement)
-        vars(refined).update({name: vars(self)[name] for name in OF_THE_COUNTS if name in vars(self)})
+        vars(refined).update({name: vars(self)[name] for name in CACHED_FROM_COUNTS if name in vars(self)})
         return refined
 
     def check_unrefined(self, action: str) -> None:
+        """Refuse an action on the counts, such as "merge", if the model has a correction."""
         if self.refinement is not None:
             raise ValueError(
                 f"Cannot {action} a refined model: its correction does not add as counts do. {WAY_BACK}"
             )
 
+    def check_can_learn(self) -> None:
+        """Refuse to add documents to a model that has a correction."""
+        self.check_unrefined("add documents to")
+
+    def check_can_forget(self) -> None:
+        """Refuse to take documents out of a model whose counts do not say what they brought."""
+        self.check_unrefined("take documents out of")
+        if self.max_undercount:
+            raise ValueError(
+                "Cannot forget documents: this model dropped terms to stay within max_memory, so it is "
+                "unknown which of their counts it still holds. Fit again without them."
+            )
+
+    @property
+    def random_state(self) -> int | None:
+        return self.estimation.random_state
+
     def _check_counts_alike(self, other: Self) -> None:
+        """Refuse a model whose terms were counted under other settings."""
         own, others = arguments_of(self.analysis), arguments_of(other.analysis)
         different = [
             f"{name} ({others[name]!r:.60} and {own[name]!r:.60})"
@@ -107,14 +134,16 @@ class TextModel(OneLabelModel):
             )
 
     def plus(self, statistics: TextStatistics, budget: int | None = None) -> Self:
-        model = self._grown_to(tuple(gathered([*self.addends, statistics], budget)))
-        if len(model.classes) == 0:
+        """Return the model with these statistics added, less the rarest terms if they outgrow the budget."""
+        model = self._replace_statistics(tuple(gathered([*self.addends, statistics], budget)))
+        if len(model.classes) == 0 and not (statistics.totals and statistics.n_documents):
             raise ValueError("There are no documents to train on.")
         if model.max_undercount > self.max_undercount:
             warnings.warn(DROPPED, stacklevel=2)
         return model
 
-    def _grown_to(self, addends: tuple[TextStatistics, ...]) -> Self:
+    def _replace_statistics(self, addends: tuple[TextStatistics, ...]) -> Self:
+        """Return the model with these parts as its statistics."""
         return replace(self, addends=addends, temperature=self.dated_temperature)
 
     @property
@@ -133,10 +162,11 @@ class TextModel(OneLabelModel):
 
     @property
     def max_undercount(self) -> int:
+        """The most occurrences that any term has lost to a memory budget."""
         return sum(addend.max_undercount for addend in self.addends)
 
     def minus(self, statistics: TextStatistics) -> Self | None:
-        """None if nothing is left. Only an estimate if terms have been dropped."""
+        """Return the model without these statistics, or None if no document is left."""
         own = self.statistics
         remaining = own.roughly_without(statistics) if own.max_undercount else own - statistics
         if remaining.n_documents == 0:
@@ -148,7 +178,7 @@ class TextModel(OneLabelModel):
         for model in (self, other):
             model.check_unrefined("merge")
         other._check_counts_alike(self)
-        model = self._grown_to((self.statistics + other.statistics,))
+        model = self._replace_statistics((self.statistics + other.statistics,))
         checked_prior(self.estimation.class_prior, len(model.classes))
         return replace(model, analysis=self._shared_analysis(other))
 
@@ -165,10 +195,11 @@ class TextModel(OneLabelModel):
         return later.analysis
 
     def summed(self) -> Self:
+        """Return the model with the parts of its statistics added up into one."""
         return replace(self, addends=(self.statistics,))
 
     def options(self) -> dict[str, Any]:
-        """The settings, as `TextClassifier`'s arguments."""
+        """Return the settings, as `TextClassifier`'s arguments."""
         return arguments_of(self.analysis, self.pruning, self.estimation)
 
     def checked(self) -> Self:
@@ -198,10 +229,12 @@ class TextModel(OneLabelModel):
 
     @cached
     def pruned(self) -> TextStatistics:
+        """The statistics of only the terms that pruning keeps."""
         statistics = self.statistics
         return statistics.select(self.pruning.choose(statistics.occurrences, statistics.document_counts))
 
     def check_not_empty(self) -> None:
+        """Refuse a model that has no terms, or no document of any weight."""
         check_some_weight(self.statistics.by_class.class_count)
         if len(self.pruned.terms) == 0:
             cause = "pruning leaves no terms" if len(self.statistics.terms) else "the documents have no terms"
@@ -209,6 +242,7 @@ class TextModel(OneLabelModel):
 
     @cached
     def count_model(self) -> CountModel:
+        """The Naive Bayes model of the matrix of term counts."""
         self.check_not_empty()
         return self.estimation.count_model(self.pruned, self.analysis.weighting, self.temperature)
 
@@ -224,6 +258,16 @@ class TextModel(OneLabelModel):
     def n_documents(self) -> int:
         return sum(addend.n_documents for addend in self.addends)
 
+    def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
+        check_finite_weights(self.decider.form, self.estimation)
+        return linear_compactor(self, self.pruned, self.estimation.model == "bernoulli")
+
+    def details(self) -> list[Detail]:
+        if self.refinement is None:
+            return []
+        values = {"strength": self.refinement.strength, "blend": self.refinement.blend}
+        return [Detail("refinement", values, "Refined", ", ".join(f"{n} {v:.3g}" for n, v in values.items()))]
+
     def summary(self) -> dict[str, int]:
         sizes = {"documents": self.n_documents, "terms": len(self.pruned.terms)}
         sizes["terms_before_pruning"] = len(self.statistics.terms)
@@ -231,6 +275,7 @@ class TextModel(OneLabelModel):
 
     @cached
     def _bayes_form(self) -> Form:
+        """The Naive Bayes scoring function, without any correction."""
         form = self.count_model.form()
         if isinstance(form, LinearForm):
             form = form._replace(term_scales=self.estimation.term_scales(self.pruned, self.count_model))
@@ -238,7 +283,7 @@ class TextModel(OneLabelModel):
 
     @property
     def linear_form(self) -> LinearForm:
-        """Of Naive Bayes alone, under settings that can be refined."""
+        """The weights of Naive Bayes alone, which are linear under all settings that can be refined."""
         assert isinstance(self._bayes_form, LinearForm)
         return self._bayes_form
 
@@ -247,7 +292,7 @@ class TextModel(OneLabelModel):
         form = self._bayes_form if self.refinement is None else self.refinement.applied_to(self.linear_form)
         return Decider(form, self.classes, self.class_count)
 
-    def predict(self, texts: Any, output: Output, n_jobs: int | None) -> np.ndarray:
+    def predict(self, texts: object, output: Output, n_jobs: int | None) -> np.ndarray:
         if "_vocabulary" not in vars(self) and len(self.pruned.terms) > MANY_TERMS:
             # The scorer and the index of terms are made side by side.
             side_by_side(lambda: self.decider.scorer(output, n_jobs), lambda: self._vocabulary, n_jobs)
@@ -257,7 +302,7 @@ class TextModel(OneLabelModel):
         return strongest_features(self.count_model.likelihood.weights, labels, n, against)
 
     def known_terms(self, texts: list[str]) -> np.ndarray:
-        """How many distinct terms of each text are in the vocabulary."""
+        """Return how many distinct terms of each text are in the vocabulary."""
         reader = self.analysis.reader(self._vocabulary)
         return np.concatenate(
             [reader.open(batch).matrix_rows(0, len(batch))[0] for batch in self.analysis.batches(texts)]
@@ -269,7 +314,7 @@ class TextModel(OneLabelModel):
 
     @property
     def scoring_analysis(self) -> Analysis:
-        """How it reads a document to score it."""
+        """The analysis under which documents are scored, which is tf-idf for a refined model."""
         return self.analysis if self.refinement is None else replace(self.analysis, weighting="tfidf")
 
     @cached
@@ -279,5 +324,5 @@ class TextModel(OneLabelModel):
         return TermReading(analysis, self._vocabulary, value_scales(analysis, self.pruned, scales))
 
     def tfidf_readers(self) -> Callable[[], TextReader]:
-        """Makes readers of documents as a correction sees them."""
+        """Return a function that makes readers of documents as tf-idf rows, as a correction sees them."""
         return partial(replace(self.analysis, weighting="tfidf").reader, self._vocabulary, self.pruned.idf)

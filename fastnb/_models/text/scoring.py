@@ -8,7 +8,7 @@ import numpy as np
 
 from fastnb._base.checks import check_whole
 from fastnb._base.immutable import Immutable, cached
-from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
 from fastnb._models.protocol import Model
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.reading import TermReading
@@ -85,7 +85,7 @@ class AnyTextModel(Immutable, Model[object]):
         results = [self.decider.predict(rows, output, n_jobs) for rows in self.reading.rows(texts)]
         return results[0] if len(results) == 1 else np.concatenate(results)
 
-    def label_sets(self, texts: object, n_jobs: int | None) -> LabelSets:
+    def label_sets(self, texts: object, n_jobs: int | None) -> Labels:
         """Return the set of labels that each document gets."""
         return self.decider.label_sets(self.reading.rows(texts), n_jobs)
 

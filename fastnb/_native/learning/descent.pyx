@@ -63,7 +63,7 @@ cdef struct Row:
 def grouped_entries(rows, const int64_t[::1] pair_indptr, const int32_t[::1] classes, Py_ssize_t n_classes):
     """From CSR rows: their entries, and for each row where its entries start and where each kind ends."""
     cdef const int64_t[::1] indptr = rows.indptr
-    cdef const int32_t[::1] ids = rows.ids
+    cdef const int32_t[::1] ids = rows.indices
     cdef const float[::1] values = rows.values
     cdef Entry[::1] entries = np.empty(ids.shape[0] + 1, ENTRY)
     cdef Entry[:, ::1] groups = np.empty((3, np.diff(indptr).max(initial=0) + 1), ENTRY)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastnb._base.column_names import named
-from fastnb._base.label_sets import LabelSets
+from fastnb._base.labels import Labels
 from fastnb.io._arrow import as_arrow, byte_size, lists, numbers, strings, take
 from fastnb.io._corpus import Batch, Corpus
 from fastnb.io._readers.formats import format_of
@@ -64,7 +64,7 @@ _SAME_READER = {"tsv": "csv", "json": "jsonl"}  # the content tells these apart,
 class RecordWriter:
     """Writes records of `corpus`, which `Corpus.with_raw_records` made, to an open binary file.
 
-    `added` maps a new field's name to a NumPy array, Arrow array, list or `LabelSets` with a value for each
+    `added` maps a new field's name to a NumPy array, Arrow array, list or `Labels` with a value for each
     row. Every call passes the same names, or after the first none, for records that were not judged.
     All the writers of a job share one `storage`. A Parquet or Arrow file gains the `path_columns` that it
     lacks, from the `key=value` folders of its inputs.
@@ -189,7 +189,7 @@ def _as_columns(added: Mapping[str, object] | None) -> dict[str, pa.Array]:
 
 def _as_column(values: object) -> pa.Array:
     """Return the values of an added field as an Arrow array."""
-    if isinstance(values, LabelSets):
+    if isinstance(values, Labels):
         return lists(values.sizes, take(_as_column(values.classes), values.codes))
     if isinstance(values, np.ndarray):
         return numbers(values) if values.dtype.kind in "iuf" else strings(list(map(str, values.tolist())))

@@ -4,37 +4,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastnb._learning.leave_one_out import HeldOut, Predictions
+from fastnb._learning.leave_one_out import LeaveOneOutScorer, Predictions
 from fastnb._scoring.temperature import Temperature
 
-LAPS = (1 / 32, 1 / 8, 1 / 4, 1 / 2)  # the shares of the documents after which a candidate may be stopped
-SHORTEST_LAP = 250  # documents
-CLEARLY = 2.5  # standard deviations
+CHECKPOINTS = (
+    1 / 32,
+    1 / 8,
+    1 / 4,
+    1 / 2,
+)  # the shares of the documents after which a candidate may be stopped
+EARLIEST_CHECKPOINT = 250  # documents
+STOPPING_DEVIATIONS = 2.5  # standard deviations
 
 Variant = tuple[int, int]  # places in `Predictions.best`: the entropy power, and the prior
 
 
-class Result(NamedTuple):
+class CandidateScore(NamedTuple):
     score: float
     n_scored: int
 
 
-class Race:
-    """Every candidate is scored on the same documents, in the same order: the sample's first few."""
+class EarlyStopping:
+    """Scores every candidate on the sample's first documents, and compares it with the best so far."""
 
     def __init__(self, scoring: str, truth: np.ndarray, n_threads: int) -> None:
         self._scoring, self._truth, self._n_threads = scoring, truth, n_threads
-        laps = [int(share * len(truth)) for share in LAPS] if scoring == "accuracy" else []
-        self._stops = [stop for stop in laps if stop >= SHORTEST_LAP] + [len(truth)]
+        checkpoints = [int(share * len(truth)) for share in CHECKPOINTS] if scoring == "accuracy" else []
+        self._stops = [stop for stop in checkpoints if stop >= EARLIEST_CHECKPOINT] + [len(truth)]
         self._leader_hits = np.zeros(len(truth), bool)
 
-    def run(self, held_out: HeldOut, family: str, parameter: float, variants: list[Variant]) -> list[Result]:
-        """A result for each variant. They share their work, so they stop only when all are behind."""
+    def score_variants(
+        self, held_out: LeaveOneOutScorer, family: str, parameter: float, variants: list[Variant]
+    ) -> list[CandidateScore]:
+        """Return a score for each variant. They share their work, so they stop only when all are behind."""
         if self._scoring != "accuracy":
             rows, with_scores = slice(0, len(self._truth)), self._scoring == "neg_log_loss"
             predictions = held_out.predict(family, parameter, rows, self._n_threads, with_scores)
             return [
-                Result(self._score(predictions, variant, held_out.sizes[rows]), rows.stop)
+                CandidateScore(self._compute_metric(predictions, variant, held_out.sizes[rows]), rows.stop)
                 for variant in variants
             ]
         powers, priors = np.transpose(variants)
@@ -47,15 +54,19 @@ class Race:
             losses = np.count_nonzero(hits < self._leader_hits[:stop], axis=1)
             # A sign test: between equals, each document on which they differ would be a toss of a coin.
             # Only the documents still to come can change the outcome, so the margin shrinks with their share.
-            if np.all(losses - wins > CLEARLY * np.sqrt((losses + wins) * (1 - stop / len(self._truth)))):
+            if np.all(
+                losses - wins > STOPPING_DEVIATIONS * np.sqrt((losses + wins) * (1 - stop / len(self._truth)))
+            ):
                 break
-        # The leader's accuracy plus the difference so far. After the last lap, that is the accuracy itself.
+        # The leader's accuracy plus the difference so far. After the last checkpoint, that is the accuracy
+        # itself.
         n_hits = np.count_nonzero(self._leader_hits) + (wins - losses) * len(self._truth) / stop
         if (wins > losses).any():
             self._leader_hits = hits[n_hits.argmax()]
-        return [Result(max(score, 0.0), stop) for score in (n_hits / len(self._truth)).tolist()]
+        return [CandidateScore(max(score, 0.0), stop) for score in (n_hits / len(self._truth)).tolist()]
 
-    def _score(self, predictions: Predictions, variant: Variant, lengths: np.ndarray) -> float:
+    def _compute_metric(self, predictions: Predictions, variant: Variant, lengths: np.ndarray) -> float:
+        """Return the variant's macro-F1, or if there are scores, its negative log loss after calibration."""
         truth, (power, prior) = self._truth, variant
         if predictions.scores is None:
             return _macro_f1(predictions.best[:, power, prior], truth)
