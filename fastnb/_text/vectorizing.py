@@ -1,10 +1,11 @@
-"""Text to a CSR matrix of counts, and counts to weights."""
+"""Turns text into a CSR matrix of counts, and counts into tf-idf weights."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
+from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, split_by_cost, thread_count
 from fastnb._native.matrix.csr import scale_rows, sort_rows
 from fastnb._native.text.documents import Documents
@@ -13,93 +14,120 @@ from fastnb._native.text.reader import TextReader
 from fastnb._text.documents import CHUNK_BYTES
 from fastnb._text.terms import Terms
 
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+    from scipy.sparse import csr_array
+
 CHUNK_ENTRIES = 1 << 17  # what a thread weights at a time
 
 
-class CountMatrix(NamedTuple):
-    data: np.ndarray
-    indices: np.ndarray
-    indptr: np.ndarray
+class _CountedChunk(NamedTuple):
+    """The rows that one thread made of a chunk of documents, with the term ids of that thread's reader."""
 
-
-class _Block(NamedTuple):
     thread: int
     sizes: np.ndarray
     ids: np.ndarray
     values: np.ndarray
 
 
-def vectorize(
+def count_terms(
     batches: Iterable[Documents],
     new_reader: Callable[[], TextReader | HashingReader],
-    learn: bool,
-    dtype: Any,
+    n_columns: int | None,
+    dtype: "DTypeLike | None",
     n_jobs: int | None,
-) -> tuple[Terms | None, CountMatrix]:
-    """The counts, with sorted indices. If the readers `learn`, also the sorted terms that are its columns.
+) -> tuple[Terms | None, CsrMatrix]:
+    """Count the terms of each document into a CSR matrix with sorted indices.
 
+    If `n_columns` is None the readers learn the terms, which are returned in the order of the columns.
     The counts are float64 if that is the `dtype` they will end in, and otherwise int64.
     """
     n_threads = thread_count(n_jobs)
-    readers: list[Any] = [new_reader()]
-    blocks: list[_Block] = []
+    readers = [new_reader()]
+    blocks: list[_CountedChunk] = []
 
-    def read(thread: int, chunk: slice) -> _Block:
-        return _Block(thread, *readers[thread].matrix_rows(chunk.start, chunk.stop))
+    def count_chunk(thread: int, chunk: slice) -> _CountedChunk:
+        """Tokenize and count one chunk of documents with this thread's reader."""
+        return _CountedChunk(thread, *readers[thread].matrix_rows(chunk.start, chunk.stop))
 
     for documents in batches:
         chunks = split_by_cost(documents.efforts(), CHUNK_BYTES)
         readers += [new_reader() for _ in range(len(readers), min(n_threads, len(chunks)))]
         for reader in readers:
             reader.open(documents)
-        blocks += run_tasks(read, chunks, n_threads)
-    terms, columns = _shared_columns(readers) if learn else (None, None)
+        blocks += run_tasks(count_chunk, chunks, n_threads)
+    terms, columns = None, None
+    if n_columns is None:
+        terms, columns = _merge_vocabularies(cast(list[TextReader], readers))
+        n_columns = len(terms)
 
     indptr = np.cumsum(np.concatenate([[0], *(block.sizes for block in blocks)]))
     starts = np.cumsum([0, *(len(block.ids) for block in blocks)])
     data = np.empty(
         starts[-1], np.float64 if dtype is not None and np.dtype(dtype) == np.float64 else np.int64
     )
-    matrix = CountMatrix(data, np.empty(starts[-1], np.int32), indptr)
+    matrix = CsrMatrix(indptr, np.empty(starts[-1], np.int32), data, n_columns)
 
-    def write(_: int, index: int) -> None:
+    def write_chunk(_: int, index: int) -> None:
+        """Copy one chunk's rows into the matrix, each sorted by column."""
         block, place = blocks[index], slice(starts[index], starts[index + 1])
         own_columns = None if columns is None else columns[block.thread]
         sort_rows(block.sizes, block.ids, block.values, own_columns, matrix.indices[place], data[place])
 
-    run_tasks(write, range(len(blocks)), n_threads)
+    run_tasks(write_chunk, range(len(blocks)), n_threads)
     return terms, matrix
 
 
-def weighted(X: Any, sublinear: bool, scales: np.ndarray | None, norm: str | None, n_jobs: int | None) -> Any:
-    """Take 1 + log of the counts if `sublinear`, scale the columns, normalise the rows. Overwrites `X`."""
+def vectorize(
+    batches: Iterable[Documents],
+    new_reader: Callable[[], TextReader | HashingReader],
+    learn: bool,
+    dtype: "DTypeLike | None",
+    n_jobs: int | None,
+) -> tuple[Terms | None, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Return what `count_terms` does, with the matrix as SciPy's (data, indices, indptr)."""
+    terms, matrix = count_terms(batches, new_reader, None if learn else 0, dtype, n_jobs)
+    return terms, (matrix.values, matrix.indices, matrix.indptr)
+
+
+def weighted(
+    X: "csr_array", sublinear: bool, scales: np.ndarray | None, norm: str | None, n_jobs: int | None
+) -> "csr_array":
+    """Apply tf-idf weighting to a CSR matrix of counts, which may be overwritten, and return the result.
+
+    It takes 1 + log of the counts if `sublinear`, scales the columns, and then normalises the rows.
+    """
     if X.dtype not in (np.float32, np.float64):
         X = X.astype(np.float64)
     indptr = X.indptr.astype(np.int64)
 
-    def weight(_: int, rows: slice) -> None:
+    def weight_rows(_: int, rows: slice) -> None:
+        """Apply the weighting to one slice of the rows, in place."""
         if sublinear:
             counts = X.data[indptr[rows.start] : indptr[rows.stop]]
             np.log(counts, out=counts)
             counts += 1
         scale_rows(X.data, X.indices, indptr[rows.start : rows.stop + 1], scales, norm)
 
-    run_tasks(weight, split_by_cost(np.diff(indptr), CHUNK_ENTRIES), thread_count(n_jobs))
+    run_tasks(weight_rows, split_by_cost(np.diff(indptr), CHUNK_ENTRIES), thread_count(n_jobs))
     return X
 
 
-def _shared_columns(readers: list[TextReader]) -> tuple[Terms, list[np.ndarray]]:
-    """The union of the readers' vocabularies, and for each reader the column of each of its ids."""
+def _merge_vocabularies(readers: list[TextReader]) -> tuple[Terms, list[np.ndarray]]:
+    """Return the union of the readers' vocabularies, and for each reader the column of each of its ids."""
     parts = run_tasks(lambda _, reader: Terms.learnt_by(reader), readers, len(readers))
     terms, columns = parts[0][0], [parts[0][1]]
     for other, places in parts[1:]:
         terms, own_ids, other_ids = terms.union(other)
-        moved = _places_in_union(own_ids)
+        moved = _indices_in_union(own_ids)
         columns = [moved.take(column) for column in columns]
-        columns.append(_places_in_union(other_ids).take(places))
+        columns.append(_indices_in_union(other_ids).take(places))
     return terms, columns
 
 
-def _places_in_union(ids: np.ndarray) -> np.ndarray:
-    """The last item is for the place -1, that of an id which is in no row."""
+def _indices_in_union(ids: np.ndarray) -> np.ndarray:
+    """Return the index in a merged vocabulary of each term of one side, given that side's ids from `union`.
+
+    A last item of -1 maps the index -1, that of an id which is in no row, to itself.
+    """
     return np.append(np.flatnonzero(ids >= 0), -1).astype(np.int32)
