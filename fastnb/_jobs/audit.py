@@ -16,8 +16,7 @@ from fastnb._models.text.model import TextModel
 from fastnb._text.documents import document_batches
 from fastnb.io import Corpus
 from fastnb.io._label_checks import LabelTally
-from fastnb.io._reports import Row, write_report
-from fastnb.io._writers import as_list, unused_names
+from fastnb.io._writers import Row, as_list, unused_names, write_report
 
 COLUMNS = {
     "file": str,
@@ -41,7 +40,7 @@ class Places(NamedTuple):
 
 
 class CorpusAudit:
-    """Its temporary files last as long as `cleanup`."""
+    """The audit of a corpus's labels. Its temporary files last as long as `cleanup`."""
 
     def __init__(self, start: TextModel, corpus: Corpus, plan: Plan, cleanup: ExitStack) -> None:
         self.kept_names = list(dict.fromkeys(map(str, corpus.request.keep)))
@@ -50,14 +49,15 @@ class CorpusAudit:
         self._first_rows: list[int] = []  # of those files
         self._records = array("q")
         with plan.observer.reading("Reading"):
-            self.corpus = LabelledTexts.spooled(self._batches(corpus), cleanup)
+            self.corpus = LabelledTexts.spooled(self._read_batches(corpus), cleanup)
         self._auditor = Auditor(start, self.corpus, plan)
         self.verdicts = self._auditor.verdicts()
         self._against = Spool(cleanup)
         self._against.extend([""])
         self._against_rows = np.zeros(len(self._records), np.int64)  # in that spool
 
-    def _batches(self, corpus: Corpus) -> Iterator[Labelled]:
+    def _read_batches(self, corpus: Corpus) -> Iterator[Labelled]:
+        """Yield the corpus's documents, and record where each was read."""
         tally = LabelTally()
         for batch in corpus:
             source, numbers = batch.source, batch.numbers
@@ -74,7 +74,7 @@ class CorpusAudit:
         tally.check(corpus)
 
     def explain(self, n_first: int, all_disputed: bool) -> None:
-        """Finds the words against the first suspects, and perhaps against all whose best label is another."""
+        """Find the words against the first suspects, and perhaps against all whose best label is another."""
         is_wanted = (self.verdicts.suggested != self.corpus.labels.codes) & all_disputed
         is_wanted[self.verdicts.suspects[:n_first]] = True
         for row, terms in self._auditor.words_against(np.flatnonzero(is_wanted)):
@@ -82,19 +82,22 @@ class CorpusAudit:
             self._against.extend([", ".join(terms)])
 
     def against(self, rows: np.ndarray) -> list[str]:
-        """Empty for a row that has not been explained."""
+        """Return the words against each row's label, or "" for a row that has not been explained."""
         return self._against.read(self._against_rows[rows])
 
     def places(self, rows: np.ndarray) -> Places:
+        """Return the file and record number of each of these rows."""
         files = [self._files[at - 1] for at in np.searchsorted(self._first_rows, rows, "right").tolist()]
         records = np.frombuffer(self._records, np.int64)[rows]
         return Places(files, records, [spool.read(rows) for spool in self._kept])
 
     def write(self, file: IO[bytes], format: str) -> None:
+        """Write a report with a row for each record, the most doubtful first."""
         kept = dict.fromkeys(unused_names(self.kept_names, list(COLUMNS)), str)
         write_report(file, format, kept | COLUMNS, self._ranked_records())
 
     def _ranked_records(self) -> Iterator[Row]:
+        """Yield the rows of the report, the most doubtful first."""
         found, (classes, codes, _) = self.verdicts, self.corpus.labels
         for rows, texts in self.corpus.texts.pieces(found.suspects, row_cost=1024):
             files, records, kept = self.places(rows)

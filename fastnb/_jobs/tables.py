@@ -24,18 +24,19 @@ PANDAS_INDEX = "__index_level_"
 
 
 def with_text_names(model: MixedModel) -> MixedModel:
-    """Python may name a column by a number. A file cannot."""
+    """Return the model with strings for column names, as in a file. Python may have used numbers."""
     if all(isinstance(name, str) for name in model.kinds):
         return model
     return replace(model, columns=tuple(replace(own, name=str(own.name)) for own in model.columns))
 
 
 def rows_for(model: MixedModel, corpus: Corpus, remembered: TrainingInput) -> Corpus:
+    """Return the corpus, read as rows of the model's columns."""
     return corpus.as_table(text=tuple(model.needed or model.kinds), **row_fields(model, remembered))
 
 
 def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
-    """What a `TableRequest` needs to make this model's rows."""
+    """Return what a `TableRequest` needs to make this model's rows."""
     return {
         "names": tuple(model.kinds),
         "missing": tuple(remembered.missing or ()),
@@ -47,17 +48,17 @@ def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
 def rows_to_learn(
     corpus: Corpus, header: TableHeader, kinds: Sequence[tuple[str, str]], missing: list[str] | None
 ) -> tuple[Corpus, dict[Name, str], TrainingInput]:
-    """Every named column but the label, the kinds by their columns' own names, and what to remember.
+    """Return the corpus as rows of all columns but the label, the declared kinds, and what to remember.
 
     `kinds` pairs a column's name or position with its kind.
     """
     request, found = corpus.request, ColumnIndex(header.names)
-    label = _place(str(request.label), found, "label")
+    label = _find_column(str(request.label), found, "label")
     is_index = [not name or name.startswith(PANDAS_INDEX) for name in found]
     places = [place for place in range(len(found)) if place != label and not is_index[place]]
     declared: dict[Name, str] = {}
     for column, kind in kinds:
-        place = _place(column, found, "ignore" if kind == "ignored" else "column")
+        place = _find_column(column, found, "ignore" if kind == "ignored" else "column")
         if place == label:
             raise ValueError(f"{column!r:.60} is the label, so it has no kind and cannot be ignored.")
         if is_index[place] and kind != "ignored":
@@ -79,7 +80,8 @@ def rows_to_learn(
     return rows, declared, remembered
 
 
-def _place(column: str, names: ColumnIndex, argument: str) -> int:
+def _find_column(column: str, names: ColumnIndex, argument: str) -> int:
+    """Return the index of the column that has this name or position."""
     if found := named(column, names):
         return found[0]
     if 0 < position(column) <= len(names):
@@ -94,7 +96,7 @@ def table_source(corpus: Corpus, seed: int | None, has_semicolons: bool) -> Tabl
 
     def read_batches(columns: Collection[MixedColumn]) -> Iterator[TableBatch]:
         corpus.parse_cells_as(columns)
-        return _batches(corpus)
+        return _read_table_batches(corpus)
 
     return TableSource(read_batches, seed, has_semicolons)
 
@@ -102,12 +104,13 @@ def table_source(corpus: Corpus, seed: int | None, has_semicolons: bool) -> Tabl
 def update_table_model(model: MixedModel, corpus: Corpus, n_jobs: int | None) -> MixedModel:
     """Return the model with the corpus's rows added."""
     known = model.classes.tolist()
-    model = train(model, TableSource(lambda columns: _batches(corpus, known)), Plan(n_jobs)).model
+    model = train(model, TableSource(lambda columns: _read_table_batches(corpus, known)), Plan(n_jobs)).model
     check_class_count(len(model.classes))
     return model
 
 
-def _batches(corpus: Corpus, known_classes: Collection[str] = ()) -> Iterator[TableBatch]:
+def _read_table_batches(corpus: Corpus, known_classes: Collection[str] = ()) -> Iterator[TableBatch]:
+    """Yield the rows for training, and check their labels at the end."""
     tally = LabelTally()
     for batch in corpus:
         labels = encoded_labels(batch.labels)

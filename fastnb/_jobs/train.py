@@ -1,7 +1,7 @@
 """Trains a model of text on a corpus, or takes a corpus out of one."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -20,16 +20,21 @@ from fastnb.io import Corpus
 from fastnb.io._arrow import distinct, flattened
 from fastnb.io._label_checks import LabelTally, check_class_count
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 Trainable = TypeVar("Trainable", TextModel, MultiLabelModel)
 
 
-def encoded_label_sets(lists: Any) -> Labels:
+def encoded_label_sets(lists: "pa.Array") -> Labels:
+    """Return an Arrow column of lists of labels as sets of class numbers."""
     counts, items = flattened(lists)
     classes, codes, _ = encoded_labels(items)
     return Labels.from_pairs(classes, np.repeat(np.arange(len(lists)), counts), codes, len(lists))
 
 
-def encoded_labels(column: Any) -> Labels:
+def encoded_labels(column: "pa.Array") -> Labels:
+    """Return an Arrow column of labels as class numbers."""
     values, codes = distinct(column)
     classes, places = np.unique(np.array(values, dtype=str), return_inverse=True)
     return Labels(classes, places.astype(np.int32).take(codes))

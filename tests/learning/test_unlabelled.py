@@ -69,7 +69,6 @@ def test_the_rounds_follow_their_formulas():
         TextClassifier(model="complement", weighting="tfidf"),
         TextClassifier(model="bernoulli"),
         TextClassifier(rule="bayes"),
-        TextClassifier(smoothing=GoodTuring()),
         TextClassifier(smoothing=KneserNey()),
         TextClassifier(tokenizer=str.split, class_prior=[0.3, 0.3, 0.4]),
         TextClassifier(max_memory="64MB"),
@@ -79,6 +78,12 @@ def test_the_rounds_follow_their_formulas():
 def test_they_help_a_few_labels(model):
     assert model.fit(*FEW, unlabelled=MANY).score(*TEST) > 0.97
     assert model.fit(*FEW).score(*TEST) < 0.95
+
+
+def test_they_help_a_smoother_that_needs_whole_counts():
+    model, few = TextClassifier(smoothing=GoodTuring()), topics(60, 0)
+    assert model.fit(*few, unlabelled=MANY).score(*TEST) > 0.97
+    assert model.fit(*few).score(*TEST) < 0.95
 
 
 def test_threads_and_containers_change_nothing(monkeypatch):
