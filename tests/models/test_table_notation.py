@@ -49,3 +49,17 @@ def test_a_percentage_is_refused_after_training_on_larger_numbers():
 def test_a_category_matches_with_or_without_its_percent_sign(cells):
     assert fit(cells * 20, "categorical").predict({"v": ["20%", "5%"]}).tolist() == [1, 0]
     assert fit(["5%", "20%"] * 20).predict({"v": cells}).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "binned"])
+@pytest.mark.parametrize("new", [["62"], ["12%", "62"], [62], [12.5, 62.0]])
+def test_a_large_bare_number_is_refused_after_training_on_percentages(kind, new):
+    with pytest.raises(ValueError, match=r"'v'.*trained on percentages"):
+        fit(PERCENTAGES, kind).predict({"v": new})
+
+
+def test_percentages_and_larger_numbers_do_not_mix_in_training():
+    with pytest.raises(ValueError, match=r"'62'.*trained on percentages"):
+        fit([*PERCENTAGES[1:], "62"])
+    with pytest.raises(ValueError, match="one model was trained on percentages"):
+        fit(PERCENTAGES).merge(fit(POINTS))

@@ -58,6 +58,5 @@ def _set_convention(
     if column.kind == "date":
         return replace(column, conventions=replace(conventions, date_order=chosen))
     has_commas = chosen == "." and groups_with_commas(readings)
-    return replace(
-        column, conventions=replace(conventions, decimal_mark=chosen, groups_with_commas=has_commas)
-    )
+    conventions = replace(conventions, decimal_mark=chosen, groups_with_commas=has_commas)
+    return replace(column, conventions=conventions.with_percent_signs_of(readings))

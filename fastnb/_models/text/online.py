@@ -88,7 +88,7 @@ def _supports_overlay(model: TextModel) -> bool:
 class OverlaidModel(TextModel):
     """A text model whose latest small updates are held in an `Overlay`, beside its statistics.
 
-    Any other change, a pickle or a file makes a plain `TextModel` of it.
+    Every other change, a pickle or a file makes a plain `TextModel` of it.
     """
 
     overlay: Overlay = field(kw_only=True)
@@ -97,7 +97,7 @@ class OverlaidModel(TextModel):
         """Return a plain text model, with the overlay merged into its statistics."""
         return TextModel(self.analysis, self.pruning, self.estimation, (self.statistics,), self.temperature)
 
-    def __reduce__(self) -> tuple[object, ...]:
+    def __reduce__(self) -> tuple[object, ...]:  # type: ignore[override]
         return self.summed().__reduce__()
 
     def with_settings(self, options: Mapping[str, object]) -> TextModel:  # type: ignore[override]
