@@ -25,17 +25,19 @@ def connected(client: "Client | str | None") -> Iterator["Client"]:
     with ExitStack() as stack:
         if client is None:
             try:
-                client = distributed.get_client()
+                opened = distributed.get_client()
             except ValueError:
                 raise ValueError("There is no Dask client. Pass one, or an address, as client.") from None
         elif isinstance(client, str):
-            client = stack.enter_context(_open_client(client))
-        elif not isinstance(client, distributed.Client):
+            opened = stack.enter_context(_open_client(client))
+        elif isinstance(client, distributed.Client):
+            opened = client
+        else:
             raise TypeError(f"client must be a Dask Client or an address, not a {type(client).__name__}.")
-        if not client.nthreads():
+        if not opened.nthreads():
             warnings.warn("The cluster has no workers yet. Waiting for one.", stacklevel=1)
         try:
-            yield client
+            yield opened
         except distributed.KilledWorker as error:
             raise ChildProcessError(
                 f"Workers kept dying on one task ({error.task}). If they ran out of memory, "

@@ -262,10 +262,10 @@ class _ShardedRun:
 
     def _run_shards(self, ledgers: list[Ledger], entries: list[ShardEntry]) -> Outcome:
         """Run the shards that no earlier run finished, publish all the results, and sum their counts."""
-        results: dict[int, _ShardResult] = {}
+        results: dict[int, _ShardOutput] = {}
         lock = threading.Lock()
 
-        def record_result(number: int, result: _ShardResult) -> None:
+        def record_result(number: int, result: _ShardOutput) -> None:
             """Publish a finished shard's files in every output folder, and keep its result."""
             with lock:
                 for output, (ledger, receipt) in enumerate(zip(ledgers, result.receipts, strict=True)):
@@ -284,7 +284,7 @@ class _ShardedRun:
         for ledger in ledgers:
             ledger.prepare_folder()
         for number, receipts in reused.items():
-            record_result(number, _ShardResult(receipts[0].counts, Notes(receipts[0].n_skipped), receipts))
+            record_result(number, _ShardOutput(receipts[0].counts, Notes(receipts[0].n_skipped), receipts))
         n_reused = len(results)
         self.corpus.bytes_read = sum(self.shards[number].source.size or 0 for number in results)
         locations = [ledger.folder.location for ledger in ledgers]
@@ -307,7 +307,7 @@ class _ShardedRun:
         return Outcome(counts, paths, n_reused)
 
     def _run_here(
-        self, tasks: dict[int, "partial[_ShardResult]"], record_result: Callable[[int, "_ShardResult"], None]
+        self, tasks: dict[int, "partial[_ShardOutput]"], record_result: Callable[[int, "_ShardOutput"], None]
     ) -> None:
         """Run the shards' tasks on this machine's threads."""
         n_threads = thread_count(self.n_jobs)
@@ -328,8 +328,8 @@ class _ShardedRun:
 
     def _run_on_cluster(
         self,
-        tasks: dict[int, "partial[_ShardResult]"],
-        record_result: Callable[[int, "_ShardResult"], None],
+        tasks: dict[int, "partial[_ShardOutput]"],
+        record_result: Callable[[int, "_ShardOutput"], None],
         ledgers: list[Ledger],
     ) -> None:
         """Run the shards' tasks on the Dask workers, which share a copy of the model."""
@@ -347,7 +347,7 @@ class _ShardedRun:
         )
 
 
-class _ShardResult(NamedTuple):
+class _ShardOutput(NamedTuple):
     counts: dict[str, int]
     notes: Notes
     receipts: list[Receipt]  # one for each output
@@ -369,7 +369,7 @@ def _run_shard(
     n_jobs: int,
     shard: Shard,
     whole: Corpus | None = None,
-) -> _ShardResult:
+) -> _ShardOutput:
     """Run the job on one shard, and stage its files and its receipt in each output folder."""
     folders = list(map(folder_at, locations))
     entries = [_entry_for_output(entry, number) for number in range(len(folders))]
@@ -388,7 +388,7 @@ def _run_shard(
     receipts = [Receipt(*own, dict(counts), notes.skipped) for own in zip(entries, listings, strict=True)]
     for folder, receipt in zip(folders, receipts, strict=True):
         receipt.write(folder)
-    return _ShardResult(counts, notes, receipts)
+    return _ShardOutput(counts, notes, receipts)
 
 
 def _settings_digest(job: Job) -> str:
