@@ -121,9 +121,6 @@ class AnyTextModel(Immutable, Model[object]):
         return self.terms.take(ids).to_list()
 
 
-OneLabelModel = AnyTextModel
-
-
 def check_finite_weights(form: Form, estimation: Estimation) -> None:
     """Raise a ValueError unless the model is linear with finite weights, which compacting needs."""
     if not isinstance(form, LinearForm):
