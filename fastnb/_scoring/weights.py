@@ -5,9 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnb._base.counts import Counts
-from fastnb._native.matrix.by_class import log_shares
-from fastnb.smoothing import Laplace, Smoother
-from fastnb.smoothing._checked import checked_estimate
 
 MAX_DENSE_CELLS = 1 << 26
 
@@ -80,32 +77,3 @@ def difference(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return left - right for log-probabilities, with 0 where both are the same infinity."""
     with np.errstate(invalid="ignore"):
         return np.where(left == right, 0.0, left - right)
-
-
-def multinomial_weights(counts: Counts, smoothing: Smoother, of_complement: bool = False) -> LinearWeights:
-    """Return log P(feature | class), estimated from the counts with this smoother."""
-    if type(smoothing) is Laplace and (weights := _laplace_weights(counts, smoothing)):
-        return weights
-    seen, class_weight, background = checked_estimate(smoothing, counts, of_complement)
-    is_uniform = background.min() == background.max()
-    feature_term = np.full(counts.n_words, log(background[0])) if is_uniform else log(background)
-    return LinearWeights(counts, log(seen, out=seen), log(class_weight), feature_term)
-
-
-def _laplace_weights(counts: Counts, smoothing: Laplace) -> LinearWeights | None:
-    """Return the Laplace-smoothed log-probabilities in one pass, or None for extreme settings.
-
-    The result is rounded exactly as the logs of `Laplace.estimate` are.
-    """
-    alpha = smoothing.alpha
-    if not (isinstance(alpha, int | float) and 0 < alpha < 1e100):
-        return None
-    pseudo_count = np.broadcast_to(np.float64(alpha), counts.n_words).sum()
-    totals = counts.class_totals + pseudo_count
-    if not (pseudo_count > 0 and np.isfinite(totals).all()):
-        return None
-    background = alpha / pseudo_count
-    seen = log_shares(counts.values, counts.classes, pseudo_count * background, totals)
-    return LinearWeights(
-        counts, seen, log(pseudo_count / totals), np.full(counts.n_words, np.log(background))
-    )

@@ -77,10 +77,14 @@ class TaggingModel(AnyTextModel):
 
     def check_supports(self, operation: Operation) -> None:
         """Raise a ValueError, because a multi-label model cannot be updated or merged, and cannot forget."""
-        action = "be merged" if operation == "merge" else "add or forget documents"
+        if operation == "merge":
+            raise ValueError(
+                "Multi-label models do not merge: their weights and threshold are fitted, and do not add as "
+                "counts do. Train one on all the documents."
+            )
         raise ValueError(
-            f"This is a multi-label model, which cannot {action}: its weights and threshold are fitted, "
-            "and do not add as counts do. Train a new one on the documents that it should know."
+            "This is a multi-label model, which cannot add or forget documents: its weights and threshold "
+            "are fitted, and do not add as counts do. Train a new one on the documents that it should know."
         )
 
     def details(self) -> list[Detail]:

@@ -45,7 +45,7 @@ class TermReading:
 
     def rows(self, texts: object) -> Iterator[TextRows]:
         """Yield the documents in batches, as rows that a scorer can read."""
-        return self.rows_of(document_batches(texts))
+        return self.rows_of(document_batches(cast("Iterable[object]", texts)))  # which checks the type
 
     def rows_of(self, batches: Iterable[Documents]) -> Iterator[TextRows]:
         """Yield each batch of documents as rows that a scorer can read, and reuse its readers afterwards."""
