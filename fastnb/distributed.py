@@ -1,10 +1,11 @@
 """Training and prediction on a Dask cluster. Needs the `dask` extra."""
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sklearn.base import clone
 
@@ -22,24 +23,33 @@ from fastnb._store.training_input import TrainingInput
 from fastnb.estimators._files import model_file, warn_of_skipped
 from fastnb.estimators._text_classifier import TextClassifier, fit_source
 from fastnb.estimators._text_classifier_cv import TextClassifierCV, tune_source
-from fastnb.io._corpus import Corpus, read_corpus
-from fastnb.io._sources import STDIN
+from fastnb.io import Corpus, read_corpus
+from fastnb.io._reading import STDIN
 from fastnb.io._urls import without_secrets
 from fastnb.io._writers import result_format
 
+if TYPE_CHECKING:
+    from dask.dataframe import DataFrame
+    from distributed import Client
+
 __all__ = ["fit_files", "predict_files"]
 
-# By `fit`, because a subclass that has its own would be trained wrongly.
-FITS: dict[Any, Any] = {TextClassifier.fit: fit_source, TextClassifierCV.fit: tune_source}
+Sources: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | DataFrame"
+
+# The key is the `fit` method, because a subclass that overrides it would be trained wrongly.
+FIT_FUNCTIONS: dict[object, Callable[..., TextClassifier | TextClassifierCV]] = {
+    TextClassifier.fit: fit_source,
+    TextClassifierCV.fit: tune_source,
+}
 
 
 def fit_files(
-    sources: Any,
+    sources: Sources,
     classifier: TextClassifier | TextClassifierCV | None = None,
     *,
-    client: Any = None,
+    client: "Client | str | None" = None,
     **reading: Any,
-) -> Any:
+) -> TextClassifier | TextClassifierCV:
     """A new classifier, with the counts that a single machine would learn from the same documents.
 
     Tuning, refinement and calibration run in this process, on a sample that the workers draw.
@@ -60,7 +70,7 @@ def fit_files(
     TextClassifier or TextClassifierCV
     """
     classifier = TextClassifier() if classifier is None else classifier
-    if getattr(type(classifier), "fit", None) not in FITS:
+    if getattr(type(classifier), "fit", None) not in FIT_FUNCTIONS:
         raise TypeError(
             f"classifier must be a TextClassifier or a TextClassifierCV, not a {type(classifier).__name__}."
         )
@@ -68,23 +78,23 @@ def fit_files(
         raise ValueError("Training needs a label column.")
     if reading.get("multi_label"):
         raise ValueError("fit_files gives a document one label. Run fastnb train --multi-label --scheduler.")
-    corpus, shards = _shards(sources, reading)
+    corpus, shards = _open_shards(sources, reading)
     source = ClusterSource(lambda: connected(client), shards, corpus)
-    fitted = FITS[type(classifier).fit](clone(classifier), source)
+    fitted = FIT_FUNCTIONS[type(classifier).fit](clone(classifier), source)
     warn_of_skipped(corpus)
     return fitted
 
 
 def predict_files(
     model: TextClassifier | TextClassifierCV | str | os.PathLike[str],
-    sources: Any,
+    sources: Sources,
     output: str | os.PathLike[str],
     *,
-    client: Any = None,
+    client: "Client | str | None" = None,
     output_format: str | None = None,
     top_k: int = 1,
     min_probability: float = 0.0,
-    classes: Any = None,
+    classes: object = None,
     known_share: bool = False,
     raw: bool = False,
     overwrite: bool = False,
@@ -131,18 +141,19 @@ def predict_files(
     )
     with connected(client) as client, model_file(model) as path:
         text_model, saved = read_text_model(path)
-        corpus, shards = _shards(sources, reading | {"label": None}, saved.training_input)
+        corpus, shards = _open_shards(sources, reading | {"label": None}, saved.training_input)
         job = PredictJob((os.fspath(output),), replace(results, chosen=class_numbers(text_model, classes)))
         outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards, bool(overwrite))
     warn_of_skipped(corpus)
     return outcome.paths
 
 
-def _shards(
-    sources: Any, reading: dict[str, Any], remembered: TrainingInput | None = None
+def _open_shards(
+    sources: Sources, reading: dict[str, Any], remembered: TrainingInput | None = None
 ) -> tuple[Corpus, list[Shard]]:
+    """Open files or a Dask DataFrame as a corpus, and split it into a shard for each task."""
     is_frame = hasattr(sources, "dtypes")
-    if is_frame and not (hasattr(sources, "to_delayed") and sources.ndim == 2):
+    if is_frame and not (hasattr(sources, "to_delayed") and getattr(sources, "ndim", None) == 2):
         raise TypeError("A table must be a Dask DataFrame, such as dask.dataframe.from_pandas makes.")
     # A DataFrame's corpus checks and holds the options, and is never read.
     corpus = read_corpus(STDIN if is_frame else sources, **reading)

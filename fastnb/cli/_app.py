@@ -13,7 +13,7 @@ import typer
 
 from fastnb._version import __version__
 from fastnb.cli._parsing import PlainCommand, PlainGroup
-from fastnb.cli._terminal import command_arguments, tell, with_flags
+from fastnb.cli._terminal import command_arguments, print_message, spell_as_flags
 
 if TYPE_CHECKING:
     from typer._click.core import Command
@@ -72,19 +72,19 @@ def run(arguments: Sequence[str]) -> int:
     _prepare_streams()
     command_arguments[:] = arguments
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {with_flags(message)}")
+        warnings.showwarning = lambda message, *_, **__: print_message(f"Warning: {spell_as_flags(message)}")
         try:
             # Loading only the command that is named keeps the start quick.
             command = _build_parser((arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS)
             status = command.main(list(arguments) or ["--help"], "fastnb", standalone_mode=False)
             sys.stdout.flush()
         except typer.TyperException as error:
-            tell(f"Error: {error.format_message()}")
-            tell(f"Try '{getattr(getattr(error, 'ctx', None), 'command_path', 'fastnb')} --help'.")
+            print_message(f"Error: {error.format_message()}")
+            print_message(f"Try '{getattr(getattr(error, 'ctx', None), 'command_path', 'fastnb')} --help'.")
             return 2
         except (ValueError, TypeError, OverflowError, OSError, ImportError, MemoryError) as error:
             for line in f"Error: {_describe_error(error)}".split("\n"):
-                tell(line)
+                print_message(line)
             return 1
     return status or 0
 
@@ -95,4 +95,4 @@ def _describe_error(error: Exception) -> str:
         return "Out of memory."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return with_flags(error)
+    return spell_as_flags(error)

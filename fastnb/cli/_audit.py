@@ -14,9 +14,15 @@ from fastnb._learning.auditing import SCORING
 from fastnb._learning.copies import conflicting_rows
 from fastnb._learning.run import Observer, Plan
 from fastnb._models.text.model import TextModel
-from fastnb.cli import _reading as shared
-from fastnb.cli._overwrite import Overwrite
-from fastnb.cli._terminal import counted, print_fields, progress, share_progress, tell, visible
+from fastnb.cli import _shared_flags as shared
+from fastnb.cli._terminal import (
+    escape_controls,
+    format_count,
+    print_fields,
+    print_message,
+    show_fraction_progress,
+    show_read_progress,
+)
 from fastnb.io import Corpus
 from fastnb.io._outputs import STDOUT, result_files
 from fastnb.io._writers import result_format
@@ -31,13 +37,13 @@ def audit(
     data: shared.DataOrStdin = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="SUSPECTS", parser=shared.local_file, help=OUTPUT_HELP),
+        typer.Option("--output", "-o", metavar="SUSPECTS", parser=shared.parse_local_path, help=OUTPUT_HELP),
     ] = None,
     top: Annotated[int, typer.Option("--top", "-n", min=0, metavar="N", help="Suspects to print.")] = 10,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Show and write this column too. May repeat.")
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
@@ -50,9 +56,9 @@ def audit(
         raise ValueError("This output cannot go to stdout. Name a file.")
     if inputs.label and inputs.label[1:]:
         raise ValueError("An audit takes one label for each document. Give --label once.")
-    corpus = inputs.corpus(data, keep)
+    corpus = inputs.open_corpus(data, keep)
     if all(source.is_folder for source in corpus.sources):  # a number would not find the document
-        corpus = inputs.corpus(data, [*(keep or []), "path"])
+        corpus = inputs.open_corpus(data, [*(keep or []), "path"])
     plan = Plan(n_jobs, scoring=SCORING, observer=_AuditProgress(corpus))
     with ExitStack() as cleanup:
         with result_files(outputs, data, overwrite, command="audit") as open_output:
@@ -62,7 +68,7 @@ def audit(
             if output is not None:
                 result.write(open_output(str(output)), format)
         if output is not None:
-            tell(f"Wrote {counted(len(result.verdicts.suspects), 'record')} to {output}.")
+            print_message(f"Wrote {format_count(len(result.verdicts.suspects), 'record')} to {output}.")
         _print_summary(result)
         if top:
             _print_suspects(result, result.verdicts.suspects[:top])
@@ -76,13 +82,16 @@ class _AuditProgress(Observer):
         self._corpus = corpus
 
     def reading(self, action: str) -> AbstractContextManager[object]:
-        return progress(action, self._corpus)
+        """Return a context that shows a progress bar for one pass over the corpus."""
+        return show_read_progress(action, self._corpus)
 
     def tuning(self, n_documents: int) -> AbstractContextManager[Callable[[float], None]]:
-        return share_progress("Tuning")
+        """Return a context that shows a progress bar for tuning."""
+        return show_fraction_progress("Tuning")
 
     def working(self, action: str) -> AbstractContextManager[Callable[[float], None]]:
-        return share_progress(action)
+        """Return a context that shows a progress bar for a long step of the audit."""
+        return show_fraction_progress(action)
 
 
 def _print_summary(result: CorpusAudit) -> None:
@@ -91,11 +100,11 @@ def _print_summary(result: CorpusAudit) -> None:
     fields = [
         ("Documents", f"{len(codes):,}"),
         ("Held-out accuracy", f"{found.accuracy:.4f}"),
-        ("Another label is likelier", counted(int((found.suggested != codes).sum()), "record")),
+        ("Another label is likelier", format_count(int((found.suggested != codes).sum()), "record")),
     ]
     if n_texts := int(found.conflicts.max()):
-        records = counted(int(np.count_nonzero(found.conflicts)), "record")
-        fields.append(("Identical texts, different labels", f"{counted(n_texts, 'text')} in {records}"))
+        records = format_count(int(np.count_nonzero(found.conflicts)), "record")
+        fields.append(("Identical texts, different labels", f"{format_count(n_texts, 'text')} in {records}"))
     print_fields(fields)
 
 
@@ -111,7 +120,7 @@ def _print_suspects(result: CorpusAudit, rows: np.ndarray) -> None:
         if found.suggested[row] != codes[row]:
             probability = f"(probability {found.suggested_probability[row]:.2g})"
             fields.append(("  Suggested", f"{classes[found.suggested[row]]} {probability}"))
-        print(f"\n{visible(place)}")
+        print(f"\n{escape_controls(place)}")
         print_fields([*fields, ("  Against", against)] if against else fields)
 
 
@@ -123,7 +132,7 @@ def _print_conflicts(result: CorpusAudit, top: int) -> None:
         # One of each label comes first, so that the difference shows however many copies there are.
         firsts = rows[np.sort(np.unique(codes[rows], return_index=True)[1])]
         shown = np.sort(np.append(firsts, np.setdiff1d(rows, firsts))[:MAX_COPIES_SHOWN])
-        print(f"\nIdentical text: {visible(_preview_document(result, rows[0]))}")
+        print(f"\nIdentical text: {escape_controls(_preview_document(result, rows[0]))}")
         print_fields(
             zip(
                 (f"  {label}" for label in classes[codes[shown]]),

@@ -27,7 +27,7 @@ def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: li
     return ClusterSource(lambda: _connect_to_scheduler(address), file_shards(corpus), corpus, as_label, known)
 
 
-def client_of(address: str | None) -> AbstractContextManager["Client | None"]:
+def open_client(address: str | None) -> AbstractContextManager["Client | None"]:
     """Return a context manager that gives a Dask client for the address, or None without an address."""
     return nullcontext() if address is None else _connect_to_scheduler(address)
 

@@ -8,17 +8,17 @@ COLUMNS_SHOWN = 200
 NAME_LENGTH = 40
 
 
-def column_facts(model: MixedModel) -> dict[str, dict[str, object]]:
+def describe_columns(model: MixedModel) -> dict[str, dict[str, object]]:
     """Return the kind and the weight of each column of a table model, by column name."""
     weights = model.weights
     return {str(name): {"kind": kind, "weight": weights[name]} for name, kind in model.kinds.items()}
 
 
-def column_lines(model: MixedModel) -> Iterator[str]:
+def format_column_table(model: MixedModel) -> Iterator[str]:
     """Yield the lines of a table of each column's kind, and of its weight if weights were fitted."""
     has_weights = any(column.weight is not None for column in model.columns)
     rows = [("Column", "Kind", "Weight")]
-    for name, facts in list(column_facts(model).items())[:COLUMNS_SHOWN]:
+    for name, facts in list(describe_columns(model).items())[:COLUMNS_SHOWN]:
         weight = "" if facts["kind"] == "ignored" else f"{facts['weight']:6.2f}"
         rows.append((name, str(facts["kind"] or "empty"), weight))
     width = min(max(len(name) for name, _, _ in rows), NAME_LENGTH)

@@ -16,11 +16,18 @@ from fastnb._jobs.evaluate import Decisions, evaluate_corpus, keeping_classes_wh
 from fastnb._jobs.evaluate.metrics import RANKS
 from fastnb._jobs.evaluate.mistakes import collected_mistakes
 from fastnb._jobs.evaluate.ranking import Ranking, Threshold
-from fastnb.cli import _reading as shared
-from fastnb.cli._models import corpus_for, read_for_files
-from fastnb.cli._overwrite import Overwrite
+from fastnb.cli import _shared_flags as shared
+from fastnb.cli._model_input import open_model_input, read_model_for_files
 from fastnb.cli._plot import check_plot, plot_evaluation
-from fastnb.cli._terminal import counted, json_number, print_fields, print_json, print_table, progress, tell
+from fastnb.cli._terminal import (
+    format_count,
+    json_number,
+    print_fields,
+    print_json,
+    print_message,
+    print_table,
+    show_read_progress,
+)
 from fastnb.io._outputs import STDOUT, input_paths, result_files
 from fastnb.io._writers import result_format
 
@@ -45,13 +52,13 @@ def evaluate(
     classes: Annotated[list[str] | None, typer.Option("--class", metavar="NAME", help=CLASS_HELP)] = None,
     precision: Annotated[float | None, typer.Option(metavar="P", help=PRECISION_HELP)] = None,
     errors: Annotated[
-        Path | None, typer.Option(metavar="FILE", parser=shared.local_file, help=ERRORS_HELP)
+        Path | None, typer.Option(metavar="FILE", parser=shared.parse_local_path, help=ERRORS_HELP)
     ] = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COL", help=KEEP_HELP)] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", parser=shared.local_file, help=PLOT_HELP)
+        Path | None, typer.Option(metavar="FILE", parser=shared.parse_local_path, help=PLOT_HELP)
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
@@ -67,12 +74,12 @@ def evaluate(
     errors_format = result_format(errors, None)
     if plot is not None:
         check_plot(plot)
-    classifier, saved = read_for_files(model)
+    classifier, saved = read_model_for_files(model)
     chosen = class_numbers(classifier, classes)
     names = [str(label) for label in classifier.classes[list(chosen)].tolist()]
     check_options({"multi_label_plot": classifier.is_multi_label and plot, "class": classes})
-    inputs = inputs.for_model(classifier.is_multi_label)
-    corpus = corpus_for(classifier, saved.training_input, inputs, data, keep)
+    inputs = inputs.adapt_to_model(classifier.is_multi_label)
+    corpus = open_model_input(classifier, saved.training_input, inputs, data, keep)
     if classifier.is_multi_label:
         corpus = keeping_classes_whole(corpus, classifier.classes.tolist())
     # The files come first, because printing may end at a closed pipe.
@@ -82,7 +89,7 @@ def evaluate(
     ):
         mistakes = None if errors is None else stack.enter_context(collected_mistakes(keep or []))
         decisions = Decisions(chosen, of_best=Ranking() if plot and not chosen else None, mistakes=mistakes)
-        with progress("Evaluating", corpus):
+        with show_read_progress("Evaluating", corpus):
             evaluation = evaluate_corpus(classifier, corpus, decisions, n_jobs)
         shared.report_skipped(corpus)
         report: dict[str, Any] = evaluation.report() | {"skipped": corpus.skipped}
@@ -96,12 +103,12 @@ def evaluate(
                 evaluation, decisions.of_best or decisions.of_chosen, report, open_output(str(plot))
             )
     if unseen := report["unseen_labels"]:
-        tell(
-            f"Warning: the model never saw {counted(len(unseen), 'label')}, such as {unseen[0]!r:.60}. "
+        print_message(
+            f"Warning: the model never saw {format_count(len(unseen), 'label')}, such as {unseen[0]!r:.60}. "
             "Those documents count as errors."
         )
     if mistakes:
-        tell(f"Wrote {counted(mistakes.count, 'mistake')} to {errors}.")
+        print_message(f"Wrote {format_count(mistakes.count, 'mistake')} to {errors}.")
     if as_json:
         print_json(report)
     else:
@@ -142,7 +149,9 @@ def _print_report(report: dict[str, Any]) -> None:
     print_fields([("Documents", f"{report['documents']:,}"), *measures])
     classes = list(report["classes"].items())
     if len(classes) > CLASSES_SHOWN:
-        tell(f"Showing the {CLASSES_SHOWN} largest of {len(classes):,} classes; --json has them all.")
+        print_message(
+            f"Showing the {CLASSES_SHOWN} largest of {len(classes):,} classes; --json has them all."
+        )
         classes = sorted(classes, key=lambda item: -item[1]["documents"])[:CLASSES_SHOWN]
     print_table(
         ["Class"],
@@ -180,14 +189,14 @@ def _print_report(report: dict[str, Any]) -> None:
 
 def _ranking_fields(ranking: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Yield a (title, text) pair for each line that is printed about the ranking of a class."""
-    yield "Class", f"{' or '.join(ranking['classes'])} ({counted(ranking['documents'], 'document')})"
+    yield "Class", f"{' or '.join(ranking['classes'])} ({format_count(ranking['documents'], 'document')})"
     for title, key in (("ROC AUC", "roc_auc"), ("Average precision", "average_precision")):
         error = ranking[f"{key}_max_error"]
         yield title, f"{ranking[key]:.4f}" + (f", to within {error:.4f}" if error >= 0.00005 else "")
     if threshold := ranking.get("threshold"):
         yield "For filter", shlex.join(threshold["filter_flags"])
         scores = f"precision {threshold['precision']:.4f} and recall {threshold['recall']:.4f}"
-        yield "That keeps", f"{counted(threshold['documents'], 'document')}, with {scores}"
+        yield "That keeps", f"{format_count(threshold['documents'], 'document')}, with {scores}"
     elif "threshold" in ranking:
         best = math.floor(ranking["best_precision"] * 1e4) / 1e4  # so that asking for it succeeds
         yield (

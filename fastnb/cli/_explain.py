@@ -8,9 +8,9 @@ import typer
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._models.capabilities import reads_table
 from fastnb._models.text.scoring import AnyTextModel
-from fastnb.cli import _reading as shared
-from fastnb.cli._models import read_for_files
-from fastnb.cli._terminal import counted, json_number, print_fields, print_json, print_table
+from fastnb.cli import _shared_flags as shared
+from fastnb.cli._model_input import read_model_for_files
+from fastnb.cli._terminal import format_count, json_number, print_fields, print_json, print_table
 
 TEXT_HELP = (
     "A document, a table's row as JSON or COL=VALUE..., or - for stdin. With none, explain the classes."
@@ -26,7 +26,7 @@ def explain(
     as_json: shared.AsJson = False,
 ) -> None:
     """Show the terms or columns that argue for and against a label."""
-    classifier, saved = read_for_files(model)
+    classifier, saved = read_model_for_files(model)
     chosen = None if label is None else classifier.classes.tolist()[class_numbers(classifier, [label])[0]]
     words = [_read_stdin()] if text == ["-"] else text
     if reads_table(classifier):
@@ -76,7 +76,7 @@ def _explain_document(classifier: AnyTextModel, text: str, chosen: object, top: 
     rows = terms = [(_format_term(term, classifier), value) for term, value in terms]
     if len(terms) > 2 * top:
         rest = terms[top:-top]
-        summary = (f"({counted(len(rest), 'other term')})", sum(value for _, value in rest))
+        summary = (f"({format_count(len(rest), 'other term')})", sum(value for _, value in rest))
         rows = [*terms[:top], summary, *terms[-top:]]
     rows = [*rows, ("(prior)", explanation.prior), ("(score)", explanation.score)]
     print_table(["Term"], ["Log-odds"], ([term, f"{value:+.3f}"] for term, value in rows))

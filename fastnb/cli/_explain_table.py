@@ -13,7 +13,7 @@ from fastnb._models.mixed.dates import spell_date
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import GAUSSIAN, MixedColumn
 from fastnb._store.training_input import TrainingInput
-from fastnb.cli._columns import column_facts
+from fastnb.cli._columns import describe_columns
 from fastnb.cli._terminal import json_number, print_fields, print_json, print_table
 from fastnb.io._reading import parse_table_row, quote_names
 
@@ -97,7 +97,7 @@ def _flatten_record(record: dict[str, object], path: str) -> dict[str, str | Non
 
 def explain_columns(model: MixedModel, chosen: object, top: int, as_json: bool) -> None:
     """Print each column's kind and weight, and its typical values in each class."""
-    facts, summaries = column_facts(model), {}
+    facts, summaries = describe_columns(model), {}
     for column in model.columns:
         typical = _summarize_column(column, model, top).items()
         by_class = {str(label): own for label, own in typical if chosen in (None, label)}

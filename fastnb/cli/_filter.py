@@ -10,11 +10,10 @@ import typer
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
-from fastnb.cli import _reading as shared
-from fastnb.cli._cluster import Scheduler, client_of
-from fastnb.cli._models import corpus_for, read_for_files
-from fastnb.cli._overwrite import Overwrite
-from fastnb.cli._terminal import counted, progress, tell, visible
+from fastnb.cli import _shared_flags as shared
+from fastnb.cli._cluster import Scheduler, open_client
+from fastnb.cli._model_input import open_model_input, read_model_for_files
+from fastnb.cli._terminal import escape_controls, format_count, print_message, show_read_progress
 from fastnb.io._outputs import STDOUT
 
 OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
@@ -44,7 +43,7 @@ def filter(
     ] = None,
     split: Annotated[bool, typer.Option("--split", help="Write a subfolder for each class.")] = False,
     annotate: Annotated[bool, typer.Option("--annotate", help="Add the label and scores.")] = False,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
     scheduler: Scheduler = None,
@@ -53,17 +52,17 @@ def filter(
     """Keep the records of a class, as they are."""
     check_n_jobs(n_jobs)
     data = data or ["-"]
-    classifier, saved = read_for_files(model, scheduler=scheduler)
+    classifier, saved = read_model_for_files(model, scheduler=scheduler)
     chosen = class_numbers(classifier, classes)
     outputs = tuple(
         STDOUT if path == "/dev/stdout" else path for path in (output, rejected) if path is not None
     )
     job = FilterJob(outputs, Selection(chosen, min_probability, min_log_odds, top_fraction), annotate, split)
-    corpus = corpus_for(classifier, saved.training_input, inputs, data).with_raw_records()
+    corpus = open_model_input(classifier, saved.training_input, inputs, data).with_raw_records()
     on_terminal = STDOUT in outputs and sys.stdout.isatty()
     with (
-        client_of(scheduler) as client,
-        progress("Filtering", corpus, not (on_terminal or client)),
+        open_client(scheduler) as client,
+        show_read_progress("Filtering", corpus, not (on_terminal or client)),
         redirect_stdout(_EscapingStdout(sys.stdout)) if on_terminal else nullcontext(),
     ):
         summary = run_filter(job, classifier, model, corpus, n_jobs, client, overwrite)
@@ -74,11 +73,11 @@ def filter(
 def _report_kept_records(summary: FilterSummary) -> None:
     """Tell the user how many records and bytes the filter kept, and the threshold that it found."""
     if summary.min_log_odds is not None:
-        tell(f"Threshold: --min-log-odds {summary.min_log_odds!r}")
+        print_message(f"Threshold: --min-log-odds {summary.min_log_odds!r}")
     share = summary.records_kept / max(summary.records_read, 1)
-    tell(
-        f"Kept {summary.records_kept:,} of {counted(summary.records_read, 'record')} ({share:.1%}), "
-        f"{summary.bytes_kept:,} of {counted(summary.bytes_read, 'byte')}."
+    print_message(
+        f"Kept {summary.records_kept:,} of {format_count(summary.records_read, 'record')} ({share:.1%}), "
+        f"{summary.bytes_kept:,} of {format_count(summary.bytes_read, 'byte')}."
     )
 
 
@@ -96,6 +95,6 @@ class _EscapingStdout(io.StringIO):
     def write(self, block: Any) -> int:
         """Print a block of bytes as text, with control characters escaped, and return its length."""
         lines = block.decode(errors="replace").replace("\r\n", "\n").split("\n")
-        shown = "\n".join("\t".join(map(visible, line.split("\t"))) for line in lines)
+        shown = "\n".join("\t".join(map(escape_controls, line.split("\t"))) for line in lines)
         print(shown, end="", file=self._stdout, flush=True)
         return len(block)

@@ -1,21 +1,22 @@
-"""Shows how training goes."""
+"""Shows the progress of training on the terminal."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 from fastnb._learning.run import Observer, Trial, best_trial
-from fastnb.cli._settings import as_flags
-from fastnb.cli._terminal import counted, progress, share_progress, tell
-from fastnb.io._corpus import Corpus
+from fastnb.cli._settings import format_flags
+from fastnb.cli._terminal import format_count, print_message, show_fraction_progress, show_read_progress
+from fastnb.io import Corpus
 
 
 class TerminalObserver(Observer):
+    """Shows progress bars for the stages of training, and prints what tuning chose."""
+
     def __init__(
         self,
         corpus: Corpus | None,
-        given: dict[str, Any],
+        given: Mapping[str, object],
         scoring: str | None,
         unlabelled: Corpus | None = None,
     ) -> None:
@@ -24,32 +25,43 @@ class TerminalObserver(Observer):
         self.n_guessed = 0
 
     def reading(self, action: str) -> AbstractContextManager[object]:
-        return nullcontext() if self._corpus is None else progress(action, self._corpus)
+        """Return a context that shows a progress bar for one pass over the labelled data."""
+        return nullcontext() if self._corpus is None else show_read_progress(action, self._corpus)
 
     def reading_unlabelled(self, action: str) -> AbstractContextManager[object]:
-        return nullcontext() if self._unlabelled is None else progress(action, self._unlabelled)
+        """Return a context that shows a progress bar for one pass over the unlabelled documents."""
+        return nullcontext() if self._unlabelled is None else show_read_progress(action, self._unlabelled)
 
     def guessed(self, n_documents: int, held_out: str) -> None:
+        """Record and print how many unlabelled documents were learnt, with the held-out evidence."""
         self.n_guessed = n_documents
-        tell(f"Learnt from {counted(n_documents, 'unlabelled document')}: {held_out}.")
+        print_message(f"Learnt from {format_count(n_documents, 'unlabelled document')}: {held_out}.")
 
     def tuning(self, n_documents: int) -> AbstractContextManager[Callable[[float], None]]:
-        tell(f"Tuning on {counted(n_documents, 'document')}.")
-        return share_progress("Tuning")
+        """Announce tuning, and return a context that shows its progress bar."""
+        print_message(f"Tuning on {format_count(n_documents, 'document')}.")
+        return show_fraction_progress("Tuning")
 
     def working(self, action: str) -> AbstractContextManager[Callable[[float], None]]:
-        return share_progress(action)
+        """Return a context that shows a progress bar for a long step of training."""
+        return show_fraction_progress(action)
 
     def tuned(self, trials: list[Trial]) -> None:
+        """Print the best candidate's score, and the flags that would train it again without tuning."""
         settings, score, _ = best_trial(trials)
         settings = settings | {"calibrate": True}
         chosen = {name: value for name, value in settings.items() if name not in self._given}
         chosen |= {"refine": True} if self._given.get("refine") else {}  # the choice was made for it
-        tell(f"The best of {len(trials)} candidates has a leave-one-out {self._scoring} of {score:.4f}.")
-        tell(f"To repeat it, replace --tune with: {shlex.join(as_flags(chosen))}")
+        print_message(
+            f"The best of {len(trials)} candidates has a leave-one-out {self._scoring} of {score:.4f}."
+        )
+        print_message(f"To repeat it, replace --tune with: {shlex.join(format_flags(chosen))}")
 
 
 class MultiLabelObserver(TerminalObserver):
+    """Shows the progress of training a multi-label model, whose tuning is scored by micro F1."""
+
     def tuned(self, trials: list[Trial]) -> None:
+        """Print the held-out micro F1 of the best candidate."""
         score = max(trial.score for trial in trials)
-        tell(f"The best of {len(trials)} candidates has a held-out micro F1 of {score:.4f}.")
+        print_message(f"The best of {len(trials)} candidates has a held-out micro F1 of {score:.4f}.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastnb._jobs.evaluate.metrics import CALIBRATION_BINS, Evaluation, Reliability, Tallies
 from fastnb._jobs.evaluate.ranking import Ranking
-from fastnb.cli._terminal import counted, tell, visible
+from fastnb.cli._terminal import escape_controls, format_count, print_message
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +62,9 @@ def plot_evaluation(evaluation: Tallies, ranking: Ranking, report: dict[str, Any
         figure.savefig(picture, format=format, dpi=130, bbox_inches="tight")
     file.write(picture.getvalue())
     if format != "svg" and any("Glyph" in str(warning.message) for warning in caught):
-        tell("Warning: the plot's font lacks some characters of the labels. An .svg plot can show them.")
+        print_message(
+            "Warning: the plot's font lacks some characters of the labels. An .svg plot can show them."
+        )
 
 
 def _draw_confusions_and_reliability(
@@ -70,7 +72,7 @@ def _draw_confusions_and_reliability(
 ) -> "Axes":
     """Draw the confusion matrix and the reliability diagram, and return empty axes for a curve."""
     labels, counts = evaluation.matrix(CLASSES_DRAWN)
-    title = f"Accuracy {report['accuracy']:.1%} on {counted(report['documents'], 'document')}"
+    title = f"Accuracy {report['accuracy']:.1%} on {format_count(report['documents'], 'document')}"
     if len(report["classes"]) > CLASSES_DRAWN:
         kind = "most confused" if report["confusions"] else "largest"
         title += f"\nThe {len(labels) - 1} {kind} of {len(report['classes']):,} classes"
@@ -95,7 +97,7 @@ def _draw_confusions(axes: "Axes", scale: "Axes", labels: list[str], counts: np.
     """
     from matplotlib.colors import PowerNorm
 
-    names = [_abbreviate_label(visible(label)) for label in labels]
+    names = [_abbreviate_label(escape_controls(label)) for label in labels]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.set(title=title, xlabel="Predicted label", ylabel="True label")
     image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1))  # confusions are small shares
@@ -141,7 +143,7 @@ def _draw_coverage(axes: "Axes", ranking: Ranking, coverage: list[dict[str, floa
 
 def _draw_precision_recall(axes: "Axes", ranking: Ranking, report: dict[str, Any]) -> None:
     """Draw the precision-recall curve of the chosen classes, and mark the threshold if any."""
-    curve, name = ranking.curve(), _abbreviate_label(visible(" or ".join(report["classes"])))
+    curve, name = ranking.curve(), _abbreviate_label(escape_controls(" or ".join(report["classes"])))
     axes.set(title=f"{name}\nAverage precision {report['average_precision']:.3f}")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=AXIS_LIMITS, ylim=AXIS_LIMITS)
     axes.step(np.append(0, curve.recall), np.append(curve.precision[0], curve.precision), label="This model")

@@ -12,11 +12,10 @@ from fastnb._cluster.shards import file_shards
 from fastnb._jobs.class_scores import class_numbers
 from fastnb._jobs.mapping import STDOUT, run_in_parts, run_job
 from fastnb._jobs.predict import PredictJob, Results
-from fastnb.cli import _reading as shared
-from fastnb.cli._cluster import Scheduler, client_of
-from fastnb.cli._models import corpus_for, read_for_files
-from fastnb.cli._overwrite import Overwrite
-from fastnb.cli._terminal import counted, progress, tell, visible
+from fastnb.cli import _shared_flags as shared
+from fastnb.cli._cluster import Scheduler, open_client
+from fastnb.cli._model_input import open_model_input, read_model_for_files
+from fastnb.cli._terminal import escape_controls, format_count, print_message, show_read_progress
 from fastnb.io._urls import without_secrets
 from fastnb.io._writers import SUFFIXES, result_format
 
@@ -53,7 +52,7 @@ def predict(
     raw: Annotated[
         bool, typer.Option("--raw", help="Do not escape CSV cells that look like formulas.")
     ] = False,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
     scheduler: Scheduler = None,
@@ -70,8 +69,8 @@ def predict(
     on_terminal = output == STDOUT and sys.stdout.isatty()
     if on_terminal and format == "parquet":
         raise ValueError("Parquet cannot be shown on a terminal. Name a file with -o.")
-    classifier, saved = read_for_files(model, known_share=known_share, scheduler=scheduler)
-    corpus = corpus_for(classifier, saved.training_input, inputs, data, keep)
+    classifier, saved = read_model_for_files(model, known_share=known_share, scheduler=scheduler)
+    corpus = open_model_input(classifier, saved.training_input, inputs, data, keep)
     chosen = class_numbers(classifier, classes)
     # Unless one is named, each shard in a folder on one machine has its input's format.
     is_named = output_format or scheduler or Path(output).suffix.lower() in (".csv", *SUFFIXES)
@@ -79,16 +78,16 @@ def predict(
     results = Results(
         format if is_named else None, top_k if has_top_k else None, min_probability, raw, chosen, known_share
     )
-    job = PredictJob((output,), results, visible if on_terminal else None)
+    job = PredictJob((output,), results, escape_controls if on_terminal else None)
     if scheduler is not None:
         shards = file_shards(corpus)
-        with client_of(scheduler) as client:
+        with open_client(scheduler) as client:
             outcome = run_in_parts(job, classifier, model, corpus, n_jobs, client, shards, overwrite)
         shared.report_skipped(corpus)
         reused = f", {outcome.n_reused:,} from an earlier run" if outcome.n_reused else ""
-        rows, parts = counted(outcome.counts["rows"], "row"), counted(len(outcome.paths), "part")
-        tell(f"{output} has {rows} in {parts}{reused}.")
+        rows, parts = format_count(outcome.counts["rows"], "row"), format_count(len(outcome.paths), "part")
+        print_message(f"{output} has {rows} in {parts}{reused}.")
         return
-    with progress("Predicting", corpus, wanted=not on_terminal):
+    with show_read_progress("Predicting", corpus, wanted=not on_terminal):
         run_job(job, classifier, model, corpus, n_jobs, bare_is_folder=False, overwrite=overwrite)
     shared.report_skipped(corpus)

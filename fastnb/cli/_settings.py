@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from fastnb._base.immutable import argument_names
-from fastnb._models.multi_label.model import SETTINGS
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
 from fastnb._text.analysis import Analysis
 from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import BUILT_IN
 
+ParsedFlags = Mapping[str, Any]  # a command's flags by parameter name, each of the type that it declares
+
 SMOOTHERS = {re.sub("(?<=.)(?=[A-Z])", "-", kind.__name__).lower(): kind for kind in BUILT_IN}
 LITERALS = {"none": None, "true": True, "false": False}
 
 
-def given_settings(flags: dict[str, Any]) -> dict[str, Any]:
+def parse_model_settings(flags: ParsedFlags) -> dict[str, Any]:
     """Return the model settings among the flags that were given, parsed into Python values."""
     names = argument_names(Analysis, Pruning, Estimation)
     return {
@@ -29,24 +30,18 @@ def given_settings(flags: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def multi_label_settings(given: dict[str, Any]) -> dict[str, Any]:
-    """The given settings, as `MultiLabelTextClassifier`'s arguments."""
+def multi_label_settings(given: Mapping[str, object]) -> dict[str, object]:
+    """Convert the given model settings to `MultiLabelTextClassifier`'s arguments."""
     settings = dict(given)
-    if not settings.pop("calibrate", True):
-        raise ValueError("--no-calibrate cannot go with --multi-label, whose threshold is a probability.")
+    settings.pop("calibrate", None)  # a multi-label model is always calibrated
     if (smoother := settings.pop("smoothing", None)) is not None:
         if type(smoother) is not Laplace or settings.get("refine", True):
             raise ValueError("With --multi-label, --smoothing must be laplace:ALPHA, and needs --no-refine.")
         settings["alpha"] = smoother.alpha
-    for name in sorted(settings.keys() - {*SETTINGS, "refine", "alpha"}):
-        raise ValueError(
-            f"{next(as_flags({name: settings[name]}))} cannot go with --multi-label, "
-            "which fits its own weights and prior for each label."
-        )
     return settings
 
 
-def as_flags(settings: Mapping[str, object]) -> Iterator[str]:
+def format_flags(settings: Mapping[str, object]) -> Iterator[str]:
     """Yield the command-line arguments that would give these model settings."""
     for name, value in settings.items():
         flag = name.replace("_", "-")

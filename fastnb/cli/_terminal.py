@@ -25,12 +25,12 @@ command_arguments: list[str] = []  # of the running command; no message shows a 
 Position = Callable[[], tuple[float, float | None]]  # how much is done, and of what total
 
 
-def visible(value: object) -> str:
+def escape_controls(value: object) -> str:
     """Return the value as text, with the characters that a terminal would act on escaped."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
-def with_flags(message: object) -> str:
+def spell_as_flags(message: object) -> str:
     """Return the message with each Python argument in backticks spelt as a flag, except in quotations."""
 
     def spell_as_flag(argument: str) -> str:
@@ -48,14 +48,14 @@ def with_flags(message: object) -> str:
     return re.sub(f"{QUOTATION}|{ARGUMENTS}", replace_match, str(message))
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
+def format_count(number: int, noun: str, plural: str | None = None) -> str:
     """Return a number with its noun in the singular or plural, such as "1,200 documents"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def tell(message: str) -> None:
+def print_message(message: str) -> None:
     """Print a message to stderr, with control characters escaped and the secrets of URLs hidden."""
-    print(visible(hide_secrets(message, command_arguments)), file=sys.stderr, flush=True)
+    print(escape_controls(hide_secrets(message, command_arguments)), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
@@ -72,7 +72,7 @@ def print_fields(fields: Iterable[tuple[str, object]]) -> None:
     fields = list(fields)
     width = max(len(name) for name, _ in fields)
     for name, value in fields:
-        print(visible(f"{name:<{width}}  {value}"))
+        print(escape_controls(f"{name:<{width}}  {value}"))
 
 
 def print_table(names: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -84,22 +84,22 @@ def print_table(names: Sequence[str], numbers: Sequence[str], rows: Iterable[Seq
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in names:
-        table.add_column(Text(visible(name)), overflow="fold")
+        table.add_column(Text(escape_controls(name)), overflow="fold")
     for name in numbers:
-        table.add_column(Text(visible(name)), justify="right", no_wrap=True)
+        table.add_column(Text(escape_controls(name)), justify="right", no_wrap=True)
     for row in rows:
-        table.add_row(*(Text(visible(cell)) for cell in row))
+        table.add_row(*(Text(escape_controls(cell)) for cell in row))
     print()
     Console(width=None if sys.stdout.isatty() else PIPE_WIDTH).print(table)
 
 
-def progress(action: str, corpus: Corpus, wanted: bool = True) -> AbstractContextManager[None]:
+def show_read_progress(action: str, corpus: Corpus, wanted: bool = True) -> AbstractContextManager[None]:
     """Return a context manager that shows a progress bar of the bytes read from the corpus."""
     return _show_progress_bar(action, lambda: (corpus.bytes_read, corpus.total_bytes or None), True, wanted)
 
 
 @contextmanager
-def share_progress(action: str) -> Iterator[Callable[[float], None]]:
+def show_fraction_progress(action: str) -> Iterator[Callable[[float], None]]:
     """Show a progress bar, and yield a function that sets the completed fraction, from 0 to 1."""
     shares = [0.0]
     with _show_progress_bar(action, lambda: (shares[-1], 1), False):

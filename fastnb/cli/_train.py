@@ -1,10 +1,13 @@
-"""fastnb train"""
+"""The `fastnb train` command, for text, multi-label and table models."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+from typer.models import OptionInfo
 
+from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.train import (
     corpus_source,
@@ -14,7 +17,7 @@ from fastnb._jobs.train import (
 from fastnb._learning.run import Plan
 from fastnb._learning.sources import DocumentSource
 from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
-from fastnb._models.mixed.model import MixedModel
+from fastnb._models.capabilities import reads_table
 from fastnb._models.mixed.statistics import KINDS
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.rules import RULES
@@ -26,21 +29,20 @@ from fastnb._native.text.tokenizer import ANALYZERS
 from fastnb._store.model_file import SavedModel, read_model
 from fastnb._store.model_output import ModelTarget, claim_model_file
 from fastnb._store.training_input import TrainingInput
-from fastnb.cli import _reading as shared
-from fastnb.cli._classes import report_new_classes, report_written, to_change
+from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, cluster_source
-from fastnb.cli._models import refuse_flags
+from fastnb.cli._model_changes import TrainingOutcome, report_training, require_updatable_model
+from fastnb.cli._model_input import describe_training_input, open_training_corpus, open_unlabelled_corpus
 from fastnb.cli._observer import MultiLabelObserver, TerminalObserver
-from fastnb.cli._overwrite import Overwrite
-from fastnb.cli._remembered import training_corpus, training_input, unlabelled_corpus
-from fastnb.cli._settings import SMOOTHERS, given_settings, multi_label_settings
-from fastnb.cli._terminal import counted
-from fastnb.io._corpus import Corpus
-from fastnb.io._sources import STDIN
+from fastnb.cli._settings import SMOOTHERS, ParsedFlags, multi_label_settings, parse_model_settings
+from fastnb.io import Corpus
+from fastnb.io._reading import STDIN
 
 
-def _setting(help: str, default: object = False, *names: str, metavar: str | None = None) -> Any:
-    """A flag that is None unless it is given, so that --update can tell."""
+def _setting_option(
+    help: str, default: object = False, *names: str, metavar: str | None = None
+) -> OptionInfo:
+    """Declare the flag of a model setting, which is None unless given, so that --update can tell."""
     shown = False if default is False else str(default)
     return typer.Option(*names, help=help, metavar=metavar, show_default=shown, rich_help_panel="Model")
 
@@ -61,7 +63,7 @@ def train(
     data: shared.Data,
     output: shared.ModelOutput,
     update: Annotated[
-        Path | None, typer.Option(metavar="MODEL", parser=shared.model_path, help=UPDATE_HELP)
+        Path | None, typer.Option(metavar="MODEL", parser=shared.parse_model_path, help=UPDATE_HELP)
     ] = None,
     as_label: shared.AsLabel = None,
     tune: Annotated[bool, typer.Option("--tune", help="Choose the settings that are not given.")] = False,
@@ -70,169 +72,128 @@ def train(
     table: Annotated[bool, typer.Option("--table", help=TABLE_HELP)] = False,
     ignore: Annotated[list[str] | None, typer.Option(metavar="COL", help=IGNORE_HELP)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="COL:KIND", help=COLUMN_HELP)] = None,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
-    model: Annotated[str | None, _setting(f"One of: {', '.join(MODELS)}.", "multinomial")] = None,
-    smoothing: Annotated[str | None, _setting(SMOOTHING_HELP, "laplace:1")] = None,
-    weighting: Annotated[str | None, _setting(f"One of: {', '.join(WEIGHTINGS)}.", "count")] = None,
-    rule: Annotated[str | None, _setting(f"One of: {', '.join(RULES)}.", "mean")] = None,
-    analyzer: Annotated[str | None, _setting(f"One of: {', '.join(ANALYZERS)}.", "word")] = None,
-    ngram_range: Annotated[str | None, _setting("The lengths of n-grams.", "1,1", metavar="MIN,MAX")] = None,
-    lowercase: Annotated[bool | None, _setting("Fold case.", "on", "--lowercase/--no-lowercase")] = None,
+    model: Annotated[str | None, _setting_option(f"One of: {', '.join(MODELS)}.", "multinomial")] = None,
+    smoothing: Annotated[str | None, _setting_option(SMOOTHING_HELP, "laplace:1")] = None,
+    weighting: Annotated[str | None, _setting_option(f"One of: {', '.join(WEIGHTINGS)}.", "count")] = None,
+    rule: Annotated[str | None, _setting_option(f"One of: {', '.join(RULES)}.", "mean")] = None,
+    analyzer: Annotated[str | None, _setting_option(f"One of: {', '.join(ANALYZERS)}.", "word")] = None,
+    ngram_range: Annotated[
+        str | None, _setting_option("The lengths of n-grams.", "1,1", metavar="MIN,MAX")
+    ] = None,
+    lowercase: Annotated[
+        bool | None, _setting_option("Fold case.", "on", "--lowercase/--no-lowercase")
+    ] = None,
     symbols: Annotated[
-        bool | None, _setting("Make each emoji or symbol a term.", "off", "--symbols/--no-symbols")
+        bool | None, _setting_option("Make each emoji or symbol a term.", "off", "--symbols/--no-symbols")
     ] = None,
-    min_length: Annotated[int | None, _setting("The fewest characters in a word.", 2)] = None,
+    min_length: Annotated[int | None, _setting_option("The fewest characters in a word.", 2)] = None,
     stop_words: Annotated[
-        str | None, _setting("Words to drop: english, or a file of words.", metavar="FILE")
+        str | None, _setting_option("Words to drop: english, or a file of words.", metavar="FILE")
     ] = None,
-    stemmer: Annotated[str | None, _setting("A Snowball language, such as english.")] = None,
-    min_count: Annotated[int | None, _setting("Keep terms that occur this often.", 1)] = None,
-    min_df: Annotated[int | None, _setting("Keep terms that are in this many documents.", 1)] = None,
-    drop_top: Annotated[int | None, _setting("Drop this many of the most frequent terms.", 0)] = None,
-    max_features: Annotated[int | None, _setting("Keep only this many of the most frequent terms.")] = None,
+    stemmer: Annotated[str | None, _setting_option("A Snowball language, such as english.")] = None,
+    min_count: Annotated[int | None, _setting_option("Keep terms that occur this often.", 1)] = None,
+    min_df: Annotated[int | None, _setting_option("Keep terms that are in this many documents.", 1)] = None,
+    drop_top: Annotated[int | None, _setting_option("Drop this many of the most frequent terms.", 0)] = None,
+    max_features: Annotated[
+        int | None, _setting_option("Keep only this many of the most frequent terms.")
+    ] = None,
     fit_prior: Annotated[
-        bool | None, _setting("Learn the priors.", "on", "--fit-prior/--no-fit-prior")
+        bool | None, _setting_option("Learn the priors.", "on", "--fit-prior/--no-fit-prior")
     ] = None,
-    class_prior: Annotated[str | None, _setting("Priors in label order.", metavar="P,P,...")] = None,
-    entropy_power: Annotated[float | None, _setting("Play down terms that all classes use.", 0)] = None,
+    class_prior: Annotated[str | None, _setting_option("Priors in label order.", metavar="P,P,...")] = None,
+    entropy_power: Annotated[
+        float | None, _setting_option("Play down terms that all classes use.", 0)
+    ] = None,
     calibrate: Annotated[
-        bool | None, _setting("Fit trustworthy probabilities.", "with --tune", "--calibrate/--no-calibrate")
+        bool | None,
+        _setting_option("Fit trustworthy probabilities.", "with --tune", "--calibrate/--no-calibrate"),
     ] = None,
     refine: Annotated[
-        bool | None, _setting("Correct the weights as a linear SVM does.", "off", "--refine/--no-refine")
+        bool | None,
+        _setting_option("Correct the weights as a linear SVM does.", "off", "--refine/--no-refine"),
     ] = None,
-    random_state: Annotated[int | None, _setting("The seed for samples and for --rule gibbs.")] = None,
+    random_state: Annotated[int | None, _setting_option("The seed for samples and for --rule gibbs.")] = None,
     max_memory: Annotated[str | None, typer.Option(metavar="SIZE", help=MEMORY_HELP)] = None,
     scheduler: Scheduler = None,
     n_jobs: shared.Jobs = None,
 ) -> None:
     """Learn a model from labelled documents, or from the rows of a table."""
     check_n_jobs(n_jobs)
-    if (ignore or column) and not (table or update):
-        raise ValueError(f"--{'ignore' if ignore else 'column'} needs --table.")
-    if update or not table:
-        _check_text_flags(context.params, inputs)
+    if STDIN in data and STDIN in (unlabelled or ()):
+        raise ValueError("Standard input cannot give both the labelled and the unlabelled documents.")
+    flags = context.params
     stop_word_files = [stop_words] if stop_words not in (None, "english") else []
     sources = [*data, *(unlabelled or []), *stop_word_files]
     with claim_model_file(output, sources, overwrite, updated=[update] if update else []) as target:
         saved = read_model(update) if update else None
-        if saved and isinstance(saved.model, MixedModel):
-            from fastnb.cli._train_table import update_table
+        is_table = reads_table(saved.model) if saved else table
+        kind_of_update = "table_model_update" if is_table else "text_model_update"
+        check_options(flags | {"as": as_label, kind_of_update: update})
+        if is_table:
+            from fastnb.cli._train_table import train_table_model
 
-            update_table(saved.model, saved, context.params, inputs, data, target)
-        elif table and not saved:
-            from fastnb.cli._train_table import train_table
-
-            train_table(context.params, inputs, data, target)
-        elif inputs.multi_label:
-            _train_multi_label(context.params, inputs.labelled_as(as_label), data, target)
+            outcome = train_table_model(saved, flags, inputs, data, target)
         else:
-            _train_text(saved, context.params, inputs, data, target)
+            outcome = _train_text_model(saved, flags, inputs, data, target)
+        report_training(outcome, saved, target)
 
 
-def _check_text_flags(flags: dict[str, Any], inputs: shared.InputFlags) -> None:
-    """Refuse the flags that cannot go together for a model of text."""
-    if flags["unlabelled"]:
-        _check_unlabelled(flags["data"], flags["unlabelled"], flags["update"], flags["as_label"], inputs)
-    if inputs.multi_label and flags["update"]:
-        raise ValueError("--multi-label needs all the documents, and --update has only their counts.")
-    if inputs.multi_label and flags["scoring"]:
-        raise ValueError("--scoring cannot go with --multi-label, which is tuned for micro F1.")
-    if flags["tune"] and flags["update"]:
-        raise ValueError("--tune needs all the documents, and --update has only their counts. Use one.")
-    if flags["scoring"] and not flags["tune"]:
-        raise ValueError("--scoring needs --tune.")
-
-
-def _train_text(
+def _train_text_model(
     saved: SavedModel | None,
-    flags: dict[str, Any],
+    flags: ParsedFlags,
     inputs: shared.InputFlags,
     data: list[str],
     target: ModelTarget,
-) -> None:
-    """Train a model that gives each document one label, or add documents to the `saved` one."""
-    refuse_flags({name: flags[name] for name in ("table", "ignore", "column")}, "--update of a text model")
-    as_label, scheduler, unlabelled = flags["as_label"], flags["scheduler"], flags["unlabelled"]
-    given = given_settings(flags)
-    fixed = {name: value for name, value in given.items() if name not in NOT_SEARCHED}
-    scoring = flags["scoring"] or "accuracy" if flags["tune"] else None
+) -> TrainingOutcome:
+    """Train a single-label or multi-label text model, or update the `saved` one, and write it."""
+    as_label, scheduler, given = flags["as_label"], flags["scheduler"], parse_model_settings(flags)
+    start, plan, arguments = _plan_text_training(saved, flags, given)
+    inputs = inputs.adapt_to_model(start.is_multi_label).apply_fixed_label(as_label)
+    remembered = saved.training_input if saved else TrainingInput()
+    corpus = open_training_corpus(inputs, data, remembered)
+    source = _open_source(corpus, scheduler, as_label, start.classes.tolist() if saved else [])
+    unlabelled = open_unlabelled_corpus(inputs, list(flags["unlabelled"])) if flags["unlabelled"] else None
+    observer_class = MultiLabelObserver if start.is_multi_label else TerminalObserver
+    observer = observer_class(corpus if scheduler is None else None, given, plan.scoring, unlabelled)
+    plan = plan._replace(
+        observer=observer, unlabelled=None if unlabelled is None else unlabelled_corpus_source(unlabelled)
+    )
+    remembered = remembered.filled_from(describe_training_input(inputs, corpus))
+    model = train_to_file(start, source, plan, target, arguments, remembered)  # type: ignore[type-var]
+    n_labelled = model.n_documents - start.n_documents - observer.n_guessed
+    corpora = [corpus] if unlabelled is None else [corpus, unlabelled]
+    return TrainingOutcome(model, n_labelled, corpora, observer.n_guessed > 0)
+
+
+def _plan_text_training(
+    saved: SavedModel | None, flags: ParsedFlags, given: Mapping[str, object]
+) -> tuple[TextModel | MultiLabelModel, Plan, Mapping[str, object]]:
+    """Return the model to start from, the training plan, and the estimator's arguments to save with it."""
+    max_memory = flags["max_memory"]
+    if max_memory is None and saved:
+        max_memory = saved.arguments.get("max_memory")
+    plan = Plan(flags["n_jobs"], as_bytes(max_memory))
+    if flags["multi_label"]:
+        arguments = multi_label_settings(given) | {"max_memory": max_memory}
+        return MultiLabelModel.untrained(arguments), plan._replace(fixed=arguments), arguments
     if flags["tune"]:
-        check_search(scoring, fixed)
-    settings = {"calibrate": True} | given if flags["tune"] else given
-    start, own_limit, remembered = _starting_model(settings, saved, flags["update"])
-    limit = own_limit if flags["max_memory"] is None else flags["max_memory"]
-    inputs = inputs.for_model(is_multi_label=False).labelled_as(as_label)
-    corpus = training_corpus(inputs, data, remembered)
-    source = _source(corpus, scheduler, as_label, start.classes.tolist() if saved else [])
-    extra = unlabelled_corpus(inputs, list(unlabelled)) if unlabelled else None
-    observer = TerminalObserver(corpus if scheduler is None else None, given, scoring, extra)
-    extra_source = None if extra is None else unlabelled_corpus_source(extra)
-    plan = Plan(flags["n_jobs"], as_bytes(limit), scoring, fixed, observer, extra_source)
-    remembered = remembered.filled_from(training_input(inputs, corpus))
-    trained = train_to_file(start, source, plan, target, {"max_memory": limit}, remembered)
-    if saved:
-        report_new_classes(trained, start)
-    shared.report_skipped(corpus)
-    if extra is not None:
-        shared.report_skipped(extra)
-    n_labelled = trained.n_documents - start.n_documents - observer.n_guessed
-    report_written(f"Trained on {counted(n_labelled, 'document')}", trained, target, observer.n_guessed > 0)
+        fixed = {name: value for name, value in given.items() if name not in NOT_SEARCHED}
+        plan = plan._replace(scoring=flags["scoring"] or "accuracy", fixed=fixed)
+        check_search(plan.scoring, fixed)
+        given = {"calibrate": True, **given}
+    if saved is None:
+        return TextModel.untrained(given), plan, {"max_memory": max_memory}
+    old = require_updatable_model(saved, flags["update"])
+    return old.with_settings({**old.options(), **given}), plan, {"max_memory": max_memory}
 
 
-def _check_unlabelled(
-    data: list[str],
-    unlabelled: list[str],
-    update: Path | None,
-    as_label: str | None,
-    inputs: shared.InputFlags,
-) -> None:
-    if as_label is not None:
-        raise ValueError(
-            "--as gives one class, and --unlabelled needs two or more to choose from. "
-            "Label the documents with a column, or with a folder for each class."
-        )
-    if inputs.multi_label:
-        raise ValueError(
-            "--unlabelled guesses one label for each document, so it cannot go with --multi-label."
-        )
-    if update:
-        raise ValueError("--unlabelled needs all the labelled documents, and --update has only their counts.")
-    if STDIN in data and STDIN in unlabelled:
-        raise ValueError("Standard input cannot give both the labelled and the unlabelled documents.")
-
-
-def _train_multi_label(
-    flags: dict[str, Any], inputs: shared.InputFlags, data: list[str], target: ModelTarget
-) -> None:
-    options = multi_label_settings(given_settings(flags)) | {"max_memory": flags["max_memory"]}
-    scheduler = flags["scheduler"]
-    corpus = training_corpus(inputs, data)
-    observer = MultiLabelObserver(corpus if scheduler is None else None, options, None)
-    plan = Plan(flags["n_jobs"], as_bytes(options["max_memory"]), fixed=options, observer=observer)
-    source, remembered = _source(corpus, scheduler, None, []), training_input(inputs, corpus)
-    trained = train_to_file(MultiLabelModel.untrained(options), source, plan, target, options, remembered)
-    shared.report_skipped(corpus)
-    report_written(f"Trained on {counted(trained.n_documents, 'document')}", trained, target)
-
-
-def _source(corpus: Corpus, scheduler: str | None, as_label: str | None, known: list[str]) -> DocumentSource:
+def _open_source(
+    corpus: Corpus, scheduler: str | None, as_label: str | None, known: list[str]
+) -> DocumentSource:
+    """Return the corpus as a training source, counted here or on the cluster at `scheduler`."""
     if scheduler is None:
         return corpus_source(corpus, as_label, known)
     return cluster_source(scheduler, corpus, as_label, known)
-
-
-def _starting_model(
-    settings: dict[str, Any], saved: SavedModel | None, update: Path | None
-) -> tuple[TextModel, int | str | None, TrainingInput]:
-    """The model to add to, its own `max_memory`, and what it remembers of its input."""
-    if saved is None or update is None:
-        return TextModel.untrained(settings), None, TrainingInput()
-    old, saved = to_change(saved, update)
-    return (
-        old.with_settings(old.options() | settings),
-        saved.arguments.get("max_memory"),
-        saved.training_input,
-    )

@@ -26,7 +26,7 @@ CONSTRAINTS = {
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def arguments(kind: Kind) -> Kind:
+def add_constructor(kind: Kind) -> Kind:
     """Give an estimator class a constructor with a keyword argument for each annotated attribute.
 
     A class that has `_parameter_constraints` gets those of its other arguments from `CONSTRAINTS`.

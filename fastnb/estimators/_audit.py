@@ -1,8 +1,9 @@
 """Finds the doubtful labels among documents in memory."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from fastnb._models.text.model import TextModel
 from fastnb._text.documents import document_batches
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from fastnb.estimators._text_classifier import TextClassifier
     from fastnb.estimators._text_classifier_cv import TextClassifierCV
 
@@ -55,8 +58,8 @@ class AuditReport:
 
 
 def audit(
-    texts: Any,
-    labels: Any,
+    texts: Iterable[str | None],
+    labels: "ArrayLike",
     classifier: "TextClassifier | TextClassifierCV | None" = None,
     *,
     n_jobs: int | None = None,
@@ -94,7 +97,7 @@ def audit(
     ('good acting', 'pos')
     """
     check_n_jobs(n_jobs)
-    start, plan = _start_and_plan(classifier)
+    start, plan = _plan_audit(classifier)
     plan = plan if n_jobs is None else plan._replace(n_jobs=n_jobs)
     start = replace(start, estimation=replace(start.estimation, refine=False))
     encoded = encode_labels(labels)
@@ -105,7 +108,8 @@ def audit(
     return AuditReport(found.suspects, found.probability, suggested, found.accuracy, conflicts)
 
 
-def _start_and_plan(classifier: Any) -> tuple[TextModel, Plan]:
+def _plan_audit(classifier: "TextClassifier | TextClassifierCV | None") -> tuple[TextModel, Plan]:
+    """Return the untrained model and the training plan that a classifier's settings give."""
     if classifier is None:  # scikit-learn is then never loaded
         return TextModel.untrained({}), Plan(scoring=SCORING)
     from sklearn.base import clone
@@ -116,16 +120,19 @@ def _start_and_plan(classifier: Any) -> tuple[TextModel, Plan]:
     # Clones, because drawing a seed would change the classifier's own generator.
     if isinstance(classifier, TextClassifierCV):
         if not classifier.__sklearn_is_fitted__():
-            return _start_and_plan_of_search(clone(classifier))
+            return _plan_tuned_audit(clone(classifier))
         classifier = classifier.best_estimator_
     if not isinstance(classifier, TextClassifier):
         raise TypeError(
             f"`classifier` must be a TextClassifier, a TextClassifierCV or None, not {classifier!r:.60}."
         )
-    return clone(classifier)._untrained(), Plan(classifier.n_jobs, as_bytes(classifier.max_memory))
+    return clone(classifier)._build_untrained_model(), Plan(
+        classifier.n_jobs, as_bytes(classifier.max_memory)
+    )
 
 
-def _start_and_plan_of_search(search: "TextClassifierCV") -> tuple[TextModel, Plan]:
+def _plan_tuned_audit(search: "TextClassifierCV") -> tuple[TextModel, Plan]:
+    """Return the untrained model and the tuning plan of an unfitted `TextClassifierCV`."""
     check_n_jobs(search.n_jobs)
     fixed = {} if search.fixed is None else search.fixed
     check_search(search.scoring, fixed)

@@ -136,7 +136,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
 
         if not isinstance(other, Classifier):
             raise ValueError(f"Can only merge with another fastnb classifier, not {type(other).__name__}.")
-        return self._restored(merge_saved(self._saved(), other._saved()))
+        return self._from_saved_model(merge_saved(self._saved(), other._saved()))
 
     def set_params(self, **params: object) -> Self:
         """Set arguments, as in scikit-learn. `smoothing__alpha` also reaches the default smoother."""
@@ -158,7 +158,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         return SavedModel(name, arguments, attributes, model, self._training_input)
 
     @classmethod
-    def _restored(cls, saved: "SavedModel") -> Self:
+    def _from_saved_model(cls, saved: "SavedModel") -> Self:
         """Build a fitted estimator from the contents of a model file."""
         estimator = cls(**copy.deepcopy(saved.arguments))
         estimator.__dict__.update(saved.attributes, _model=saved.model, _training_input=saved.training_input)

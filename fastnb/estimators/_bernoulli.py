@@ -6,14 +6,14 @@ from sklearn.utils import Tags
 
 from fastnb._base.matrix import Matrix
 from fastnb._models.counts.model import CountModel
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
 from fastnb.estimators._count_classifier import CountClassifier, ModelFields
 from fastnb.estimators._rows import presence_rows
 from fastnb.estimators._types import RandomStateLike, SparseMatrix
 
 
-@arguments
+@add_constructor
 class BernoulliNB(WordAttributes[CountModel], CountClassifier):
     """Naive Bayes in which a feature's presence and its absence both vote. A drop-in for scikit-learn's.
 

@@ -14,14 +14,14 @@ from fastnb._models.categorical.statistics import CategoricalStatistics
 from fastnb._models.rules import RULES, seed_for
 from fastnb._scoring.priors import checked_prior
 from fastnb.estimators._alpha import AlphaArguments
-from fastnb.estimators._arguments import NOT_NEGATIVE, arguments
+from fastnb.estimators._arguments import NOT_NEGATIVE, add_constructor
 from fastnb.estimators._matrix_classifier import MatrixClassifier
 from fastnb.estimators._rows import UNKNOWN_CHOICES, category_rows
 from fastnb.estimators._types import RandomStateLike, SparseMatrix
 from fastnb.smoothing import Smoother
 
 
-@arguments
+@add_constructor
 class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
     """Naive Bayes for features whose categories are numbered 0, 1, 2... A drop-in for scikit-learn's.
 

@@ -5,13 +5,13 @@ from numpy.typing import ArrayLike
 
 from fastnb._base.immutable import read_only
 from fastnb._models.counts.model import CountModel
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
 from fastnb.estimators._count_classifier import CountClassifier, ModelFields
 from fastnb.smoothing import Smoother
 
 
-@arguments
+@add_constructor
 class ComplementNB(WordAttributes[CountModel], CountClassifier):
     """Scores a class by how badly all the others explain a row. A drop-in for scikit-learn's.
 

@@ -16,7 +16,7 @@ from fastnb._native.text.vocabulary import Vocabulary
 from fastnb._text.terms import Terms
 from fastnb._text.vectorizing import vectorize
 from fastnb._text.vocabularies import WatchedVocabulary
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import (
     DEFAULT_PATTERN,
@@ -27,7 +27,7 @@ from fastnb.estimators._vectorizer import (
 )
 
 
-@arguments
+@add_constructor
 class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
     """Turns documents into a sparse matrix of counts. A drop-in for scikit-learn's, with the same arguments.
 

@@ -13,12 +13,12 @@ from fastnb._models.gaussian.model import GaussianModel, checked_priors
 from fastnb._models.gaussian.statistics import GaussianStatistics
 from fastnb._models.rules import RULES, seed_for
 from fastnb.bayes import NormalInverseGamma
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._matrix_classifier import MatrixClassifier
 from fastnb.estimators._types import RandomStateLike, SparseMatrix
 
 
-@arguments
+@add_constructor
 class GaussianNB(MatrixClassifier[GaussianModel]):
     """Naive Bayes for real-valued features, dense or sparse. A drop-in for scikit-learn's.
 

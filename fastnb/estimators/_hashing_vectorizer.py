@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from fastnb._native.text.hashing import HashingReader
 from fastnb._text.vectorizing import vectorize, weighted
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import (
     DEFAULT_PATTERN,
@@ -21,7 +21,7 @@ from fastnb.estimators._vectorizer import (
 )
 
 
-@arguments
+@add_constructor
 class HashingVectorizer(Vectorizer, sklearn_text.HashingVectorizer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turns documents into a sparse matrix by hashing their terms. A drop-in for scikit-learn's.
 

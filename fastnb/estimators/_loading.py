@@ -23,4 +23,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     kind = import_public_name(saved.estimator)
     for name in saved.arguments.keys() - kind._get_param_names():
         raise ValueError(f"{os.fspath(path)} uses the argument {name!r:.60}, which needs a newer fastnb.")
-    return kind._restored(saved)
+    return kind._from_saved_model(saved)

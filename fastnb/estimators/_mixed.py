@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self, TypeVar
+
+from numpy.typing import ArrayLike
 
 from fastnb._learning.pipeline import train
 from fastnb._learning.run import Plan
@@ -13,9 +15,13 @@ from fastnb._models.mixed.names import Name, require_columns
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._store.model_file import SavedModel
-from fastnb.estimators._table_classifier import TableClassifier
+from fastnb.estimators._table_classifier import ColumnKinds, TableClassifier
 from fastnb.estimators._text_classifier import TextClassifier
+from fastnb.estimators._types import TableLike
 from fastnb.estimators._update_lock import with_update_lock
+from fastnb.smoothing import Smoother
+
+Kind = TypeVar("Kind")
 
 
 class MixedNB(TableClassifier):
@@ -69,11 +75,11 @@ class MixedNB(TableClassifier):
 
     def __init__(
         self,
-        columns: Mapping[Any, Any] | None = None,
+        columns: ColumnKinds | None = None,
         *,
-        smoothing: Any = None,
+        smoothing: Smoother | None = None,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ArrayLike | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.columns = columns
@@ -82,7 +88,7 @@ class MixedNB(TableClassifier):
         self.class_prior = class_prior
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X, and forget anything learnt before.
 
         Parameters
@@ -98,7 +104,13 @@ class MixedNB(TableClassifier):
         return self._train(X, y, sample_weight, classes=None, previous=None)
 
     @with_update_lock
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Add rows to what has been learnt. New categories, words and classes are welcome.
 
         Parameters
@@ -115,15 +127,24 @@ class MixedNB(TableClassifier):
         """
         return self._train(X, y, sample_weight, classes, vars(self).get("_model"))
 
-    def _train(self, X: Any, y: Any, sample_weight: Any, classes: Any, previous: MixedModel | None) -> Self:
+    def _train(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        classes: ArrayLike | None,
+        previous: MixedModel | None,
+    ) -> Self:
+        """Learn from the rows of X, add the `previous` model if there is one, and store the result."""
         frame = self._read(X) if previous is None else previous.aligned(self._read(X))
-        batch, settings = self._batch(frame, y, sample_weight, classes), self._settings(frame)
+        batch, settings = self._build_batch(frame, y, sample_weight, classes), self._settings(frame)
         known = {} if previous is None else {column.name: column for column in previous.columns}
         require_columns(
             frame.columns, known or frame.columns, "X has columns that the model was not trained on"
         )
         columns = [
-            _column(name, settings.declared.get(name), known.get(name)) for name in known or frame.columns
+            _choose_column(name, settings.declared.get(name), known.get(name))
+            for name in known or frame.columns
         ]
         columns, frame = survey_strings(columns, frame)
         start, batch = set_classes(settings.untrained_model(columns), *batch[1:]), batch._replace(frame=frame)
@@ -135,27 +156,31 @@ class MixedNB(TableClassifier):
         return self
 
     def _saved(self) -> SavedModel:
-        """A file holds a column's `TextClassifier` as its arguments."""
+        """Return what a model file holds, with each column's `TextClassifier` replaced by its arguments."""
         saved = super()._saved()
-        columns = _converted(self.columns, TextClassifier, lambda text: text.get_params(deep=False))
+        columns = _convert_column_kinds(
+            self.columns, TextClassifier, lambda text: text.get_params(deep=False)
+        )
         return saved._replace(arguments=saved.arguments | {"columns": columns})
 
     @classmethod
-    def _restored(cls, saved: SavedModel) -> Self:
-        columns = _converted(
+    def _from_saved_model(cls, saved: SavedModel) -> Self:
+        """Build a fitted estimator from a model file's contents, rebuilding its text columns' classifiers."""
+        columns = _convert_column_kinds(
             saved.arguments.get("columns"), dict, lambda given: TextClassifier().set_params(**given)
         )
-        return super()._restored(saved._replace(arguments=saved.arguments | {"columns": columns}))
+        return super()._from_saved_model(saved._replace(arguments=saved.arguments | {"columns": columns}))
 
 
-def _column(name: Name, declared: str | TextSettings | None, known: MixedColumn | None) -> MixedColumn:
-    """What was fitted for a column stays, unless it is now declared to be something else."""
+def _choose_column(name: Name, declared: str | TextSettings | None, known: MixedColumn | None) -> MixedColumn:
+    """Return the column as it was fitted, or a new one if it is unknown or declared as another kind."""
     if known is not None and declared in (None, known.kind, known.declaration, known.text):
         return known
     return declared_column(name, declared)
 
 
-def _converted(columns: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
+def _convert_column_kinds(columns: object, kind: type[Kind], convert: Callable[[Kind], object]) -> object:
+    """Apply `convert` to those values of the `columns` argument that are instances of `kind`."""
     if not isinstance(columns, Mapping):
         return columns
     return {name: convert(given) if isinstance(given, kind) else given for name, given in columns.items()}

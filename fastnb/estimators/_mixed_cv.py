@@ -1,7 +1,8 @@
 """A classifier of tables that chooses its own settings."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
+
+from numpy.typing import ArrayLike
 
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.pipeline import train
@@ -10,7 +11,9 @@ from fastnb._learning.tables.sample import TableSource
 from fastnb._models.rules import as_seed
 from fastnb._store.model_file import SavedModel
 from fastnb.estimators._mixed import MixedNB
-from fastnb.estimators._table_classifier import TableClassifier
+from fastnb.estimators._table_classifier import ColumnKinds, TableClassifier
+from fastnb.estimators._types import RandomStateLike, TableLike
+from fastnb.smoothing import Smoother
 
 
 class MixedNBCV(TableClassifier):
@@ -63,12 +66,12 @@ class MixedNBCV(TableClassifier):
 
     def __init__(
         self,
-        columns: Mapping[Any, Any] | None = None,
+        columns: ColumnKinds | None = None,
         *,
-        smoothing: Any = None,
+        smoothing: Smoother | None = None,
         fit_prior: bool = True,
-        class_prior: Any = None,
-        random_state: Any = None,
+        class_prior: ArrayLike | None = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
     ) -> None:
         self.columns = columns
@@ -78,7 +81,7 @@ class MixedNBCV(TableClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the settings, and learn from the rows of X.
 
         Parameters
@@ -91,7 +94,7 @@ class MixedNBCV(TableClassifier):
         -------
         self
         """
-        batch = self._batch(self._read(X), y, sample_weight)
+        batch = self._build_batch(self._read(X), y, sample_weight)
         check_some_weight(batch.labels.class_count(batch.weights))
         start = self._settings(batch.frame).untrained_model()
         source = TableSource(lambda columns: [batch], as_seed(self.random_state))
@@ -101,9 +104,9 @@ class MixedNBCV(TableClassifier):
     @property
     def best_estimator_(self) -> MixedNB:
         """A new `MixedNB` with this model."""
-        return MixedNB._restored(self._saved())
+        return MixedNB._from_saved_model(self._saved())
 
-    def merge(self, other: Any) -> Any:
+    def merge(self, other: "MixedNB | MixedNBCV") -> MixedNB:  # type: ignore[override]
         """A `MixedNB` with the counts of both and this one's weights. Kinds, settings and bins must agree.
 
         Parameters
@@ -117,5 +120,6 @@ class MixedNBCV(TableClassifier):
         return self.best_estimator_.merge(other)
 
     def _saved(self) -> SavedModel:
+        """Return the contents of a model file that opens as a `MixedNB` with the chosen settings."""
         model = self._fitted()
         return SavedModel("MixedNB", model.options() | {"n_jobs": self.n_jobs}, {}, model)

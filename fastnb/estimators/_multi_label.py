@@ -1,10 +1,12 @@
 """Any number of labels for a document, straight from raw text."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_labels
 from fastnb._base.labels import check_weights, places_in
@@ -18,11 +20,12 @@ from fastnb._models.multi_label.scoring import TaggingModel
 from fastnb._models.text.budget import as_bytes
 from fastnb._scoring.decider import Output
 from fastnb._scoring.explanation import Explanation
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._base import RankingClassifier
+from fastnb.estimators._types import MatrixLike, RandomStateLike, Samples, Texts
 
 
-@arguments
+@add_constructor
 class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
     """Gives each document the labels whose own probability reaches a threshold.
 
@@ -101,11 +104,13 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
     min_df: int = 1
     drop_top: int = 0
     max_features: int | None = None
-    random_state: Any = None
+    random_state: RandomStateLike = None
     max_memory: int | str | None = None
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn from documents X and their labels y, and forget anything learnt before.
 
         Parameters
@@ -130,7 +135,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         self._model = replace(model, columns=columns)
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Texts) -> list[list[Hashable]] | np.ndarray:  # type: ignore[override]
         """Each document's labels, in the form that `fit` was given.
 
         Parameters
@@ -146,7 +151,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
             return model.label_sets(X, self.n_jobs).to_lists()
         return self._predict(X, "best").view(np.int8)
 
-    def predict_joint_log_proba(self, X: Any) -> np.ndarray:
+    def predict_joint_log_proba(self, X: Samples) -> np.ndarray:
         """Each label's calibrated log-odds against its absence, with a column for each of `classes_`.
 
         Parameters
@@ -159,7 +164,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         """
         return self._predict(X, "joint")
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
+    def explain(self, text: str, label: object = None) -> Explanation:
         """The log-odds of `label` (by default the likeliest) against its absence, term by term.
 
         Parameters
@@ -174,7 +179,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         """
         return self._fitted().explain(text, label)
 
-    def top_features(self, n: int = 10, *, against: bool = False) -> dict[Any, list[tuple[str, float]]]:
+    def top_features(self, n: int = 10, *, against: bool = False) -> dict[Hashable, list[tuple[str, float]]]:
         """For each label, the `n` terms that argue most for it (or against it), with their weights.
 
         Parameters
@@ -189,7 +194,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         """
         return self._fitted().top_features(n, against)
 
-    def known_share(self, X: Any) -> np.ndarray:
+    def known_share(self, X: Texts) -> np.ndarray:
         """The share of each document's terms that the model knows, counting repeats. 0 if it has no terms.
 
         Unknown terms do not count in a prediction, so one with a low share rests on little of its text.
@@ -211,7 +216,9 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         """
         return self._fitted().known_share(X, self.n_jobs)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
+    ) -> float:
         """Micro-F1: twice the right labels, over the number given plus the number true.
 
         Parameters
@@ -245,12 +252,12 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
-        return self._in_columns(super().classes_)
+        return self._reorder_labels(super().classes_)
 
     @property
     def class_count_(self) -> np.ndarray:
         """The weighted number of training documents with each label."""
-        return self._in_columns(super().class_count_)
+        return self._reorder_labels(super().class_count_)
 
     @property
     def threshold_(self) -> float:
@@ -258,27 +265,30 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         return self._fitted().threshold
 
     @property
-    def best_params_(self) -> dict[str, Any]:
+    def best_params_(self) -> dict[str, object]:
         """The model's settings, with those that were chosen."""
         model = self._fitted()
-        if not isinstance(model, MultiLabelModel):
+        if model.is_compact:
             raise AttributeError(refusal("read the chosen settings of"))
-        return model.options()
+        return cast(MultiLabelModel, model).options()
 
-    def _in_columns(self, array: np.ndarray) -> np.ndarray:
+    def _reorder_labels(self, array: np.ndarray) -> np.ndarray:
+        """Reorder an array's last axis from sorted labels to the columns of the training label matrix."""
         columns = self._fitted().columns
         return array if columns is None else array[..., columns]
 
-    def _predict(self, X: Any, output: Output) -> np.ndarray:
-        return self._in_columns(super()._predict(X, output))
+    def _predict(self, X: Samples, output: Output) -> np.ndarray:
+        """Score the documents, with the labels in the order of `classes_`."""
+        return self._reorder_labels(super()._predict(X, output))
 
     def _fitted(self) -> TaggingModel:
+        """Return the fitted model, with the current `threshold` argument applied."""
         model = super()._fitted()
         if self.threshold != model.given_threshold:
             self._model = model = model.with_threshold(self.threshold)
         return model
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = True

@@ -3,14 +3,14 @@
 from numpy.typing import ArrayLike
 
 from fastnb._models.counts.model import CountModel
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
 from fastnb.estimators._count_classifier import CountClassifier, ModelFields
 from fastnb.estimators._types import RandomStateLike
 from fastnb.smoothing import Smoother
 
 
-@arguments
+@add_constructor
 class MultinomialNB(WordAttributes[CountModel], CountClassifier):
     """Naive Bayes for counts, such as the words of a document. A drop-in for scikit-learn's.
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_classifier import CountClassifier, ModelFields
 from fastnb.estimators._types import RandomStateLike
 
 
-@arguments
+@add_constructor
 class PoissonNB(CountClassifier):
     """Naive Bayes for counts of independent events, where a row's total says something about its class.
 

@@ -72,7 +72,7 @@ class TableClassifier(RankingClassifier[MixedModel]):
         """What each column's log-likelihood is multiplied by: 1 unless it was fitted, and 0 if ignored."""
         return self._fitted().weights
 
-    def _batch(
+    def _build_batch(
         self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, classes: ArrayLike | None = None
     ) -> TableBatch:
         """Check the labels and weights against the frame, and return the three as one training batch."""

@@ -1,18 +1,21 @@
 """Naive Bayes straight from raw text."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
 from fastnb._base.labels import declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
 from fastnb._learning.run import Plan
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._models.capabilities import is_updatable_text
 from fastnb._models.compact.model import CompactModel, refusal
 from fastnb._models.counts.model import CountModel
 from fastnb._models.text.budget import as_bytes
@@ -20,13 +23,14 @@ from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.online import overlaid
 from fastnb._scoring.explanation import Explanation
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
+from fastnb.estimators._types import RandomStateLike, Texts
 from fastnb.estimators._update_lock import with_update_lock
 from fastnb.smoothing import Smoother
 
 
-@arguments
+@add_constructor
 class TextClassifier(WordAttributes[TextModel | CompactModel]):
     """Tokenizes, counts and scores in one native pass.
 
@@ -137,18 +141,25 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     drop_top: int = 0
     max_features: int | None = None
     fit_prior: bool = True
-    class_prior: Any = None
+    class_prior: ArrayLike | None = None
     entropy_power: float = 0.0
     calibrate: bool = False
     rule: str = "mean"
-    random_state: Any = None
+    random_state: RandomStateLike = None
     max_memory: int | str | None = None
     n_jobs: int | None = None
     symbols: bool = False
     refine: bool = False
 
     @with_update_lock
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, unlabelled: Any = None) -> Self:
+    def fit(
+        self,
+        X: Texts,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        unlabelled: Texts | None = None,
+    ) -> Self:
         """Learn from documents X and their labels y, and forget anything learnt before.
 
         Parameters
@@ -169,7 +180,9 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         return self
 
     @with_update_lock
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Texts, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Add documents to what has been learnt. New words and classes are welcome.
 
         If `classes` is given, each of them becomes a class, and any other label in y is refused.
@@ -185,7 +198,11 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         -------
         self
         """
-        model = self._full("add documents to") if self.__sklearn_is_fitted__() else self._untrained()
+        model = (
+            self._require_full_model("add documents to")
+            if self.__sklearn_is_fitted__()
+            else self._build_untrained_model()
+        )
         model.check_unrefined("add documents to")
         if model.estimation.refine:
             raise ValueError("`refine=True` needs all the documents at once. Use fit, or set `refine=False`.")
@@ -194,7 +211,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         )
         has_budget = self.max_memory is not None
         quick = None if has_budget else overlaid(model, X, labels, sample_weight, 1)
-        model = quick or self._trained(model, texts_source(X, labels, sample_weight, has_budget))
+        model = quick or self._train_model(model, texts_source(X, labels, sample_weight, has_budget))
         if self.class_prior is not None and len(model.classes) > len(self.class_prior):
             raise ValueError(
                 f"Number of priors must match number of classes: these labels make {len(model.classes)}."
@@ -202,7 +219,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         return self._adopt(model)
 
     @with_update_lock
-    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def forget(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Take these documents out, as if they had never been seen. Forgetting all of them undoes the fit.
 
         Parameters
@@ -216,7 +233,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         -------
         self
         """
-        model = self._full("take documents out of")
+        model = self._require_full_model("take documents out of")
         model.check_can_forget()
         labels = encode_labels(y)
         remaining = overlaid(model, X, labels, sample_weight, -1) or model.minus(
@@ -227,7 +244,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         del self._model
         return self
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
+    def explain(self, text: str, label: object = None) -> Explanation:
         """The log-odds of `label` (by default the best class) against the best other class, term by term.
 
         Parameters
@@ -242,7 +259,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         """
         return self._fitted().explain(text, label)
 
-    def known_share(self, X: Any) -> np.ndarray:
+    def known_share(self, X: Texts) -> np.ndarray:
         """The share of each document's terms that the model knows, counting repeats. 0 if it has no terms.
 
         Unknown terms do not count in a prediction, so one with a low share rests on little of its text.
@@ -264,7 +281,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         """
         return self._fitted().known_share(X, self.n_jobs)
 
-    def top_features(self, n: int = 10, *, against: bool = False) -> dict[Any, list[tuple[str, float]]]:
+    def top_features(self, n: int = 10, *, against: bool = False) -> dict[Hashable, list[tuple[str, float]]]:
         """For each class, the `n` terms that argue most for it (or against it), with their log-odds.
 
         Parameters
@@ -290,12 +307,12 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         -------
         list of str
         """
-        analysis = self._untrained().analysis
+        analysis = self._build_untrained_model().analysis
         if self.__sklearn_is_fitted__():  # a stored model reads text as its own release did
             analysis = replace(analysis, folds_dotted_i=self._model.analysis.folds_dotted_i)
         return analysis.terms(text)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The terms that remain after pruning, in code-point order.
 
         Parameters
@@ -316,17 +333,19 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     @property
     def max_undercount_(self) -> int:
         """The most occurrences that any term has lost to `max_memory`. 0 means that the counts are exact."""
-        return self._full("read the counts of", AttributeError).max_undercount
+        return self._require_full_model("read the counts of", AttributeError).max_undercount
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
+        """Set arguments, as in scikit-learn. A compact model refuses any change but that of `n_jobs`."""
         for name, value in params.items() if self._is_compact() else ():
-            if not self._leaves_compact_alone(name, value):  # before any of them is set
+            if not self._is_allowed_on_compact(name, value):  # before any of them is set
                 raise ValueError(refusal(f"change {name} of"))
         self.__dict__["_changed"] = True  # smoothing__alpha and the like do not pass through __setattr__
         return super().set_params(**params)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if self._is_compact() and not self._leaves_compact_alone(name, value):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Set an attribute, and note that a fitted model must be re-estimated before its next use."""
+        if self._is_compact() and not self._is_allowed_on_compact(name, value):
             raise ValueError(refusal(f"change {name} of"))
         if name == "random_state" and "_model" in vars(self) and value is not self.random_state:
             self.__dict__["_reseeded"] = True
@@ -334,45 +353,55 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         if "_model" in vars(self):
             self.__dict__["_changed"] = True
 
-    def _untrained(self) -> TextModel:
+    def _build_untrained_model(self) -> TextModel:
+        """Check this estimator's arguments, and return an untrained model with them."""
         check_n_jobs(self.n_jobs)
         as_bytes(self.max_memory)
         return TextModel.untrained(vars(self))
 
-    def _trained(self, start: TextModel, source: DocumentSource, unlabelled: Any = None) -> TextModel:
+    def _train_model(
+        self, start: TextModel, source: DocumentSource, unlabelled: Texts | None = None
+    ) -> TextModel:
+        """Return the model that training `start` on the source's documents gives."""
         plan = Plan(self.n_jobs, as_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
         return train(start, source, plan).model
 
     def _adopt(self, model: TextModel) -> Self:
+        """Make this the fitted model, up to date with the estimator's arguments."""
         self.__dict__.update(_model=model, _changed=False, _reseeded=False)
         return self
 
     def _count_model(self) -> CountModel:
         """Return the model of the term counts, or raise AttributeError if the model is compact."""
-        return self._full("read the counts of", AttributeError).count_model
+        return self._require_full_model("read the counts of", AttributeError).count_model
 
     def _count_features(self) -> int:
         """Return the number of terms in the fitted vocabulary."""
         return len(self._fitted().terms)
 
     def _is_compact(self) -> bool:
-        return isinstance(vars(self).get("_model"), CompactModel)
+        """Tell whether the fitted model is a compact one, which can only predict."""
+        return "_model" in vars(self) and self._model.is_compact
 
-    def _leaves_compact_alone(self, name: str, value: Any) -> bool:
+    def _is_allowed_on_compact(self, name: str, value: object) -> bool:
+        """Tell whether setting this attribute to this value leaves a compact model's settings unchanged."""
         settings = self.get_params()
-        return name == "n_jobs" or name not in settings or np.array_equal(value, settings[name])
+        return (
+            name == "n_jobs" or name not in settings or np.array_equal(cast(ArrayLike, value), settings[name])
+        )
 
-    def _full(self, action: str, error: type[Exception] = ValueError) -> TextModel:
-        """The model, for something that needs its counts."""
+    def _require_full_model(self, action: str, error: type[Exception] = ValueError) -> TextModel:
+        """Return the fitted model, or raise `error` if it is compact and so has no counts for `action`."""
         model = self._fitted()
-        if isinstance(model, CompactModel):
+        if not is_updatable_text(model):
             raise error(refusal(action))
         return model
 
     def _fitted(self) -> TextModel | CompactModel:
+        """Return the fitted model, re-estimated first if an argument has changed since it was made."""
         model = super()._fitted()
-        if self._changed and isinstance(model, TextModel):
-            self._untrained()  # a bad argument is not a lack of fit
+        if self._changed and is_updatable_text(model):
+            self._build_untrained_model()  # a bad argument is not a lack of fit
             # None or a generator would give another seed each time.
             keeps_seed = not (self._reseeded or isinstance(self.random_state, Integral))
             seed = {"random_state": model.estimation.random_state} if keeps_seed else {}
@@ -384,15 +413,17 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
                 self._adopt(updated)
         return self._model
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
 
 
-def fit_source(classifier: TextClassifier, source: DocumentSource, unlabelled: Any = None) -> TextClassifier:
-    """`fit`, from any source of documents."""
-    model = classifier._trained(classifier._untrained(), source, unlabelled).checked()
+def fit_source(
+    classifier: TextClassifier, source: DocumentSource, unlabelled: Texts | None = None
+) -> TextClassifier:
+    """Fit the classifier on a source of labelled documents, and return it."""
+    model = classifier._train_model(classifier._build_untrained_model(), source, unlabelled).checked()
     classifier.__dict__.pop("_training_input", None)
     return classifier._adopt(model)

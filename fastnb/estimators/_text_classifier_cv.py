@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from fastnb._base.checks import check_flag
 from fastnb._base.labels import encode_labels
@@ -15,14 +17,15 @@ from fastnb._learning.tuning import check_search
 from fastnb._models.rules import as_seed
 from fastnb._models.text.model import TextModel
 from fastnb._store.model_file import SavedModel
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._base import Classifier
 from fastnb.estimators._text_classifier import TextClassifier
+from fastnb.estimators._types import RandomStateLike, Texts
 
 DELEGATED = ("analyze", "explain", "known_share", "predict_top_k", "top_features", "get_feature_names_out")
 
 
-@arguments
+@add_constructor
 class TextClassifierCV(Classifier[TextModel]):
     """Chooses a `TextClassifier`'s settings by leave-one-out, and trains it on all the documents.
 
@@ -64,13 +67,20 @@ class TextClassifierCV(Classifier[TextModel]):
     """
 
     scoring: str = "accuracy"
-    fixed: Mapping[str, Any] | None = None
+    fixed: Mapping[str, object] | None = None
     calibrate: bool = True
-    random_state: Any = None
+    random_state: RandomStateLike = None
     n_jobs: int | None = None
     refine: bool = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, unlabelled: Any = None) -> Self:
+    def fit(
+        self,
+        X: Texts,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        unlabelled: Texts | None = None,
+    ) -> Self:
         """Tune and train. Training uses the weights; the search only leaves out documents of no weight.
 
         Parameters
@@ -88,7 +98,8 @@ class TextClassifierCV(Classifier[TextModel]):
         """
         return self._tune(texts_source(X, encode_labels(y), sample_weight), unlabelled)
 
-    def _tune(self, source: DocumentSource, unlabelled: Any = None) -> Self:
+    def _tune(self, source: DocumentSource, unlabelled: Texts | None = None) -> Self:
+        """Search for the best settings, train with them on the source, and store the results."""
         if not (self.fixed is None or isinstance(self.fixed, Mapping)):
             raise ValueError(
                 f"fixed must be None or a dict of TextClassifier's arguments, not {self.fixed!r}."
@@ -116,7 +127,7 @@ class TextClassifierCV(Classifier[TextModel]):
         }
         return self
 
-    def merge(self, other: Any) -> Any:
+    def merge(self, other: "TextClassifier | TextClassifierCV") -> TextClassifier:  # type: ignore[override]
         """A `TextClassifier` with the counts of both. Their tokenization and weighting must agree.
 
         Parameters
@@ -127,9 +138,9 @@ class TextClassifierCV(Classifier[TextModel]):
         -------
         TextClassifier
         """
-        return self._best().merge(other)
+        return self._best_classifier().merge(other)
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Arguments take effect at the next fit, but `refine=False` drops a correction at once."""
         super().set_params(**params)
         if "refine" in params and not self.refine and self.__sklearn_is_fitted__():
@@ -137,31 +148,35 @@ class TextClassifierCV(Classifier[TextModel]):
         return self
 
     def __getattr__(self, name: str) -> Any:
+        """Look up fitted attributes and text methods on the best classifier."""
         if name in DELEGATED or (name.endswith("_") and not name.startswith("_")):
-            return getattr(self._best(), name)
+            return getattr(self._best_classifier(), name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *(DELEGATED if self.__sklearn_is_fitted__() else ())]
 
-    def _best(self) -> TextClassifier:
+    def _best_classifier(self) -> TextClassifier:
+        """Return the best `TextClassifier`, or raise NotFittedError."""
         if not self.__sklearn_is_fitted__():
             super()._fitted()  # raises NotFittedError
         return self.best_estimator_
 
     def _fitted(self) -> TextModel:
-        return self._best()._full("tune")
+        """Return the best classifier's fitted model."""
+        return self._best_classifier()._require_full_model("tune")
 
     def _saved(self) -> SavedModel:
-        return self._best()._saved()
+        """Return the contents of the best classifier's model file."""
+        return self._best_classifier()._saved()
 
     def __sklearn_is_fitted__(self) -> bool:
         return "best_estimator_" in vars(self)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         return TextClassifier().__sklearn_tags__()
 
 
 def tune_source(classifier: TextClassifierCV, source: DocumentSource) -> TextClassifierCV:
-    """`fit`, from any source of documents."""
+    """Tune and fit the classifier on a source of labelled documents, and return it."""
     return classifier._tune(source)

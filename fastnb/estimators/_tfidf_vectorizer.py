@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastnb._native.matrix.csr import column_sizes
 from fastnb._text.vectorizing import weighted
-from fastnb.estimators._arguments import arguments
+from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_vectorizer import CountVectorizer
 from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import DEFAULT_PATTERN
@@ -18,7 +18,7 @@ from fastnb.estimators._vectorizer import DEFAULT_PATTERN
 _SKLEARN_IDF = sklearn_text.TfidfVectorizer.idf_
 
 
-@arguments
+@add_constructor
 class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
     """Turns documents into a sparse matrix of tf-idf weights. A drop-in for scikit-learn's.
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from fastnb._base.option_rules import check_options
-from fastnb.cli._terminal import counted, tell, with_flags
+from fastnb.cli._terminal import format_count, print_message, spell_as_flags
 from fastnb.io import Corpus, read_corpus
 from fastnb.io._reading import FORMATS, MAX_LABEL_LENGTH, tidy_label
 from fastnb.io._urls import is_remote, local_path, without_secrets
@@ -17,12 +17,12 @@ from fastnb.io._urls import is_remote, local_path, without_secrets
 _input_option = partial(typer.Option, rich_help_panel="Input")
 
 
-def model_path(name: str) -> Path:
+def parse_model_path(name: str) -> Path:
     """Parse a model file's name from the command line, refusing a URL."""
-    return local_file(name, "a model file")
+    return parse_local_path(name, "a model file")
 
 
-def local_file(name: str, kind: str = "the file") -> Path:
+def parse_local_path(name: str, kind: str = "the file") -> Path:
     """Parse a file's name from the command line, refusing a URL. `kind` names it in the error."""
     name = local_path(name)
     if is_remote(name):
@@ -30,7 +30,7 @@ def local_file(name: str, kind: str = "the file") -> Path:
     return Path(name)
 
 
-def class_name(label: str) -> str:
+def parse_label(label: str) -> str:
     """Check a label from the command line, and normalise it as labels from files are."""
     if not label.strip() or not label.isprintable():
         raise typer.BadParameter(f"a label must be printable text, not {label!r:.60}.")
@@ -41,19 +41,22 @@ def class_name(label: str) -> str:
 
 
 AS_HELP = "Give every document this label, and read no label column."
-AsLabel = Annotated[str | None, typer.Option("--as", metavar="LABEL", parser=class_name, help=AS_HELP)]
+AsLabel = Annotated[str | None, typer.Option("--as", metavar="LABEL", parser=parse_label, help=AS_HELP)]
 DATA_HELP = "Files, globs, folders with a subfolder for each class, or - for stdin."
 Data = Annotated[list[str], typer.Argument(metavar="DATA", help=DATA_HELP)]
 DataOrStdin = Annotated[
     list[str] | None, typer.Argument(metavar="DATA", help=DATA_HELP, show_default="stdin")
 ]
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", parser=model_path, help="A model file.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", parser=parse_model_path, help="A model file.")]
 ModelOutput = Annotated[
-    Path, typer.Option("--output", "-o", metavar="MODEL", parser=model_path, help="The model file to write.")
+    Path,
+    typer.Option("--output", "-o", metavar="MODEL", parser=parse_model_path, help="The model file to write."),
 ]
 NoRefine = Annotated[
     bool, typer.Option("--no-refine", help="Drop a refined model's correction, and go on with its counts.")
 ]
+OVERWRITE_HELP = "Replace an output that would be refused, such as other data or an edited result."
+Overwrite = Annotated[bool, typer.Option("--overwrite", help=OVERWRITE_HELP)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, typer.Option("--n-jobs", "-j", help="Threads.", show_default="every core")]
 TEXT_HELP = "Text column: a name, or a position from 1. May repeat."
@@ -111,16 +114,16 @@ class InputFlags(NamedTuple):
     exact_labels: Annotated[bool, _input_option("--exact-labels", help=EXACT_HELP)] = False
 
     @property
-    def marks(self) -> list[str] | None:
+    def missing_marks(self) -> list[str] | None:
         """The strings that --missing gave for missing values, trimmed and without repeats, or None."""
         return list(dict.fromkeys(mark.strip() for mark in self.missing or ())) or None
 
     @property
-    def own_label(self) -> list[str] | None:
+    def given_label_columns(self) -> list[str] | None:
         """The label columns that --label named, or None if it was not given."""
         return None if self.label is DEFAULT_LABEL else self.label
 
-    def for_model(self, is_multi_label: bool) -> "InputFlags":
+    def adapt_to_model(self, is_multi_label: bool) -> "InputFlags":
         """Return these flags adjusted to whether the model is multi-label, or refuse them."""
         if is_multi_label:
             return self._replace(multi_label=True)
@@ -133,12 +136,12 @@ class InputFlags(NamedTuple):
             )
         return self._replace(label=self.label[:1]) if self.label and self.label[1:] else self
 
-    def labelled_as(self, label: str | None) -> "InputFlags":
+    def apply_fixed_label(self, label: str | None) -> "InputFlags":
         """Return these flags without a label column, if --as gave one `label` for all documents."""
-        check_options({"as": label, "label": self.own_label, "multi_label": self.multi_label})
+        check_options({"as": label, "label": self.given_label_columns, "multi_label": self.multi_label})
         return self if label is None else self._replace(label=None)
 
-    def corpus(self, data: list[str], keep: list[str] | None = None) -> Corpus:
+    def open_corpus(self, data: list[str], keep: list[str] | None = None) -> Corpus:
         """Open the files in `data` as a corpus, passing each flag to `read_corpus` by its name."""
         options: dict[str, Any] = self._asdict() | {"text": self.text or "text", "keep": keep or []}
         if options.pop("missing"):
@@ -178,8 +181,8 @@ def with_input_flags(**fixed: object) -> Callable[[Callable[..., None]], Callabl
 def report_skipped(corpus: Corpus) -> None:
     """Tell the user how many bad records were skipped, and what was wrong with the first ones."""
     if corpus.skipped:
-        tell(f"Skipped {counted(corpus.skipped, 'bad record')}:")
+        print_message(f"Skipped {format_count(corpus.skipped, 'bad record')}:")
         for problem in corpus.problems:
-            tell(f"  {with_flags(problem)}")
+            print_message(f"  {spell_as_flags(problem)}")
         if corpus.skipped > len(corpus.problems):
-            tell(f"  and {corpus.skipped - len(corpus.problems):,} more")
+            print_message(f"  and {corpus.skipped - len(corpus.problems):,} more")

@@ -1,0 +1,82 @@
+"""Checks and reports for the commands that change a model: train and forget."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fastnb._models.capabilities import is_updatable_text, reads_table
+from fastnb._models.mixed.model import MixedModel
+from fastnb._models.protocol import Operation
+from fastnb._models.text.model import TextModel
+from fastnb._store.model_file import AnyTextModel, SavedModel, require_text
+from fastnb._store.model_output import ModelTarget
+from fastnb.cli._columns import format_column_table
+from fastnb.cli._shared_flags import report_skipped
+from fastnb.cli._terminal import format_count, print_message
+from fastnb.io import Corpus
+
+CLASSES_NAMED = 10
+NEW_CLASSES_NAMED = 100
+
+
+class TrainingOutcome(NamedTuple):
+    """What `fastnb train` reports: the model, and the input that it learnt from."""
+
+    model: AnyTextModel | MixedModel
+    n_labelled: int  # the labelled documents or rows that were added
+    corpora: list[Corpus]
+    has_guesses: bool = False  # whether it also learnt from unlabelled documents
+
+
+def require_updatable_model(saved: SavedModel, path: Path, operation: Operation = "update") -> TextModel:
+    """Return the saved text model, or raise ValueError if files cannot update it or be forgotten by it."""
+    try:
+        saved.model.check_supports(operation)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    model = require_text(saved, path)
+    assert is_updatable_text(model)
+    if not isinstance(model.classes[0], str):
+        raise ValueError(f"The labels of {path} are not text, as labels in files are. Update it from Python.")
+    return model
+
+
+def report_training(outcome: TrainingOutcome, old: SavedModel | None, target: ModelTarget) -> None:
+    """Tell the user of new classes, skipped records, a table's columns, and the model that was written."""
+    model = outcome.model
+    if old:
+        _report_new_classes(model.classes, old.model.classes)
+    for corpus in outcome.corpora:
+        report_skipped(corpus)
+    for line in format_column_table(model) if reads_table(model) else ():
+        print_message(line)
+    size = format_count(outcome.n_labelled, "row" if reads_table(model) else "document")
+    report_written_model(f"Trained on {size}", model, target, outcome.has_guesses)
+
+
+def _report_new_classes(classes: np.ndarray, old_classes: np.ndarray) -> None:
+    """Tell the user which classes an update added, if any."""
+    if new := np.setdiff1d(classes, old_classes).tolist():
+        names = ", ".join(repr(label[:40]) for label in new[:NEW_CLASSES_NAMED])
+        more = f", and {len(new) - NEW_CLASSES_NAMED:,} more" if new[NEW_CLASSES_NAMED:] else ""
+        print_message(f"Added {format_count(len(new), 'new class', 'new classes')}: {names}{more}.")
+
+
+def report_written_model(
+    action: str, model: AnyTextModel | MixedModel, target: ModelTarget, has_guesses: bool = False
+) -> None:
+    """Tell the user what was done, where the model was written, and its size and largest classes."""
+    size = (
+        format_count(len(model.needed), "column")
+        if reads_table(model)
+        else format_count(len(model.terms), "term")
+    )
+    classes = format_count(len(model.classes), "class", "classes")
+    print_message(f"{action}. Wrote {target}: {classes}, {size}.")
+    largest = np.argsort(-model.class_count, kind="stable")[:CLASSES_NAMED]
+    counts = model.class_count.round(1) if has_guesses else model.class_count
+    sizes = ", ".join(f"{str(model.classes[n])[:40]!r} {counts[n]:,.12g}" for n in largest)
+    n_others = len(model.classes) - len(largest)
+    title = ("Largest classes" if n_others else "Classes") + ", with weighted guesses" * has_guesses
+    print_message(f"{title}: {sizes}, and {n_others:,} more." if n_others else f"{title}: {sizes}.")
