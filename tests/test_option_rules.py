@@ -1,7 +1,7 @@
 import pytest
 
 from fastnb._base.option_rules import check_options
-from fastnb.cli._terminal import with_flags
+from fastnb.cli._terminal import spell_as_flags
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from fastnb.cli._terminal import with_flags
 def test_one_row_words_the_error_for_python_and_for_flags(options, in_python, as_flags):
     with pytest.raises(ValueError, match=f"^{in_python}: ") as caught:
         check_options(options)
-    assert with_flags(caught.value).startswith(f"{as_flags}: ")
+    assert spell_as_flags(caught.value).startswith(f"{as_flags}: ")
 
 
 @pytest.mark.parametrize("not_given", [None, False, [], ()])

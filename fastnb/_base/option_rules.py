@@ -69,7 +69,7 @@ REQUIREMENTS = (
     OptionRule("precision", "class", "name the class that should have that precision"),
     OptionRule("keep", "errors", "name the file that should have the column"),
     OptionRule("multi_label_plot", "class", "it has no confusion matrix to draw"),
-    OptionRule("scheduler", "output", "the workers write the results, so name a folder with -o"),
+    OptionRule("scheduler", "output", "the workers write the results. Name a folder with -o"),
 )
 
 

@@ -57,7 +57,7 @@ def _explain_document(classifier: AnyTextModel, text: str, chosen: object, top: 
     number = classifier.classes.tolist().index(explanation.label)
     probability = float(classifier.predict([text], "proba", 1)[0, number])
     known_share = float(classifier.known_share([text], 1)[0])
-    terms = explanation.contributions
+    terms = [(str(term), value) for term, value in explanation.contributions]
     if as_json:
         sides = {"label": explanation.label, "rival": explanation.rival}
         odds = {"score": json_number(explanation.score), "prior": json_number(explanation.prior)}

@@ -29,7 +29,7 @@ def explain_row(
     row = parse_table_row(cells, **row_fields(model, remembered))
     explanation = model.explain(row, chosen)
     probability = float(model.predict(row, "proba", 1)[0, model.classes.tolist().index(explanation.label)])
-    parts = [(name, (cells[name] or "").strip(), odds) for name, odds in explanation.contributions]
+    parts = [(name, (cells[str(name)] or "").strip(), odds) for name, odds in explanation.contributions]
     contributing = dict(explanation.contributions)
     left_out = [str(name) for name in model.needed if name not in contributing]
     if as_json:

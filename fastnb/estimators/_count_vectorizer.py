@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.feature_extraction import text as sklearn_text
 
+from fastnb._base.csr import CsrMatrix
 from fastnb._models.text.pruning import most_frequent
 from fastnb._native.matrix.csr import column_sizes
 from fastnb._native.text.reader import TextReader
 from fastnb._native.text.vocabulary import Vocabulary
 from fastnb._text.terms import Terms
-from fastnb._text.vectorizing import vectorize
+from fastnb._text.vectorizing import count_terms
 from fastnb._text.vocabularies import WatchedVocabulary
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import (
     DEFAULT_PATTERN,
-    CsrArrays,
     Vectorizer,
     prepare_documents,
     refuse_non_documents,
@@ -171,20 +171,19 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
             if vocabulary is not None and self._can_tokenize_natively()
             else None
         )
-        arrays: CsrArrays
         if self._can_tokenize_natively() and (vocabulary is None or index is not None):
-            packed, arrays = vectorize(
+            packed, counts = count_terms(
                 self._batch_documents(raw_documents),
                 lambda: TextReader(self._build_tokenizer(), index, "count"),
-                index is None,
+                None if vocabulary is None else len(vocabulary),
                 self.dtype,
                 self.n_jobs,
             )
             terms = [] if packed is None else packed.to_list()
         else:
             counters = prepare_documents(raw_documents, lambda document: Counter(iter(analyze(document))))
-            terms, arrays = _count_in_python(counters, vocabulary)
-        return terms, self._build_matrix(arrays, len(terms if vocabulary is None else vocabulary))
+            terms, counts = _count_in_python(counters, vocabulary)
+        return terms, self._build_matrix(counts)
 
     def _index_vocabulary(self, vocabulary: dict[str, int]) -> Vocabulary | None:
         """Return a cached native index of the vocabulary, or None unless it is strings numbered from 0."""
@@ -211,8 +210,8 @@ class CountVectorizer(Vectorizer, sklearn_text.CountVectorizer):
 
 def _count_in_python(
     counters: Iterable[Counter[str]], vocabulary: dict[str, int] | None
-) -> tuple[list[str], CsrArrays]:
-    """Turn each document's term counts into CSR arrays, with the sorted terms if there is no vocabulary."""
+) -> tuple[list[str], CsrMatrix]:
+    """Turn each document's term counts into a CSR matrix, with the sorted terms if there is no vocabulary."""
     columns = {} if vocabulary is None else vocabulary
     ids, values, indptr = [], [], [0]
     for counter in counters:
@@ -227,4 +226,4 @@ def _count_in_python(
     if terms:
         indices = np.argsort([columns[term] for term in terms])[indices]
     order = np.lexsort((indices, np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))))
-    return terms, (np.array(values, np.int64)[order], indices[order], np.array(indptr))
+    return terms, CsrMatrix(np.array(indptr), indices[order], np.array(values, np.int64)[order], len(columns))

@@ -113,7 +113,7 @@ def model_file(model: "Classifier | Path") -> Iterator[str]:
     if isinstance(model, str | os.PathLike):
         yield os.fspath(model)
         return
-    if not hasattr(model, "_saved"):
+    if not hasattr(model, "_from_saved_model"):
         raise TypeError(f"model must be a fastnb classifier or a path, not a {type(model).__name__}.")
     with temporary_folder() as scratch:
         model.save(path := os.path.join(scratch, "model.fnb"))

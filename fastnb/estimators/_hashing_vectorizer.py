@@ -8,13 +8,13 @@ from numpy.typing import DTypeLike
 from sklearn.feature_extraction import text as sklearn_text
 from sklearn.utils._param_validation import validate_parameter_constraints
 
+from fastnb._base.csr import CsrMatrix
 from fastnb._native.text.hashing import HashingReader
-from fastnb._text.vectorizing import vectorize, weighted
+from fastnb._text.vectorizing import count_terms, weighted
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import (
     DEFAULT_PATTERN,
-    CsrArrays,
     Vectorizer,
     prepare_documents,
     refuse_non_documents,
@@ -89,22 +89,22 @@ class HashingVectorizer(Vectorizer, sklearn_text.HashingVectorizer, auto_wrap_ou
         refuse_non_documents(X)
         self._validate_ngram_range()
         with self._restore_on_failure():
-            counts = self._build_matrix(self._hash_terms(X), self.n_features)
+            counts = self._build_matrix(self._hash_terms(X))
             if counts.shape[0] == 0:
                 raise ValueError("Cannot vectorize empty sequence.")
         return counts if self.norm is None else weighted(counts, False, None, self.norm, self.n_jobs)
 
-    def _hash_terms(self, raw_documents: Iterable[object]) -> CsrArrays:
-        """Hash the documents' terms to columns, and return the counts as CSR arrays."""
+    def _hash_terms(self, raw_documents: Iterable[object]) -> CsrMatrix:
+        """Hash the documents' terms to columns, and return the counts as a CSR matrix."""
         analyze = self.build_analyzer()  # also checks the stop words, as scikit-learn does
         if self._can_tokenize_natively():
-            return vectorize(
+            return count_terms(
                 self._batch_documents(raw_documents),
                 lambda: HashingReader(self._build_tokenizer(), self.n_features, self.alternate_sign),
-                False,
+                self.n_features,
                 self.dtype,
                 self.n_jobs,
             )[1]
         # The empty last row is there because scikit-learn's hasher raises StopIteration if it gets none.
         X = self._get_hasher().transform(chain(prepare_documents(raw_documents, analyze), [()]))
-        return X.data, X.indices, X.indptr[:-1]
+        return CsrMatrix(X.indptr[:-1], X.indices, X.data, self.n_features)

@@ -106,7 +106,7 @@ class MixedNBCV(TableClassifier):
         """A new `MixedNB` with this model."""
         return MixedNB._from_saved_model(self._saved())
 
-    def merge(self, other: "MixedNB | MixedNBCV") -> MixedNB:  # type: ignore[override]
+    def merge(self, other: "MixedNB | MixedNBCV") -> MixedNB:
         """A `MixedNB` with the counts of both and this one's weights. Kinds, settings and bins must agree.
 
         Parameters

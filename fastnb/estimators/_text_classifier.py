@@ -212,7 +212,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         has_budget = self.max_memory is not None
         quick = None if has_budget else overlaid(model, X, labels, sample_weight, 1)
         model = quick or self._train_model(model, texts_source(X, labels, sample_weight, has_budget))
-        if self.class_prior is not None and len(model.classes) > len(self.class_prior):
+        if self.class_prior is not None and len(model.classes) > np.size(self.class_prior):
             raise ValueError(
                 f"Number of priors must match number of classes: these labels make {len(model.classes)}."
             )

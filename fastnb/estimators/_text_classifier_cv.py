@@ -127,7 +127,7 @@ class TextClassifierCV(Classifier[TextModel]):
         }
         return self
 
-    def merge(self, other: "TextClassifier | TextClassifierCV") -> TextClassifier:  # type: ignore[override]
+    def merge(self, other: "TextClassifier | TextClassifierCV") -> TextClassifier:
         """A `TextClassifier` with the counts of both. Their tokenization and weighting must agree.
 
         Parameters

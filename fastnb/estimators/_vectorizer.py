@@ -10,6 +10,7 @@ import sklearn
 from scipy import sparse
 from sklearn.feature_extraction.text import _VectorizerMixin
 
+from fastnb._base.csr import CsrMatrix
 from fastnb._native.text.documents import Documents
 from fastnb._native.text.tokenizer import Tokenizer
 from fastnb._native.text.word_filter import WordFilter
@@ -17,8 +18,6 @@ from fastnb._text.documents import document_batches
 from fastnb._text.terms import Terms
 from fastnb._text.unicode import python_tables
 from fastnb.estimators._types import SparseMatrix
-
-CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # data, indices and indptr
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 MIN_LENGTHS = {DEFAULT_PATTERN: 2, r"\b\w\w+\b": 2, r"(?u)\b\w+\b": 1, r"\b\w+\b": 1, r"\w+": 1}
@@ -81,9 +80,9 @@ class Vectorizer(_VectorizerMixin):
             python_tables(lowercase), analyzer, ngram_range, lowercase, min_length, sys.maxsize, word_filter
         )
 
-    def _build_matrix(self, arrays: CsrArrays, n_features: int) -> SparseMatrix:
+    def _build_matrix(self, counts: CsrMatrix) -> SparseMatrix:
         """Build the sparse matrix that `binary`, `dtype` and scikit-learn's configuration ask for."""
-        data, indices, indptr = arrays
+        indptr, indices, data, n_features = counts
         if self.binary or np.dtype(self.dtype) == bool:  # truth values of opposite signs do not cancel
             data.fill(1)
         index_type = np.int32 if len(data) < 2**31 else np.int64

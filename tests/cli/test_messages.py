@@ -1,7 +1,7 @@
 import pytest
 
 from fastnb.cli._app import run
-from fastnb.cli._terminal import with_flags
+from fastnb.cli._terminal import spell_as_flags
 
 
 @pytest.mark.parametrize(
@@ -17,13 +17,13 @@ from fastnb.cli._terminal import with_flags
     ],
 )
 def test_arguments_become_flags(message, expected):
-    assert with_flags(message) == expected
+    assert spell_as_flags(message) == expected
 
 
 @pytest.mark.parametrize("text", ["a `label` b", "it's `label` b", '"it\'s" `label` b', "\\' `label` \\"])
 def test_excerpts_stay_as_they_are(text):
     for message in (f"a cell's quote (it starts {text!r})", f"not {text + ' ' * 60!r:.40}."):
-        assert with_flags(message) == message
+        assert spell_as_flags(message) == message
 
 
 def test_errors_warnings_and_notes_name_flags(tmp_path, capsys):

@@ -102,7 +102,7 @@ def test_a_terminal_shows_the_share_done(monkeypatch, capsys):
     monkeypatch.setattr(_terminal, "PROGRESS_DELAY", 0)
     monkeypatch.setenv("TERM", "xterm")
     shown, deadline = "", time.monotonic() + 20
-    with _terminal.share_progress("Tuning") as report:
+    with _terminal.show_fraction_progress("Tuning") as report:
         report(0.4)
         while "40%" not in shown and time.monotonic() < deadline:
             time.sleep(0.02)
