@@ -8,7 +8,10 @@ from fastnb._native.matrix.readers import CsrReader
 
 
 class CsrMatrix(NamedTuple):
-    """Row `r` has `values[indptr[r]:indptr[r + 1]]`, in the columns that `indices` gives at those places."""
+    """A sparse matrix, as the three arrays of the CSR format and a number of columns.
+
+    Row `r` has `values[indptr[r]:indptr[r + 1]]`, in the columns that the same slice of `indices` gives.
+    """
 
     indptr: np.ndarray  # int64
     indices: np.ndarray  # int32
@@ -25,6 +28,7 @@ class CsrMatrix(NamedTuple):
         return np.diff(self.indptr)
 
     def take_rows(self, rows: np.ndarray) -> Self:
+        """Return a matrix of these rows, in the order given."""
         indptr, entries = locate_entries(self.indptr, rows)
         return self._replace(indptr=indptr, indices=self.indices[entries], values=self.values[entries])
 
