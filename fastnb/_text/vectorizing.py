@@ -78,18 +78,6 @@ def count_terms(
     return terms, matrix
 
 
-def vectorize(
-    batches: Iterable[Documents],
-    new_reader: Callable[[], TextReader | HashingReader],
-    learn: bool,
-    dtype: "DTypeLike | None",
-    n_jobs: int | None,
-) -> tuple[Terms | None, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Return what `count_terms` does, with the matrix as SciPy's (data, indices, indptr)."""
-    terms, matrix = count_terms(batches, new_reader, None if learn else 0, dtype, n_jobs)
-    return terms, (matrix.values, matrix.indices, matrix.indptr)
-
-
 def weighted(
     X: "csr_array", sublinear: bool, scales: np.ndarray | None, norm: str | None, n_jobs: int | None
 ) -> "csr_array":
