@@ -116,6 +116,3 @@ def _invalid_utf8_rows(column: "pa.Array") -> list[int]:
             except UnicodeDecodeError:
                 rows.append(row)
     return rows
-
-
-IF_MEANT = EXACT_LABELS_ADVICE  # former name

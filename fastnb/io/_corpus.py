@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -311,45 +311,6 @@ def _raw_bad_records(read: Records, problems: list[Problem], source: Source) -> 
         written |= zip(later, raw.to_pylist(), strict=True)
     parts = [written[number] for number in sorted(written)]
     return pieces(b"".join(parts), np.cumsum([0, *map(len, parts)]))
-
-
-RawBatch = Batch
-
-
-class Placed(NamedTuple):
-    batch: Batch
-    source: Source
-    numbers: Any
-
-
-class Reading(NamedTuple):
-    sources: list[Source]
-    request: Request
-    skip_bad_rows: bool
-
-    @property
-    def is_repeatable(self) -> bool:
-        return Corpus(*self).is_repeatable
-
-
-def send_bad_records(corpus: Corpus, receive: Callable[[Batch], None]) -> None:
-    corpus.on_bad_records = receive
-
-
-def reading_of(corpus: Corpus) -> Reading:
-    return Reading(corpus.sources, corpus.request, corpus.skip_bad_rows)
-
-
-def placed_batches(corpus: Corpus) -> Iterator[Placed]:
-    return (Placed(batch, batch.source, batch.numbers) for batch in corpus)
-
-
-def with_raw(corpus: Corpus) -> Corpus:
-    return corpus.with_raw_records()
-
-
-def framing_of(corpus: Corpus) -> Framing | None:
-    return corpus.framing
 
 
 def read_corpus(

@@ -262,6 +262,3 @@ def _find_comma_list(new: list[str], classes: set[str]) -> str | None:
     if len(lists) > len(classes) / 2 and len({found[1] for found in lists}) < len(lists):
         return lists[0].string
     return None
-
-
-IF_MEANT = EXACT_LABELS_ADVICE  # former name

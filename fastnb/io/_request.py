@@ -272,6 +272,3 @@ def refuse_taken(added: Iterable[str], names: Container[str]) -> None:
 def describe_several_labels(count: int) -> str:
     """Return the message for a record that has several labels where one is expected."""
     return f"it has a list of {count} labels, not one. {SEVERAL_LABELS}"
-
-
-listing = quote_names  # former name

@@ -36,7 +36,7 @@ def read_plain_cells(
         faults |= dict.fromkeys(np.flatnonzero(parsed_numbers(spelt[name])[1]).tolist(), (name, NO_NUMBER))
     for name, column in columns.items():
         if column.categories and isinstance(column.categories[0], str):
-            spelt[name] = _match_categories(spelt[name], column.categories)
+            spelt[name] = _match_categories(spelt[name], list(map(str, column.categories)))
     return spelt, faults
 
 

@@ -32,6 +32,3 @@ def file_extension(path: str) -> str:
     """Return the extension in lower case, looking past that of a compression."""
     stem, extension = os.path.splitext(path.lower())
     return os.path.splitext(stem)[1] if extension in _COMPRESSED else extension
-
-
-by_extension = format_from_extension  # former name

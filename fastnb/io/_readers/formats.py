@@ -157,6 +157,3 @@ def _read_text(stream: TextStream, format: str | None, request: Request) -> Iter
 
         delimiters = request.delimiter or (TABLE_DELIMITERS if request.is_table else DELIMITERS[format])
         yield from read_csv_rows(stream, find_layout(stream, request, delimiters), request)
-
-
-expanded = expand_folders  # former name
