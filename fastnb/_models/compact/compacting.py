@@ -151,7 +151,7 @@ class LinearCompactor:
         return replace(full, scale=full.scale * length**-full.power * size**0.5)
 
     def _mean_score(self, is_chosen: np.ndarray) -> np.ndarray:
-        """Return what these terms add to each class's score in an average document, under binary weighting."""
+        """Return what these terms add to each class's score in an average document of binary values."""
         pairs, chances = (
             self._weights.pairs,
             is_chosen * self._document_counts / max(self._full.n_documents, 1),
