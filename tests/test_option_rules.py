@@ -1,7 +1,12 @@
+from inspect import signature
+
 import pytest
 
 from fastnb._base.option_rules import check_options
+from fastnb._models.multi_label.model import SETTINGS
+from fastnb.cli._settings import PARSERS, parse_model_settings
 from fastnb.cli._terminal import spell_as_flags
+from fastnb.cli._train import train
 
 
 @pytest.mark.parametrize(
@@ -43,3 +48,20 @@ def test_a_requirement_applies_only_where_the_other_option_is_offered():
     check_options({"keep": ["id"]})
     with pytest.raises(ValueError, match="`keep` needs `errors`"):
         check_options({"keep": ["id"], "errors": None})
+
+
+@pytest.mark.parametrize(
+    ("kind", "understood"),
+    [
+        ("table", {"smoothing", "fit_prior", "class_prior", "random_state"}),
+        ("multi_label", {*SETTINGS, "smoothing", "refine", "calibrate"}),
+        ("table_model_update", set()),
+    ],
+)
+def test_no_setting_of_train_is_ignored_in_silence(kind, understood):
+    flags = signature(train).parameters.keys()
+    settings = {*parse_model_settings(dict.fromkeys(flags - PARSERS.keys(), 1)), *PARSERS}
+    assert len(settings) > 20
+    for name in settings - understood:
+        with pytest.raises(ValueError, match=f"`{name}` cannot go with"):
+            check_options({name: 1, kind: True})
