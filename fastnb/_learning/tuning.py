@@ -137,7 +137,7 @@ def _has_symbols(texts: list[str]) -> bool:
     return not all(map(str.isascii, added))
 
 
-class _Estimate(NamedTuple):
+class _GridPoint(NamedTuple):
     """A weighting with a smoother, which is one point on the grid of its family."""
 
     weighting: str
@@ -145,7 +145,7 @@ class _Estimate(NamedTuple):
     step: int  # the index in the family's grid
 
 
-def _climb_grid(estimate: _Estimate, score: Callable[[_Estimate], float]) -> _Estimate:
+def _climb_grid(estimate: _GridPoint, score: Callable[[_GridPoint], float]) -> _GridPoint:
     """Return the best point of the family's grid that steps up, and then down, reach while the score
     rises.
     """
@@ -174,9 +174,9 @@ class _Search:
         self._n_threads = thread_count(n_jobs)
         self._analyses: list[Analysis] = []
         self._stopping: EarlyStopping | None = None
-        self._best: tuple[_Tokenization, _Estimate] | None = None  # of the best trial
+        self._best: tuple[_Tokenization, _GridPoint] | None = None  # of the best trial
         self._estimates = [
-            _Estimate(weighting, family, MIDDLE)
+            _GridPoint(weighting, family, MIDDLE)
             for weighting, family in product(WEIGHTINGS, PARAMETER_GRIDS)
             if self._allows(weighting=weighting, model=_model_name(family))
         ]
@@ -249,7 +249,7 @@ class _Search:
             self._stopping = EarlyStopping(self._scoring, labels.codes[:n_rows], self._n_threads)
 
         @cache
-        def score_estimate(estimate: _Estimate) -> float:
+        def score_estimate(estimate: _GridPoint) -> float:
             return self._score_estimate(built[weightings.index(estimate.weighting)], kind, estimate)
 
         finalists = sorted(self._estimates, key=lambda estimate: -score_estimate(estimate))[:FINALISTS]
@@ -257,7 +257,7 @@ class _Search:
         self._estimates = [_climb_grid(estimate, score_estimate) for estimate in finalists[:n_climbers]]
         self._estimates += finalists[n_climbers:]
 
-    def _score_estimate(self, held_out: LeaveOneOutScorer, kind: _Tokenization, estimate: _Estimate) -> float:
+    def _score_estimate(self, held_out: LeaveOneOutScorer, kind: _Tokenization, estimate: _GridPoint) -> float:
         """Score one estimate with every entropy power, with and without the prior, and return the best
         score.
         """

@@ -81,7 +81,7 @@ def test_they_help_a_few_labels(model):
 
 
 def test_they_help_a_smoother_that_needs_whole_counts():
-    model, few = TextClassifier(smoothing=GoodTuring()), topics(60, 0)
+    model, few = TextClassifier(smoothing=GoodTuring()), topics(36, 0)
     assert model.fit(*few, unlabelled=MANY).score(*TEST) > 0.97
     assert model.fit(*few).score(*TEST) < 0.95
 
