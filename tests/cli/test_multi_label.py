@@ -185,7 +185,7 @@ def test_filter(cli):
     [
         ("train new.jsonl --update tags.fnb", "multi-label model, which cannot add or forget"),
         ("forget tags.fnb new.jsonl --no-refine", "multi-label model, which cannot add or forget"),
-        ("merge tags.fnb tags.fnb --no-refine", "cannot be merged"),
+        ("merge tags.fnb tags.fnb --no-refine", "do not merge"),
         ("forget m.fnb train.csv --multi-label", "gives each document one label"),
         ("train new.jsonl", "need --multi-label"),
         ("train new.jsonl --multi-label --update m.fnb", "needs all the documents"),
