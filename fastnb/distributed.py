@@ -11,9 +11,9 @@ from sklearn.base import clone
 
 from fastnb._base.checks import check_whole
 from fastnb._base.threads import check_n_jobs
-from fastnb._cluster.connection import connected
+from fastnb._cluster.connection import connect_to_cluster
 from fastnb._cluster.shards import Shard, file_shards, frame_shards
-from fastnb._jobs.class_scores import class_numbers
+from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.cluster_training import ClusterSource
 from fastnb._jobs.mapping import run_in_parts
 from fastnb._jobs.model_input import with_model_defaults
@@ -79,7 +79,7 @@ def fit_files(
     if reading.get("multi_label"):
         raise ValueError("fit_files gives a document one label. Run fastnb train --multi-label --scheduler.")
     corpus, shards = _open_shards(sources, reading)
-    source = ClusterSource(lambda: connected(client), shards, corpus)
+    source = ClusterSource(lambda: connect_to_cluster(client), shards, corpus)
     fitted = FIT_FUNCTIONS[type(classifier).fit](clone(classifier), source)
     warn_of_skipped(corpus)
     return fitted
@@ -139,10 +139,10 @@ def predict_files(
     results = Results(
         format, None if top_k == 1 else top_k, float(min_probability), bool(raw), (), bool(known_share)
     )
-    with connected(client) as client, model_file(model) as path:
+    with connect_to_cluster(client) as client, model_file(model) as path:
         text_model, saved = read_text_model(path)
         corpus, shards = _open_shards(sources, reading | {"label": None}, saved.training_input)
-        job = PredictJob((os.fspath(output),), replace(results, chosen=class_numbers(text_model, classes)))
+        job = PredictJob((os.fspath(output),), replace(results, chosen=class_indices(text_model, classes)))
         outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards, bool(overwrite))
     warn_of_skipped(corpus)
     return outcome.paths

@@ -49,7 +49,7 @@ class ColumnIndex(tuple[str, ...]):
         return []
 
 
-def named(column: Column, names: Sequence[str]) -> list[int]:
+def find_named_columns(column: Column, names: Sequence[str]) -> list[int]:
     """Return the indices of the columns that have this name. For many look-ups, pass a `ColumnIndex`."""
     return (names if isinstance(names, ColumnIndex) else ColumnIndex(names)).find(column)
 
@@ -62,7 +62,7 @@ def position(column: Column) -> int:
 def keys_finder(tree: KeyTree) -> Callable[[Column], Keys]:
     """Return a function that resolves a column's name or dotted path to the nested keys of `tree`.
 
-    It does what `keys_to` does, but indexes each level of the tree only once.
+    It does what `resolve_keys` does, but indexes each level of the tree only once.
     """
     names = ColumnIndex(tree)
     inner_finder = cache(lambda name: keys_finder(tree[name]))
@@ -81,7 +81,7 @@ def keys_finder(tree: KeyTree) -> Callable[[Column], Keys]:
     return find_keys
 
 
-def keys_to(column: Column, tree: KeyTree) -> Keys:
+def resolve_keys(column: Column, tree: KeyTree) -> Keys:
     """Return the nested keys that a column's name or dotted path stands for, or () if there are none.
 
     A key that has a dot in it takes precedence over a path.

@@ -10,9 +10,9 @@ from fastnb._base.immutable import Immutable, cached
 from fastnb._base.stored import Stored, check_array, check_offsets, require
 from fastnb._base.threads import run_tasks
 from fastnb._native.matrix import by_class
-from fastnb._native.matrix.sparse import Aligned, Transposer, add_pairs
+from fastnb._native.matrix.sparse import CountsView, Transposer, add_pairs
 
-Drained = tuple[np.ndarray, np.ndarray, np.ndarray]  # entries per class, their words and their counts
+ClassSums = tuple[np.ndarray, np.ndarray, np.ndarray]  # entries per class, their words and their counts
 THREAD_ENTRIES = 1 << 17  # fewer entries are not worth a thread
 
 
@@ -110,7 +110,7 @@ class Counts(Immutable, Stored):
         require(np.all(starts_word[1:-1] | (self.classes[1:] > self.classes[:-1])), "order of counts")
 
 
-class Placed(NamedTuple):
+class AlignedCounts(NamedTuple):
     """Counts, with the mapping of their words and classes into those of a larger table."""
 
     counts: Counts
@@ -118,7 +118,9 @@ class Placed(NamedTuple):
     classes: np.ndarray  # int32: for each class of `counts`, its place in the larger table
 
 
-def assemble(parts: Iterable[Drained], class_places: np.ndarray, n_words: int, n_threads: int = 1) -> Counts:
+def assemble_counts(
+    parts: Iterable[ClassSums], class_places: np.ndarray, n_words: int, n_threads: int = 1
+) -> Counts:
     """Combine the partial sums of several `ClassCounter`s into one table of counts.
 
     Their class `c` becomes `class_places[c]`.
@@ -140,14 +142,14 @@ def assemble(parts: Iterable[Drained], class_places: np.ndarray, n_words: int, n
         bounds[1:1] = np.searchsorted(places, places[cuts]).tolist()
     transposer = Transposer(runs, bounds, n_words)
     run_tasks(lambda _, group: transposer.count(group), range(n_groups), n_groups)
-    transposer.allot()
-    run_tasks(lambda _, group: transposer.deal(group), range(n_groups), n_groups)
+    transposer.allocate()
+    run_tasks(lambda _, group: transposer.fill(group), range(n_groups), n_groups)
     return Counts(*transposer.table(), len(class_places))
 
 
-def add(left: Placed, right: Placed, n_classes: int) -> Counts:
+def add_counts(left: AlignedCounts, right: AlignedCounts, n_classes: int) -> Counts:
     """Return the sum of two tables of counts, over the union of their words and classes."""
-    return Counts(*add_pairs(Aligned(*left), Aligned(*right)), n_classes)
+    return Counts(*add_pairs(CountsView(*left), CountsView(*right)), n_classes)
 
 
 def select_words(counts: Counts, chosen: np.ndarray) -> Counts:
@@ -158,6 +160,6 @@ def select_words(counts: Counts, chosen: np.ndarray) -> Counts:
     return Counts(indptr, counts.classes[pairs], counts.values[pairs], counts.n_classes)
 
 
-def scaled_by_word(counts: Counts, scales: np.ndarray) -> Counts:
+def scale_by_word(counts: Counts, scales: np.ndarray) -> Counts:
     """Return the counts with each word's multiplied by its item of `scales`."""
     return replace(counts, values=counts.values * np.repeat(scales, np.diff(counts.indptr)))

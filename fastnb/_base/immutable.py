@@ -43,7 +43,7 @@ class Immutable:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
+def read_only_view(array: np.ndarray) -> np.ndarray:
     """Return a view of the array that cannot be written to.
 
     It is for arrays that users see, since a change to those would not reach the scorer.

@@ -34,7 +34,7 @@ class Labels(NamedTuple):
     def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
         """Return the rows of all the parts in order, numbered by the union of their classes."""
         classes = reduce(join_classes, (part.classes for part in parts))
-        codes = np.concatenate([part.renumbered(classes).codes for part in parts])
+        codes = np.concatenate([part.renumber_classes(classes).codes for part in parts])
         if all(part.indptr is None for part in parts):
             return cls(classes, codes)
         return cls(classes, codes, np.append(0, np.concatenate([part.sizes for part in parts]).cumsum()))
@@ -67,7 +67,7 @@ class Labels(NamedTuple):
         indptr, places = locate_entries(self.indptr, numbers)
         return Labels(self.classes, self.codes[places], indptr)
 
-    def renumbered(self, classes: np.ndarray) -> "Labels":
+    def renumber_classes(self, classes: np.ndarray) -> "Labels":
         """Return the same rows, numbered by a larger set of classes."""
         places = places_in(classes, self.classes) if len(self.classes) else self.codes
         return Labels(classes, places.take(self.codes), self.indptr)
@@ -80,7 +80,7 @@ class Labels(NamedTuple):
     def shared_with(self, other: "Labels") -> "Labels":
         """Return the labels that each row has both here and in `other`."""
         classes = join_classes(self.classes, other.classes)
-        cells = [sets.rows * len(classes) + sets.renumbered(classes).codes for sets in (self, other)]
+        cells = [sets.rows * len(classes) + sets.renumber_classes(classes).codes for sets in (self, other)]
         rows, codes = np.divmod(np.intersect1d(cells[0], cells[1], assume_unique=True), len(classes))
         return Labels.from_pairs(classes, rows, codes, self.n_rows)
 

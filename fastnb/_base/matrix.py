@@ -50,9 +50,9 @@ class Matrix:
     def reader(self) -> RowReader:
         """Return a new native reader of the rows. Each thread needs its own."""
         if self._indptr is None:
-            return DenseReader(self._data, self._owner).reading(*self._meaning)
+            return DenseReader(self._data, self._owner).interpret_values(*self._meaning)
         reader = CsrReader(self._data, self._indices, self._indptr, self.n_features, self._owner)
-        return reader.reading(*self._meaning)
+        return reader.interpret_values(*self._meaning)
 
     def chunks(self, chunk_cost: int, rows: np.ndarray | None = None) -> list[slice]:
         """Split all the rows, or `rows`, into slices that each hold about `chunk_cost` values."""

@@ -132,7 +132,7 @@ def run_tasks(work: Callable[[int, Task], Result], tasks: Sequence[Task], n_thre
     return results
 
 
-def side_by_side(
+def call_in_parallel(
     first: Callable[[], Result], second: Callable[[], Other], n_jobs: int | None
 ) -> tuple[Result, Other]:
     """Call two functions, on two threads if `n_jobs` allows, and return both results."""

@@ -6,14 +6,14 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from fastnb.io._urls import scrubbed, without_secrets
+from fastnb.io._urls import scrub_error_message, without_secrets
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
 @contextmanager
-def connected(client: "Client | str | None") -> Iterator["Client"]:
+def connect_to_cluster(client: "Client | str | None") -> Iterator["Client"]:
     """Yield a Dask client, given a client, a scheduler's address, or None for the current client.
 
     Within the block, dead workers and cancelled tasks raise errors that name the cause.
@@ -54,6 +54,6 @@ def _open_client(address: str) -> "Client":
     try:
         return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
-        cause = scrubbed(str(error), address)
+        cause = scrub_error_message(str(error), address)
     # This is raised outside the handler, or it would carry the error that quotes the address.
     raise ConnectionError(f"Cannot reach a Dask scheduler at {without_secrets(address)!r}: {cause}")

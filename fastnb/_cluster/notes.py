@@ -9,7 +9,7 @@ from fastnb.io._reading import MAX_PROBLEMS
 
 
 @dataclass(frozen=True)
-class Notes:
+class ReaderWarnings:
     """The bad records that were left out, and the readers' warnings."""
 
     skipped: int = 0
@@ -23,7 +23,7 @@ class Notes:
             (self.messages + other.messages)[:MAX_PROBLEMS],
         )
 
-    def pass_on(self, corpus: Corpus) -> None:
+    def report_to(self, corpus: Corpus) -> None:
         """Record the skipped records on `corpus` and issue the warnings, as if it had been read here."""
         corpus.skipped, corpus.problems = self.skipped, self.problems
         for message in self.messages:

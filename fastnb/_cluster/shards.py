@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from fastnb._cluster.notes import Notes
+from fastnb._cluster.notes import ReaderWarnings
 from fastnb._native.interrupts import stop_if_interrupted
 from fastnb.io import Batch, Corpus
 from fastnb.io._reading import PARQUET_MAGIC, Request, Source, folder_files, open_source
 from fastnb.io._remote import remote_version
-from fastnb.io._store_errors import retrying
+from fastnb.io._store_errors import call_with_retries
 from fastnb.io._urls import is_remote
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Shard:
         key = f"{work.__name__.strip('_')}-{os.urandom(16).hex()}"
         return delayed(run, pure=False)(self.partition, *shared, dask_key_name=key)
 
-    def read(self, consume: Callable[[Corpus], T], whole: Corpus | None = None) -> tuple[T, Notes]:
+    def read(self, consume: Callable[[Corpus], T], whole: Corpus | None = None) -> tuple[T, ReaderWarnings]:
         """Call `consume` on the shard as a corpus, and return its result with the reader's warnings.
 
         The bytes that are read count toward the progress of the `whole` corpus too.
@@ -67,7 +67,7 @@ class Shard:
         else:
             corpus = Corpus.from_frame(self.partition, self.source, request, self.skip_bad_rows)
             result = consume(corpus)
-        return result, Notes(corpus.skipped, corpus.problems, messages)
+        return result, ReaderWarnings(corpus.skipped, corpus.problems, messages)
 
     def _check_version(self) -> None:
         """Raise an error if the shard's file is missing, or has changed since the job listed it."""
@@ -114,14 +114,14 @@ class _ShardTask:
         from fastnb._cluster.versions import check_this_worker  # slow to import, and one machine needs none
 
         check_this_worker(self._needed)
-        return retrying(partial(self._work, *shared, replace(self._shard, partition=partition)))
+        return call_with_retries(partial(self._work, *shared, replace(self._shard, partition=partition)))
 
 
 def local_shards(corpus: Corpus) -> list[Shard]:
     """Return one shard for each file, folder or stream of the corpus."""
     sources, request, skip_bad_rows = corpus.sources, corpus.request, corpus.skip_bad_rows
     return [
-        Shard(source, retrying(partial(_source_version, source)), request, skip_bad_rows)
+        Shard(source, call_with_retries(partial(_source_version, source)), request, skip_bad_rows)
         for source in sources
     ]
 
@@ -149,7 +149,7 @@ def frame_shards(frame: "DataFrame", corpus: Corpus) -> list[Shard]:
     ]
 
 
-def by_row_groups(shard: Shard) -> list[Shard]:
+def split_by_row_groups(shard: Shard) -> list[Shard]:
     """Split the shard of a large Parquet file into shards of row groups, and leave any other whole."""
     source = shard.source
     if (source.size or 0) <= SHARD_BYTES or shard.request.format not in (None, "parquet"):

@@ -7,11 +7,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from fastnb._jobs.train import encoded_labels
+from fastnb._jobs.train import encode_label_column
 from fastnb._learning.auditing import Auditor, LabelledTexts
-from fastnb._learning.run import Plan
 from fastnb._learning.spool import Spool
-from fastnb._models.text.counting import Labelled, labelled
+from fastnb._learning.training import Plan
+from fastnb._models.text.counting import LabelledBatch, attach_labels
 from fastnb._models.text.model import TextModel
 from fastnb._text.documents import document_batches
 from fastnb.io import Corpus
@@ -49,19 +49,19 @@ class CorpusAudit:
         self._first_rows: list[int] = []  # of those files
         self._records = array("q")
         with plan.observer.reading("Reading"):
-            self.corpus = LabelledTexts.spooled(self._read_batches(corpus), cleanup)
+            self.corpus = LabelledTexts.from_batches(self._read_batches(corpus), cleanup)
         self._auditor = Auditor(start, self.corpus, plan)
         self.verdicts = self._auditor.verdicts()
         self._against = Spool(cleanup)
         self._against.extend([""])
         self._against_rows = np.zeros(len(self._records), np.int64)  # in that spool
 
-    def _read_batches(self, corpus: Corpus) -> Iterator[Labelled]:
+    def _read_batches(self, corpus: Corpus) -> Iterator[LabelledBatch]:
         """Yield the corpus's documents, and record where each was read."""
         tally = LabelTally()
         for batch in corpus:
             source, numbers = batch.source, batch.numbers
-            first_row, labels = len(self._records), encoded_labels(batch.labels)
+            first_row, labels = len(self._records), encode_label_column(batch.labels)
             if self._files[-1:] != [source.name]:
                 self._files.append(source.name)
                 self._first_rows.append(first_row)
@@ -70,7 +70,7 @@ class CorpusAudit:
                 spool.extend(cell or "" for cell in as_list(batch.kept[name]))
             tally.add(labels, corpus)
             tally.check_so_far()
-            yield from labelled(document_batches(batch.texts, first_row), labels, None)
+            yield from attach_labels(document_batches(batch.texts, first_row), labels, None)
         tally.check(corpus)
 
     def explain(self, n_first: int, all_disputed: bool) -> None:

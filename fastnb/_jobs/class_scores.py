@@ -51,7 +51,7 @@ class DocumentScores(NamedTuple):
     log_odds: np.ndarray  # of the chosen classes, for each document
 
 
-def class_numbers(model: Model[object], names: object) -> tuple[int, ...]:
+def class_indices(model: Model[object], names: object) -> tuple[int, ...]:
     """Return the sorted indices of the classes that `names` (one label, several or None) refers to.
 
     A label may also be given as it is printed.

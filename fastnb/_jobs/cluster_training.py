@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, Self
 
-from fastnb._cluster.notes import Notes
-from fastnb._cluster.shards import Shard, by_row_groups
+from fastnb._cluster.notes import ReaderWarnings
+from fastnb._cluster.shards import Shard, split_by_row_groups
 from fastnb._cluster.versions import check_workers, needed_versions
 from fastnb._jobs.train import corpus_source, labelled_batches
 from fastnb._learning.reservoir import Reservoir
@@ -21,7 +21,7 @@ from fastnb._models.text.counting import Counted, Counter
 from fastnb._text.analysis import Analysis
 from fastnb.io import Corpus
 from fastnb.io._label_checks import LabelTally, check_class_count
-from fastnb.io._store_errors import retrying
+from fastnb.io._store_errors import call_with_retries
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
@@ -33,7 +33,7 @@ class ShardResult(Generic[Counted]):
     """What was found in some shards."""
 
     labels: LabelTally
-    notes: Notes
+    notes: ReaderWarnings
     statistics: Counted | None  # None for no documents, or if they were only sampled
     reservoir: Reservoir[Sample] | None
 
@@ -71,7 +71,7 @@ class ClusterSource(DocumentSource):
 
     def count(self, counter: Counter[Counted], reservoir: Reservoir[Sample] | None) -> Counted:
         total = self._run_on_shards(counter, reservoir)
-        total.notes.pass_on(self._corpus)
+        total.notes.report_to(self._corpus)
         assert total.statistics is not None
         return total.statistics
 
@@ -81,7 +81,11 @@ class ClusterSource(DocumentSource):
         """Count and sample every shard, and return the sum. The reservoir gets the workers' sample."""
         with self._connect() as client:
             check_workers(client, needed := needed_versions(counter.analysis if counter else Analysis()))
-            pieces = [piece for shard in self._shards for piece in retrying(partial(by_row_groups, shard))]
+            pieces = [
+                piece
+                for shard in self._shards
+                for piece in call_with_retries(partial(split_by_row_groups, shard))
+            ]
             # Each worker has one task for each core, so a task counts in one thread unless it is told more.
             work = partial(_read_shard, counter and counter.with_default_threads(1), self._as_label)
             total = client.compute(

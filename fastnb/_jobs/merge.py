@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fastnb._store.model_file import SavedModel, merge_saved, read_model, unrefined
+from fastnb._store.model_file import SavedModel, merge_saved, read_model, remove_refinement
 from fastnb.io._label_checks import check_merged_classes
 
 
@@ -18,7 +18,7 @@ def merge_files(
         """Read one model file, note its classes, and drop its refinement if that was asked for."""
         saved = read_model(path)
         classes[path] = saved.model.classes.tolist()
-        return unrefined(saved) if drop_refinements else saved
+        return remove_refinement(saved) if drop_refinements else saved
 
     total = _merge_models(paths, load_model)
     if not exact_labels:

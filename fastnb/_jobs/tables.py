@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fastnb._base.column_names import ColumnIndex, named, position
-from fastnb._jobs.train import encoded_labels
+from fastnb._base.column_names import ColumnIndex, find_named_columns, position
+from fastnb._jobs.train import encode_label_column
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.tables.sample import TableSource
+from fastnb._learning.training import Plan
 from fastnb._models.mixed.categories import are_upper_case_codes
 from fastnb._models.mixed.frames import read_frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
@@ -23,14 +23,14 @@ from fastnb.io._reading import EXACT_LABELS_ADVICE, TableHeader, quote_names
 PANDAS_INDEX = "__index_level_"
 
 
-def with_text_names(model: MixedModel) -> MixedModel:
+def stringify_column_names(model: MixedModel) -> MixedModel:
     """Return the model with strings for column names, as in a file. Python may have used numbers."""
     if all(isinstance(name, str) for name in model.kinds):
         return model
     return replace(model, columns=tuple(replace(own, name=str(own.name)) for own in model.columns))
 
 
-def rows_for(model: MixedModel, corpus: Corpus, remembered: TrainingInput) -> Corpus:
+def read_as_model_rows(model: MixedModel, corpus: Corpus, remembered: TrainingInput) -> Corpus:
     """Return the corpus, read as rows of the model's columns."""
     return corpus.as_table(text=tuple(model.needed or model.kinds), **row_fields(model, remembered))
 
@@ -45,7 +45,7 @@ def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
     }
 
 
-def rows_to_learn(
+def read_as_training_rows(
     corpus: Corpus, header: TableHeader, kinds: Sequence[tuple[str, str]], missing: list[str] | None
 ) -> tuple[Corpus, dict[Name, str], TrainingInput]:
     """Return the corpus as rows of all columns but the label, the declared kinds, and what to remember.
@@ -82,7 +82,7 @@ def rows_to_learn(
 
 def _find_column(column: str, names: ColumnIndex, argument: str) -> int:
     """Return the index of the column that has this name or position."""
-    if found := named(column, names):
+    if found := find_named_columns(column, names):
         return found[0]
     if 0 < position(column) <= len(names):
         return position(column) - 1
@@ -113,7 +113,7 @@ def _read_table_batches(corpus: Corpus, known_classes: Collection[str] = ()) -> 
     """Yield the rows for training, and check their labels at the end."""
     tally = LabelTally()
     for batch in corpus:
-        labels = encoded_labels(batch.labels)
+        labels = encode_label_column(batch.labels)
         tally.add(labels, corpus)
         tally.check_so_far()
         yield TableBatch(read_frame(batch.texts), labels)

@@ -7,17 +7,17 @@ import numpy as np
 
 from fastnb._base.labels import Labels
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.sources import DocumentSource, DocumentStream
+from fastnb._learning.training import Plan
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.text.counting import CountingTask, Labelled, labelled
+from fastnb._models.text.counting import CountingTask, LabelledBatch, attach_labels
 from fastnb._models.text.model import TextModel
 from fastnb._store.model_file import SavedModel
 from fastnb._store.model_output import ModelTarget
 from fastnb._store.training_input import TrainingInput
 from fastnb._text.documents import document_batches
 from fastnb.io import Corpus
-from fastnb.io._arrow import distinct, flattened
+from fastnb.io._arrow import factorize, flatten_lists
 from fastnb.io._label_checks import LabelTally, check_class_count
 
 if TYPE_CHECKING:
@@ -26,30 +26,30 @@ if TYPE_CHECKING:
 Trainable = TypeVar("Trainable", TextModel, MultiLabelModel)
 
 
-def encoded_label_sets(lists: "pa.Array") -> Labels:
+def encode_label_lists(lists: "pa.Array") -> Labels:
     """Return an Arrow column of lists of labels as sets of class numbers."""
-    counts, items = flattened(lists)
-    classes, codes, _ = encoded_labels(items)
+    counts, items = flatten_lists(lists)
+    classes, codes, _ = encode_label_column(items)
     return Labels.from_pairs(classes, np.repeat(np.arange(len(lists)), counts), codes, len(lists))
 
 
-def encoded_labels(column: "pa.Array") -> Labels:
+def encode_label_column(column: "pa.Array") -> Labels:
     """Return an Arrow column of labels as class numbers."""
-    values, codes = distinct(column)
+    values, codes = factorize(column)
     classes, places = np.unique(np.array(values, dtype=str), return_inverse=True)
     return Labels(classes, places.astype(np.int32).take(codes))
 
 
 def labelled_batches(
     corpus: Corpus, as_label: str | None = None, known: Collection[str] = (), tally: LabelTally | None = None
-) -> Iterator[Labelled]:
+) -> Iterator[LabelledBatch]:
     """Read a corpus in batches for counting, and check its labels against the model's `known` classes.
 
     `as_label` labels every document of a corpus that is read without labels. With a `tally` the labels
     are only counted into it: a shard is too little to judge them by.
     """
     is_whole, tally = tally is None, LabelTally() if tally is None else tally
-    encoded = encoded_label_sets if is_multi_label(corpus) else encoded_labels
+    encoded = encode_label_lists if is_multi_label(corpus) else encode_label_column
     n_rows = 0
     for batch in corpus:
         if as_label is None:
@@ -60,7 +60,7 @@ def labelled_batches(
         if is_whole:
             tally.check_so_far()
         check_class_count(len(tally.counts))
-        yield from labelled(document_batches(batch.texts, n_rows), labels, None)
+        yield from attach_labels(document_batches(batch.texts, n_rows), labels, None)
         n_rows += len(batch.texts)
     if is_whole:
         tally.check(corpus, known)
@@ -93,7 +93,7 @@ def train_to_file(
 
     `given_arguments` are its estimator's, where it does not keep them.
     """
-    model = train(start, source, plan).model.checked()
+    model = train(start, source, plan).model.validate()
     check_class_count(len(model.classes))
     if plan.unlabelled is not None and len(model.classes) < 2:
         raise ValueError("The labelled documents have one class, and `unlabelled` needs two or more.")
@@ -105,10 +105,10 @@ def train_to_file(
 def forget_source(model: TextModel, source: DocumentSource, n_jobs: int | None) -> TextModel:
     """Return the model without the source's documents."""
     model.check_can_forget()
-    remaining = model.minus(source.count(CountingTask(model.analysis, n_jobs), None))
+    remaining = model.subtract_statistics(source.count(CountingTask(model.analysis, n_jobs), None))
     if remaining is None:
         raise ValueError(
             "That would forget every document, and a model file cannot be empty. Nothing was written. "
             "Add other documents first, or train a new model."
         )
-    return remaining.checked()
+    return remaining.validate()

@@ -15,12 +15,12 @@ from fastnb._base.labels import Label, Labels, join_classes, places_in
 from fastnb._learning.calibration import count_documents_wanted, fit_temperature
 from fastnb._learning.copies import conflict_numbers, copy_keys
 from fastnb._learning.held_out import HeldOutScores, Splitter
-from fastnb._learning.run import Plan, Training
 from fastnb._learning.sample import Sample
 from fastnb._learning.sources import DocumentStream
 from fastnb._learning.spool import Spool
+from fastnb._learning.training import Plan, Training
 from fastnb._learning.tuning import TUNE
-from fastnb._models.text.counting import CountingTask, Labelled, labelled
+from fastnb._models.text.counting import CountingTask, LabelledBatch, attach_labels
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import log
@@ -53,7 +53,7 @@ class LabelledTexts(NamedTuple):
     keys: np.ndarray  # equal for copies
 
     @classmethod
-    def spooled(cls, batches: Iterable[Labelled], cleanup: ExitStack) -> "LabelledTexts":
+    def from_batches(cls, batches: Iterable[LabelledBatch], cleanup: ExitStack) -> "LabelledTexts":
         """Read the batches into a temporary file, which lasts as long as `cleanup`."""
         spool, labels, keys = Spool(cleanup), [], []
         for documents, own_labels, _ in batches:
@@ -66,7 +66,7 @@ class LabelledTexts(NamedTuple):
             raise ValueError(
                 f"An audit needs documents of at least two classes, and these have {len(classes)}."
             )
-        codes = np.concatenate([part.renumbered(classes).codes for part in labels])
+        codes = np.concatenate([part.renumber_classes(classes).codes for part in labels])
         return cls(spool, Labels(classes, codes), np.concatenate(keys))
 
     def source(
@@ -74,10 +74,10 @@ class LabelledTexts(NamedTuple):
     ) -> DocumentStream:
         """Return these rows, which must be in order, as a source for training that reports its progress."""
 
-        def read_batches() -> Iterator[Labelled]:
+        def read_batches() -> Iterator[LabelledBatch]:
             for piece, texts in self.texts.pieces(rows):
                 labels = self.labels.take(piece).drop_unused_classes()
-                yield from labelled(document_batches(texts, int(piece[0])), labels, None)
+                yield from attach_labels(document_batches(texts, int(piece[0])), labels, None)
                 report((piece[-1] + 1) / len(self.keys))
 
         return DocumentStream(read_batches, is_repeatable=True)
@@ -96,8 +96,8 @@ class Auditor:
         with plan.observer.working("Counting") as report:
             source = corpus.source(np.arange(len(self._codes)), report)
             statistics = source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), None)
-        self._model = model.plus(statistics, plan.budget)
-        replace(self._model).checked()  # on a copy, as the estimate is not worth keeping
+        self._model = model.add_statistics(statistics, plan.budget)
+        replace(self._model).validate()  # on a copy, as the estimate is not worth keeping
         n_folds = FOLDS if len(statistics.terms) <= MANY_TERMS else FEWER_FOLDS
         self._folds = splitter.stratified_fold_numbers(self._codes, n_folds)
 
@@ -176,8 +176,10 @@ class Auditor:
         statistics = source.count(
             CountingTask(self._model.analysis, self._plan.n_jobs, self._plan.budget), None
         )
-        rest = replace(self._model, estimation=estimation, temperature=temperature).minus(statistics)
-        return rest if rest is not None and len(rest.pruned.terms) else None
+        rest = replace(self._model, estimation=estimation, temperature=temperature).subtract_statistics(
+            statistics
+        )
+        return rest if rest is not None and len(rest.pruned_statistics.terms) else None
 
     def _class_count_without(self, fold: int) -> np.ndarray:
         return np.bincount(self._codes[self._folds != fold], minlength=len(self._classes))
@@ -192,9 +194,9 @@ def _words_against(model: TextModel, text: str, label: Label) -> list[str]:
     if len(model.classes) < 2:
         return []
     if label in model.classes:
-        against = {term: -odds for term, odds in model.explain(text, label).contributions}
+        against = {str(term): -odds for term, odds in model.explain(text, label).contributions}
     else:  # nothing is known of the label, so these are the words for the best class
-        against = dict(model.explain(text).contributions)
+        against = {str(term): odds for term, odds in model.explain(text).contributions}
     if model.analysis.analyzer != "word":  # a word gets the sum of its character n-grams
         terms_of = model.analysis.terms
         against = {

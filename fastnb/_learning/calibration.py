@@ -15,8 +15,8 @@ from fastnb._learning.held_out import (
     Splitter,
     cross_validate,
 )
-from fastnb._learning.run import Stage, TextTraining
 from fastnb._learning.sample import TUNING_LIMITS, Sample
+from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.temperature import RecentScores, Temperature
 
@@ -107,7 +107,7 @@ def _add_recent_scores(before: TextModel, model: TextModel, batch: Sample, n_job
     if model.recent_scores is not None:
         # Scores from a much smaller model are of another scale.
         limit = min(max(model.n_documents // 3, FEWEST_HELD_OUT), MOST_RECENT_SCORES)
-        recent = model.recent_scores.appended(recent, limit)
+        recent = model.recent_scores.append_scores(recent, limit)
     if not _can_calibrate(model, recent.labels, recent.weights):
         return replace(model, recent_scores=recent)
     return _set_temperature(model, recent.fit_temperature())

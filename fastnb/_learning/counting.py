@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from fastnb._learning.run import Stage, TextTraining
+from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.text.counting import CountingTask
 from fastnb._models.text.model import TextModel
@@ -18,7 +18,7 @@ def _count_terms(training: TextTraining[Counting]) -> Counting:
         statistics = training.source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), reservoir)
     if reservoir is not None:
         training.drawn_sample = reservoir.sample()
-    return model.plus(statistics, plan.budget)
+    return model.add_statistics(statistics, plan.budget)
 
 
 COUNT_TERMS: Stage = Stage(_count_terms, limits=None)

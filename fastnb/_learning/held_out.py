@@ -90,8 +90,10 @@ def cross_validate(
     def evaluate_fold(_: int, rows: np.ndarray) -> list[Outcome]:
         held = sample.take(rows, model.classes)
         try:
-            rest = model.minus(count_texts(model.analysis, held.texts, held.labels, held.weights, n_jobs))
-            rest = rest and rest.checked()
+            rest = model.subtract_statistics(
+                count_texts(model.analysis, held.texts, held.labels, held.weights, n_jobs)
+            )
+            rest = rest and rest.validate()
         except ValueError:
             return []
         return [] if rest is None else [evaluate(rest, held, rows)]

@@ -9,7 +9,7 @@ from fastnb._base.threads import run_tasks, split_by_cost
 from fastnb._learning.sample import TermCounts
 from fastnb._models.text.term_weights import LEAST_WEIGHT, class_balance, inverse_document_frequency
 from fastnb._native.scoring.leave_one_out import ENTROPY_POWERS, LeaveOneOut, SharedCounts, SharedPairs
-from fastnb._native.text.reader import reweighted
+from fastnb._native.text.reader import apply_weighting
 
 CHUNK_VALUES = 1 << 14
 
@@ -32,7 +32,9 @@ class LeaveOneOutScorer:
         self.sizes, self._is_tfidf = matrix.row_sizes, weighting == "tfidf"
         self._class_count = labels.class_count(None).astype(float)
         values = (
-            matrix.values if weighting == "count" else reweighted(matrix.indptr, matrix.values, weighting)
+            matrix.values
+            if weighting == "count"
+            else apply_weighting(matrix.indptr, matrix.values, weighting)
         )
         idf = np.ones(len(pairs.document_counts) + 1)
         if self._is_tfidf:

@@ -21,10 +21,10 @@ from fastnb._base.labels import Labels
 from fastnb._base.threads import run_tasks, split_by_cost, thread_count
 from fastnb._learning.svm import read_rows
 from fastnb._models.text.counting import count_texts
-from fastnb._models.text.reading import TermReading, term_index, value_scales
+from fastnb._models.text.reading import TermReading, build_term_index, value_scales
 from fastnb._native.text.documents import Documents
 from fastnb._scoring.decider import Decider
-from fastnb._scoring.forms import LinearForm, Softmax
+from fastnb._scoring.forms import LinearForm, LinkSettings
 from fastnb._scoring.weights import LinearWeights
 from fastnb._text.analysis import Analysis
 
@@ -58,7 +58,9 @@ class Mixture:
         is_kept = np.zeros(len(terms.terms), bool)
         is_kept[order] = terms.document_counts[order] >= min(2, terms.document_counts.max())
         terms = terms.select(is_kept)
-        self._reading = TermReading(analysis, term_index(analysis, terms), value_scales(analysis, terms))
+        self._reading = TermReading(
+            analysis, build_term_index(analysis, terms), value_scales(analysis, terms)
+        )
         rows = read_rows(texts, analysis, self._reading.new_reader, n_jobs)
         # One length for all rows, so that the result is linear in a row as any tf-idf model reads it.
         self._length = np.sqrt(np.einsum("i,i", rows.values, rows.values, dtype=float) / len(texts)) or 1.0
@@ -81,7 +83,7 @@ class Mixture:
             weights, bias = self._maximise(shares)
             self._expect(weights, bias, shares, is_labelled, best)
             round_done()
-        form = LinearForm(LinearWeights.from_dense(weights.T), bias, Softmax(bias))
+        form = LinearForm(LinearWeights.from_dense(weights.T), bias, LinkSettings(bias))
         decider = Decider(form, np.arange(len(bias), dtype=np.int32), np.ones(len(bias)))
 
         def guess_labels(documents: Documents) -> np.ndarray:

@@ -10,9 +10,9 @@ from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, Splitter
 from fastnb._learning.refining import truncate_sample
-from fastnb._learning.run import Plan, Stage, TextTraining, Trial, best_trial
 from fastnb._learning.sample import REFINING_LIMITS, TUNING_LIMITS, Sample
 from fastnb._learning.svm import SvmProblem, read_rows, score_matrix
+from fastnb._learning.training import Plan, Stage, TextTraining, Trial, best_trial
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.text.counting import count_texts
 from fastnb._scoring.tagging import Sigmoid, sigmoid
@@ -107,7 +107,7 @@ def _build_problem(model: MultiLabelModel, sample: Sample, n_jobs: int | None) -
     if not sample.texts:
         raise ValueError("Every document is too long to refine on. Split them, or use `refine=False`.")
     sample = truncate_sample(sample, model.counted)
-    rows, labels = _read_texts(model, sample.texts, n_jobs), sample.labels.renumbered(model.classes)
+    rows, labels = _read_texts(model, sample.texts, n_jobs), sample.labels.renumber_classes(model.classes)
     return SvmProblem(rows, labels, sample.weights, model.random_state)
 
 
@@ -121,9 +121,9 @@ def _score_candidates(
 ) -> Iterator[Candidate]:
     """Train on `rest` with each value of the SVM's C, or else of alpha, and score the result on `held`."""
     statistics = count_texts(start.analysis, rest.texts, rest.labels, rest.weights, n_jobs)
-    if len(start.counted.plus(statistics).pruned.terms) == 0:
+    if len(start.counted.add_statistics(statistics).pruned_statistics.terms) == 0:
         return
-    model = replace(start, classes=rest.labels.classes).plus(statistics)
+    model = replace(start, classes=rest.labels.classes).add_statistics(statistics)
     problem = _build_problem(model, rest, n_jobs) if uses_svm else None
     rows, truth = _read_texts(model, held.texts, n_jobs), held.labels.to_dense()
     keeps_best = bool(rest.labels.sizes.all() and held.labels.sizes.all())
@@ -134,7 +134,7 @@ def _score_candidates(
             if problem
             else replace(model, alpha=parameter)
         )
-        scores = score_matrix(rows, *fitted.uncalibrated())
+        scores = score_matrix(rows, *fitted.uncalibrated_weights())
         link = Sigmoid.fitted(scores, truth, held.weights)
         cut, score = find_best_cut(link.slope * scores + link.shift, truth, held.weights, keeps_best)
         settings = {"ngram_range": start.analysis.ngram_range, "C" if problem else "alpha": parameter}

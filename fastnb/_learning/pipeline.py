@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
 
-from fastnb._learning.run import Plan, Source, Stage, Trained, Training
+from fastnb._learning.training import Plan, Source, Stage, Trained, Training
 
 # For each class of model, its stages in order, as module.NAME in this package. A module is imported only
 # when such a model is trained: tables, for one, need pyarrow.

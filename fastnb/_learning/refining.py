@@ -7,15 +7,15 @@ import numpy as np
 
 from fastnb._base.csr import CsrMatrix
 from fastnb._base.labels import places_in
-from fastnb._base.threads import run_tasks, side_by_side, thread_count
+from fastnb._base.threads import call_in_parallel, run_tasks, thread_count
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, Splitter, cross_validate
-from fastnb._learning.run import Stage, TextTraining
 from fastnb._learning.sample import REFINING_LIMITS, Sample
 from fastnb._learning.svm import SvmProblem, read_rows, score_matrix
+from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.refinement import Refinement, term_scales_of
 from fastnb._scoring.correction import Correction
-from fastnb._scoring.temperature import Temperature, newton_minimum
+from fastnb._scoring.temperature import Temperature, minimize_newton
 
 C_VALUES = (1.0, 4.0)  # tried at the same time
 SMALLEST_C = 0.25  # tried as well if the smaller of those wins
@@ -63,14 +63,14 @@ def fit_correction(model: TextModel, sample: Sample, guessed: Sample | None, n_j
         raise ValueError("Refinement needs a sample of the documents, and all of them are too long for it.")
     sample = truncate_sample(sample, model)
     taught = sample if guessed is None else sample.concatenate(truncate_sample(guessed, model))
-    labels = taught.labels.renumbered(model.classes)
+    labels = taught.labels.renumber_classes(model.classes)
     truth = labels.codes
     weights = taught.weights * _prior_factors(model)[truth]
 
     def build_problem() -> SvmProblem:
         return SvmProblem(_read_tfidf(model, taught, n_jobs), labels, weights, model.random_state)
 
-    folds, problem = side_by_side(lambda: _score_folds(model, sample, n_jobs), build_problem, n_jobs)
+    folds, problem = call_in_parallel(lambda: _score_folds(model, sample, n_jobs), build_problem, n_jobs)
     if sum(len(fold.numbers) for fold in folds) < FEWEST_HELD_OUT:
         correction, first = problem.solve(C_VALUES[0]), np.arange(min(len(truth), FEWEST_HELD_OUT))
         rows = problem.rows.take_rows(first)
@@ -91,7 +91,7 @@ def fit_correction(model: TextModel, sample: Sample, guessed: Sample | None, n_j
 
     best = min(run_tasks(try_c, C_VALUES, thread_count(n_jobs)))
     if best.c == C_VALUES[0]:  # a descent takes one thread, so the likelier final one runs meanwhile
-        weakest, correction = side_by_side(
+        weakest, correction = call_in_parallel(
             lambda: try_c(0, SMALLEST_C), lambda: problem.solve(C_VALUES[0]), n_jobs
         )
         best = min(best, weakest)
@@ -174,8 +174,8 @@ def _make_margin_scorer(model: TextModel, problem: SvmProblem, fold: _Fold) -> C
     that only they brought, so they are stretched to make up for those.
     """
     rest, rows = problem.leave_out(fold.numbers), problem.rows.take_rows(fold.numbers)
-    is_shared = model.pruned.document_counts > np.bincount(rows.indices, minlength=rows.n_columns)
-    squares = (rows.values * (is_shared / model.pruned.idf).take(rows.indices)) ** 2
+    is_shared = model.pruned_statistics.document_counts > np.bincount(rows.indices, minlength=rows.n_columns)
+    squares = (rows.values * (is_shared / model.pruned_statistics.idf).take(rows.indices)) ** 2
     owners = np.repeat(np.arange(len(fold.numbers)), np.diff(rows.indptr))
     lengths = np.sqrt(np.bincount(owners, squares, len(fold.numbers)))[:, None]
 
@@ -221,5 +221,5 @@ def _fit_mix(
         slope, curvature = (weights * means).sum(axis=1) + pull, (weights * covariances).sum(axis=2)
         return loss / len(weights), slope / len(weights), (curvature + L2_PENALTY * np.eye(2)) / len(weights)
 
-    mix, loss = newton_minimum(compute_loss, USUAL_MIX, *MIX_LIMITS)
+    mix, loss = minimize_newton(compute_loss, USUAL_MIX, *MIX_LIMITS)
     return mix * [1, spread], loss

@@ -111,7 +111,7 @@ class Sample:
     def take(self, rows: np.ndarray, classes: np.ndarray | None = None) -> "Sample":
         """Return these rows, with their labels numbered by `classes`, or else by their own classes."""
         labels = self.labels.take(rows).drop_unused_classes()
-        labels = labels if classes is None else labels.renumbered(classes)
+        labels = labels if classes is None else labels.renumber_classes(classes)
         return Sample(
             [self.texts[row] for row in rows.tolist()], labels, self.weights[rows], self._lengths[rows]
         )

@@ -15,7 +15,7 @@ from fastnb._base.labels import Labels, check_weights
 from fastnb._base.temporary import temporary_file
 from fastnb._learning.reservoir import DocumentReservoir, Reservoir
 from fastnb._learning.sample import Limits, Sample
-from fastnb._models.text.counting import Counted, Counter, Labelled, labelled
+from fastnb._models.text.counting import Counted, Counter, LabelledBatch, attach_labels
 from fastnb._text.documents import document_batches
 
 Sampled = TypeVar("Sampled", contravariant=True)  # the type of model that a sample is drawn for
@@ -52,7 +52,10 @@ class DocumentStream(DocumentSource):
     """Documents that are read in this process. If they can be read only once, sampling keeps them on disk."""
 
     def __init__(
-        self, read: Callable[[], Iterable[Labelled]], is_repeatable: bool, weights: np.ndarray | None = None
+        self,
+        read: Callable[[], Iterable[LabelledBatch]],
+        is_repeatable: bool,
+        weights: np.ndarray | None = None,
     ) -> None:
         self._read, self._is_repeatable, self._weights = read, is_repeatable, weights
 
@@ -60,7 +63,7 @@ class DocumentStream(DocumentSource):
         batches = self._read() if reservoir is None else map(reservoir.offer, self._read())
         return counter.count(batches, self._weights)
 
-    def map_batches(self, change: Callable[[Labelled], Labelled]) -> Self:
+    def map_batches(self, change: Callable[[LabelledBatch], LabelledBatch]) -> Self:
         """Return a source of the batches as `change` leaves them. It may give whole weights only."""
         return type(self)(lambda: map(change, self._read()), self._is_repeatable, self._weights)
 
@@ -78,11 +81,11 @@ class DocumentStream(DocumentSource):
                 pickle.dump((texts, documents.first_number, *rest), file, pickle.HIGHEST_PROTOCOL)
             end = file.tell()
 
-            def read_again() -> Iterator[Labelled]:
+            def read_again() -> Iterator[LabelledBatch]:
                 file.seek(0)
                 while file.tell() < end:
                     texts, first_number, labels, weights = pickle.load(file)
-                    yield from labelled(document_batches(texts, first_number), labels, weights)
+                    yield from attach_labels(document_batches(texts, first_number), labels, weights)
 
             yield type(self)(read_again, True, self._weights)
 
@@ -95,7 +98,7 @@ def texts_source(
     # Fractions are added in one order, which cutting the list would change.
     in_batches = in_batches and type(texts) in (list, tuple) and (weights is None or not np.any(weights % 1))
     return DocumentStream(
-        lambda: labelled(document_batches(iter(texts) if in_batches else texts), labels, weights),
+        lambda: attach_labels(document_batches(iter(texts) if in_batches else texts), labels, weights),
         _is_repeatable(texts),
         weights,
     )
@@ -106,9 +109,9 @@ def unlabelled_source(texts: Iterable[object] | None) -> DocumentStream | None:
     if texts is None:
         return None
 
-    def read_batches() -> Iterator[Labelled]:
+    def read_batches() -> Iterator[LabelledBatch]:
         for documents in document_batches(iter(texts) if type(texts) in (list, tuple) else texts):
-            yield Labelled(documents, Labels(np.zeros(1, int), np.zeros(len(documents), np.int32)), None)
+            yield LabelledBatch(documents, Labels(np.zeros(1, int), np.zeros(len(documents), np.int32)), None)
 
     document_batches(texts)  # refuses what is no column of texts, before any training
     return DocumentStream(read_batches, _is_repeatable(texts))

@@ -83,8 +83,8 @@ class SvmProblem:
         )
         places = np.arange(pairs.n_words, dtype=np.int32), np.arange(pairs.n_classes, dtype=np.int32)
         seen = _select_pairs(seen, np.diff(pairs.indptr) > 0)
-        taken = counts.Placed(replace(seen, values=-seen.values), *places)
-        left = counts.add(counts.Placed(pairs, *places), taken, pairs.n_classes)
+        taken = counts.AlignedCounts(replace(seen, values=-seen.values), *places)
+        left = counts.add_counts(counts.AlignedCounts(pairs, *places), taken, pairs.n_classes)
         sizes = np.diff(pairs.indptr)
         is_common = np.repeat((self._totals >= COMMON_DOCUMENTS) & (sizes == pairs.n_classes), sizes)
         rest = copy(self)
@@ -133,7 +133,7 @@ def _count_documents(rows: CsrMatrix, labels: Labels, weights: np.ndarray) -> tu
     for label, own in zip(present, np.split(owners[order], starts)[1:], strict=True):
         codes[own] = label
         counter.add(reader, own, codes, weights)
-    seen = counts.assemble([counter.drain()], np.arange(len(labels.classes)), rows.n_columns)
+    seen = counts.assemble_counts([counter.drain()], np.arange(len(labels.classes)), rows.n_columns)
     if np.all(labels.sizes == 1):
         return seen, seen.word_totals
     return seen, np.bincount(rows.indices, np.repeat(weights, np.diff(rows.indptr)), rows.n_columns)
@@ -150,8 +150,8 @@ def _choose_pairs(seen: Counts, totals: np.ndarray) -> Counts:
     every_class = np.arange(n_classes, dtype=np.int32)
     classes = np.tile(every_class, len(common))
     full = Counts(np.arange(len(common) + 1) * n_classes, classes, np.zeros(len(classes)), n_classes)
-    own = counts.Placed(seen, np.arange(seen.n_words, dtype=np.int32), every_class)
-    return counts.add(own, counts.Placed(full, places, every_class), n_classes)
+    own = counts.AlignedCounts(seen, np.arange(seen.n_words, dtype=np.int32), every_class)
+    return counts.add_counts(own, counts.AlignedCounts(full, places, every_class), n_classes)
 
 
 def _select_pairs(pairs: Counts, chosen: np.ndarray) -> Counts:

@@ -11,8 +11,8 @@ from fastnb._base.immutable import argument_names
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._learning.early_stopping import EarlyStopping
 from fastnb._learning.leave_one_out import LeaveOneOutScorer, shared_pairs
-from fastnb._learning.run import Stage, TextTraining, Trial, best_trial
 from fastnb._learning.sample import LONGEST_DOCUMENT, TUNING_LIMITS, Sample, TermCounts, tokenize_texts
+from fastnb._learning.training import Stage, TextTraining, Trial, best_trial
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
 from fastnb._native.scoring.leave_one_out import ENTROPY_POWERS, SharedPairs
@@ -245,7 +245,7 @@ class _Search:
         )
         is_first = self._stopping is None
         if self._stopping is None:
-            n_rows = _count_rows_to_score(pairs.visits(), len(labels.codes), len(labels.classes))
+            n_rows = _count_rows_to_score(pairs.count_visits(), len(labels.codes), len(labels.classes))
             self._stopping = EarlyStopping(self._scoring, labels.codes[:n_rows], self._n_threads)
 
         @cache
@@ -257,7 +257,9 @@ class _Search:
         self._estimates = [_climb_grid(estimate, score_estimate) for estimate in finalists[:n_climbers]]
         self._estimates += finalists[n_climbers:]
 
-    def _score_estimate(self, held_out: LeaveOneOutScorer, kind: _Tokenization, estimate: _GridPoint) -> float:
+    def _score_estimate(
+        self, held_out: LeaveOneOutScorer, kind: _Tokenization, estimate: _GridPoint
+    ) -> float:
         """Score one estimate with every entropy power, with and without the prior, and return the best
         score.
         """

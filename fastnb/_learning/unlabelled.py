@@ -12,9 +12,9 @@ from fastnb._learning.calibration import calibrate_on_scores
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, HeldOutScores, Splitter, cross_validate
 from fastnb._learning.mixture import MAX_CELLS, ROUNDS, Guesser, Mixture, softmax
 from fastnb._learning.reservoir import DocumentReservoir
-from fastnb._learning.run import Stage, TextTraining
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
-from fastnb._models.text.counting import CountingTask, Labelled, count_texts
+from fastnb._learning.training import Stage, TextTraining
+from fastnb._models.text.counting import CountingTask, LabelledBatch, count_texts
 from fastnb._models.text.model import TextModel
 from fastnb.smoothing import ChurchGale, GoodTuring, Katz
 
@@ -32,7 +32,7 @@ NOT_USED = "The unlabelled documents were not used: "
 
 def _add_unlabelled(training: TextTraining[TextModel]) -> TextModel:
     """Return the model with the unlabelled documents counted, if the evidence is that they help."""
-    model, plan = training.model.checked(), training.plan
+    model, plan = training.model.validate(), training.plan
     assert plan.unlabelled is not None
     most = min(TUNING_LIMITS.n_documents, MAX_CELLS // 2 // len(model.classes))
     limits = Limits(max(most, 1), TUNING_LIMITS.n_characters)
@@ -57,16 +57,16 @@ def _add_unlabelled(training: TextTraining[TextModel]) -> TextModel:
             warnings.warn(f"{NOT_USED}{UNSTABLE}", stacklevel=2)
             return model
 
-    def attach_guesses(batch: Labelled) -> Labelled:
+    def attach_guesses(batch: LabelledBatch) -> LabelledBatch:
         has_text = batch.documents.lengths() > 0
-        return Labelled(batch.documents, Labels(model.classes, guess(batch.documents)), 1.0 * has_text)
+        return LabelledBatch(batch.documents, Labels(model.classes, guess(batch.documents)), 1.0 * has_text)
 
     with plan.observer.reading_unlabelled("Counting unlabelled"):
         guessed = source.map_batches(attach_guesses).count(
             CountingTask(model.analysis, plan.n_jobs, plan.budget), None
         )
     weight = _guess_weight(model, guessed.n_documents)
-    taught = model.plus(guessed.times(weight), plan.budget)
+    taught = model.add_statistics(guessed.times(weight), plan.budget)
     training.guessed = Sample(texts, Labels(model.classes, codes), np.full(len(texts), weight))
     plan.observer.guessed(guessed.n_documents, comparison.describe())
     # Later folds would be too sure, as the guesses have learnt from their labels.
@@ -154,7 +154,7 @@ class _SemiSupervisedFit:
         self._model, self._labelled, self._texts, self._n_jobs = model, labelled, texts, n_jobs
         self._n_unlabelled = n_unlabelled
         self._mixture = Mixture(model.analysis, labelled.texts + texts, len(model.classes), n_jobs)
-        self._truth = labelled.labels.renumbered(model.classes).codes
+        self._truth = labelled.labels.renumber_classes(model.classes).codes
 
     def guess_labels(
         self, start: TextModel, held: np.ndarray, round_done: Callable[[], None]
@@ -182,7 +182,9 @@ class _SemiSupervisedFit:
             rest: TextModel, held: Sample, rows: np.ndarray
         ) -> tuple[np.ndarray, HeldOutScores, np.ndarray]:
             guesses = Labels(model.classes, self.guess_labels(rest, rows, round_done)[1])
-            taught = rest.plus(count_texts(model.analysis, self._texts, guesses, None, n_jobs).times(weight))
+            taught = rest.add_statistics(
+                count_texts(model.analysis, self._texts, guesses, None, n_jobs).times(weight)
+            )
             is_right = rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes]
             return is_right, HeldOutScores.from_model(taught, held, n_jobs), guesses.codes
 

@@ -34,7 +34,7 @@ class Statistics(Protocol):
 class MatrixModel(Immutable, Model[Input]):
     """The base class of models that read a matrix.
 
-    A subclass is a frozen dataclass, which defines `checked`, `check_stored`, `form` and `kernel_rows`.
+    A subclass is a frozen dataclass, which defines `validate`, `check_stored`, `form` and `kernel_rows`.
     """
 
     statistics: Statistics
@@ -64,9 +64,9 @@ class MatrixModel(Immutable, Model[Input]):
         """The object that turns the model's scores into probabilities and labels."""
         return Decider(self.form(), self.classes, self.class_count)
 
-    def merged(self, other: Self) -> Self:
+    def merge_with(self, other: Self) -> Self:
         """Return a model with the sum of both models' statistics, under this one's settings."""
-        return replace(self, statistics=self.statistics + other.statistics).checked()  # type: ignore[type-var]
+        return replace(self, statistics=self.statistics + other.statistics).validate()  # type: ignore[type-var]
 
     def predict(self, rows: Input, output: Output, n_jobs: int | None) -> np.ndarray:
         """Return each row's predicted label for "best", and otherwise an array of rows x classes."""

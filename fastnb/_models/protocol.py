@@ -54,14 +54,14 @@ class Model(Stored, Protocol[Input]):
         """The index in `classes` of each column of the label matrix that it was trained on, if any."""
         return None
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         """Return this model, or raise the error that its first prediction would raise."""
 
     def check_supports(self, operation: Operation) -> None:
         """Raise a ValueError that says why, if this kind of model cannot be changed in this way."""
         return None
 
-    def merged(self, other: Self) -> Self:
+    def merge_with(self, other: Self) -> Self:
         """Return a model with the sum of both models' statistics, under this one's settings."""
 
     def predict(self, rows: Input, output: Output, n_jobs: int | None) -> np.ndarray:

@@ -35,7 +35,9 @@ class Correction(Stored):
         pairs = self.pairs
         return LinearWeights(pairs, pairs.values, np.zeros(pairs.n_classes), np.zeros(pairs.n_words))
 
-    def added_to(self, weights: LinearWeights, share: float, term_scales: np.ndarray | None) -> LinearWeights:
+    def add_to_weights(
+        self, weights: LinearWeights, share: float, term_scales: np.ndarray | None
+    ) -> LinearWeights:
         """Return the correction plus `share` times the Naive Bayes weights.
 
         The weights' feature term is left out, since all classes share it. The sum is for values that are
@@ -43,13 +45,15 @@ class Correction(Stored):
         """
         own = self.pairs
         if term_scales is not None:
-            own = counts.scaled_by_word(own, 1 / term_scales)
+            own = counts.scale_by_word(own, 1 / term_scales)
         class_term = np.zeros(own.n_classes)
         if share:
             class_term = share * (weights.class_term - weights.class_term.mean())
             gains = replace(weights.pairs, values=share * (weights.seen - weights.unseen_at_pairs()))
             places = np.arange(own.n_words, dtype=np.int32), np.arange(own.n_classes, dtype=np.int32)
-            own = counts.add(counts.Placed(own, *places), counts.Placed(gains, *places), own.n_classes)
+            own = counts.add_counts(
+                counts.AlignedCounts(own, *places), counts.AlignedCounts(gains, *places), own.n_classes
+            )
         return LinearWeights(own, own.values + class_term[own.classes], class_term, np.zeros(own.n_words))
 
     def check_stored(self) -> None:

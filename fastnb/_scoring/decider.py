@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from fastnb._base.checks import check_whole
-from fastnb._base.immutable import cached, read_only
+from fastnb._base.immutable import cached, read_only_view
 from fastnb._base.labels import Labels
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._kernels import classify_rows, score_rows
@@ -108,7 +108,7 @@ class Decider:
     def predict_from_scores(self, scores: np.ndarray, output: Output) -> np.ndarray:
         """Return what `predict` would for scores that were computed in NumPy, which it overwrites."""
         if self._temperature is not None and output not in ("best", "joint"):
-            scores = self._temperature.softened(scores)
+            scores = self._temperature.scale_scores(scores)
         n_impossible = 0
         if output != "joint":
             n_impossible = self.link.convert_scores(scores, "log_proba" if output == "best" else output)
@@ -164,7 +164,7 @@ class Decider:
     @cached
     def coef(self) -> np.ndarray:
         """The weights of the separating hyperplanes, as scikit-learn's `coef_` has them."""
-        return read_only(self._require_linear_form().coefficients())
+        return read_only_view(self._require_linear_form().coefficients())
 
     @property
     def intercept(self) -> np.ndarray:

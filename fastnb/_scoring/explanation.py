@@ -9,7 +9,7 @@ import numpy as np
 from fastnb._base.labels import places_in
 from fastnb._scoring.weights import LinearWeights, difference, log
 
-Strongest = Iterator[tuple[np.ndarray, np.ndarray]]  # for each class, feature ids and their log-odds
+TopFeatures = Iterator[tuple[np.ndarray, np.ndarray]]  # for each class, feature ids and their log-odds
 
 
 class Explanation(NamedTuple):
@@ -86,7 +86,7 @@ def _sort_contributions(names: Sequence[object], odds: np.ndarray) -> list[tuple
     return [(names[index], float(odds[index])) for index in np.argsort(-odds, kind="stable")]
 
 
-def strongest_features(weights: LinearWeights, labels: Iterable[int], n: int, against: bool) -> Strongest:
+def strongest_features(weights: LinearWeights, labels: Iterable[int], n: int, against: bool) -> TopFeatures:
     """Yield each class's `n` most indicative features, by log-odds against the other classes' mean."""
     pairs, n_others = weights.pairs, len(weights.class_term) - 1
     if n_others == 0:
@@ -98,7 +98,7 @@ def strongest_features(weights: LinearWeights, labels: Iterable[int], n: int, ag
         yield _top_features(weights, ids, odds, n, against)
 
 
-def strongest_weights(weights: LinearWeights, labels: Iterable[int], n: int, against: bool) -> Strongest:
+def strongest_weights(weights: LinearWeights, labels: Iterable[int], n: int, against: bool) -> TopFeatures:
     """Yield each label's `n` features of highest weight, or of lowest if `against` is set.
 
     This is for multi-label models, whose weights are log-odds already.

@@ -11,7 +11,7 @@ from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import LinearWeights, difference
 
 
-class Softmax(NamedTuple):
+class LinkSettings(NamedTuple):
     """The settings of the link function that turns a form's scores into probabilities."""
 
     log_prior: np.ndarray  # stands in for the scores of a row that is impossible under every class
@@ -31,7 +31,7 @@ class Form(Protocol):
     """A fitted scoring function, which can build its native scorer and split a score by feature."""
 
     @property
-    def link(self) -> Softmax:
+    def link(self) -> LinkSettings:
         """The settings of the link function that turns the scores into probabilities."""
 
     @property
@@ -53,7 +53,7 @@ class LinearForm(NamedTuple):
 
     weights: LinearWeights
     bias: np.ndarray
-    link: Softmax
+    link: LinkSettings
     term_scales: np.ndarray | None = None
     required: np.ndarray | None = None  # of the weights' pairs, those without which a row is impossible
 
@@ -82,7 +82,7 @@ class PredictiveForm(NamedTuple):
 
     predictive: PredictiveScorer
     bias: np.ndarray
-    link: Softmax
+    link: LinkSettings
 
     def scorer(self, best_only: bool, n_jobs: int | None) -> Scorer:
         """Return the native scorer of the posterior predictive distribution."""

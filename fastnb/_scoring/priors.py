@@ -5,7 +5,7 @@ import numpy as np
 from fastnb._scoring.weights import log
 
 
-def checked_prior(class_prior: object, n_classes: int | None) -> np.ndarray | None:
+def validate_prior(class_prior: object, n_classes: int | None) -> np.ndarray | None:
     """Validate the user's `class_prior`, and return it as a float array, or None if none was given."""
     if class_prior is None:
         return None
@@ -22,7 +22,7 @@ def checked_prior(class_prior: object, n_classes: int | None) -> np.ndarray | No
 
 def class_log_prior(class_count: np.ndarray, fit_prior: bool, class_prior: object) -> np.ndarray:
     """Return log P(class): from `class_prior` if given, else from the counts, or else uniform."""
-    prior = checked_prior(class_prior, len(class_count))
+    prior = validate_prior(class_prior, len(class_count))
     if prior is not None:
         return log(prior)
     if fit_prior:

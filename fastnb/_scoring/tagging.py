@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fastnb._base.checks import check_number
-from fastnb._scoring.temperature import newton_minimum
+from fastnb._scoring.temperature import minimize_newton
 
 BINS = 2048
 SLOPE_LIMITS = (1e-6, 1e6)
@@ -65,4 +65,4 @@ class Sigmoid:
             )
 
         low, high = np.transpose([SLOPE_LIMITS, (-LARGEST_SHIFT, LARGEST_SHIFT)])
-        return cls(*newton_minimum(loss_and_derivatives, np.zeros(2), low, high)[0].tolist())
+        return cls(*minimize_newton(loss_and_derivatives, np.zeros(2), low, high)[0].tolist())

@@ -60,7 +60,7 @@ class Temperature:
             )
         return TemperedScorer(scorer, self.scale, self.power, self.usual_lead, self.damping)
 
-    def softened(self, scores: np.ndarray) -> np.ndarray:
+    def scale_scores(self, scores: np.ndarray) -> np.ndarray:
         """Return scores of rows x classes divided by this temperature, taking each row's length as 1."""
         gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -MAX_SCORE_GAP)
         margins = -np.partition(gaps, -2, axis=1)[:, -2:-1]
@@ -103,7 +103,7 @@ class Temperature:
             return loss / len(rows), slope / len(rows), curvature / len(rows)
 
         low, high = np.transpose([LOG_SCALE_LIMITS, POWER_LIMITS, DAMPING_LIMITS])
-        point, loss = newton_minimum(loss_and_derivatives, neutral, low, high)
+        point, loss = minimize_newton(loss_and_derivatives, neutral, low, high)
         log_scale, power, damping = point.tolist()
         return cls(float(np.exp(log_scale - (point * centre).sum())), power, usual_lead, damping), loss
 
@@ -135,7 +135,7 @@ class RecentScores(Stored):
         best = -np.sort(-rivals)[:, : min(scores.shape[1] - 1, MAX_RIVALS)]
         return cls(best.astype(np.float32), labels, lengths.astype(float), weights)
 
-    def appended(self, later: Self, limit: int) -> Self:
+    def append_scores(self, later: Self, limit: int) -> Self:
         """Return the scores of the last `limit` documents among these and the later ones."""
         width = max(self.rivals.shape[1], later.rivals.shape[1])
         padded = [
@@ -164,7 +164,7 @@ class RecentScores(Stored):
         check_array(self.weights, np.float64, shape[:1], "weights of recent documents", 5e-324)
 
 
-def newton_minimum(
+def minimize_newton(
     loss_and_derivatives: Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]],
     start: np.ndarray,
     low: np.ndarray,

@@ -8,8 +8,7 @@ import numpy as np
 
 from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
-from fastnb._models.compact.compacting import compacted
-from fastnb._models.compact.model import Compact
+from fastnb._models.compact.compacting import compact_model
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
@@ -53,21 +52,21 @@ def write_model(saved: SavedModel, path: Path) -> None:
     write_archive(*encode_model(saved), path)
 
 
-def compact_saved(saved: SavedModel, max_size: int | str | None) -> Compact:
+def compact_saved(saved: SavedModel, max_size: int | str | None) -> AnyTextModel:
     """Return a compact, prediction-only version of the model, whose file takes at most `max_size`."""
     limit = None if max_size is None else check_size("`max_size`", max_size)
 
-    def file_size(model: Compact) -> int:
+    def file_size(model: AnyTextModel) -> int:
         """Return the size in bytes of the file that this compact model would be saved as."""
         return len(build_archive(*encode_model(saved._replace(model=model))))
 
-    return compacted(saved.model, limit, file_size)
+    return compact_model(saved.model, limit, file_size)
 
 
 def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
     """Return the JSON header and the named arrays that make up a model's file."""
     if isinstance(saved.model, TextModel):
-        saved = saved._replace(model=saved.model.summed())
+        saved = saved._replace(model=saved.model.sum_parts())
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
     header["training_input"] = saved.training_input._asdict()
@@ -121,7 +120,7 @@ def _validate_saved(saved: SavedModel) -> SavedModel:
 
 def read_text_model(path: Path, drop_refinement: bool = False) -> tuple[AnyTextModel, SavedModel]:
     """Read a file that must hold a text model, and return that model and all the file's contents."""
-    saved = unrefined(read_model(path)) if drop_refinement else read_model(path)
+    saved = remove_refinement(read_model(path)) if drop_refinement else read_model(path)
     return require_text(saved, path), saved
 
 
@@ -136,7 +135,7 @@ def require_text(saved: SavedModel, path: Path) -> AnyTextModel:
     return model
 
 
-def unrefined(saved: SavedModel) -> SavedModel:
+def remove_refinement(saved: SavedModel) -> SavedModel:
     """Return the saved model as plain Naive Bayes, without the discriminative refinement that it may have."""
     model, off = saved.model, {"refine": False}
     if not isinstance(model, TextModel) or model.refinement is None:
@@ -154,5 +153,5 @@ def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
         own, other = left.attributes.get(name), right.attributes.get(name)
         if not np.array_equal(own, other):  # type: ignore[arg-type]
             raise ValueError(f"Cannot merge models whose {name} differ: {own!s:.80} and {other!s:.80}.")
-    remembered = left.training_input.filled_from(right.training_input)
-    return left._replace(model=left.model.merged(right.model), training_input=remembered)
+    remembered = left.training_input.fill_unset_from(right.training_input)
+    return left._replace(model=left.model.merge_with(right.model), training_input=remembered)

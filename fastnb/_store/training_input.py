@@ -40,7 +40,7 @@ class TrainingInput(NamedTuple):
         """Return the fields that training set, and any filtering of mail headers."""
         return {name: value for name, value in self._asdict().items() if value != _UNSET_VALUES[name]}
 
-    def filled_from(self, other: Self) -> Self:
+    def fill_unset_from(self, other: Self) -> Self:
         """Return a copy whose unset fields are taken from `other`, for the merge of two models.
 
         The columns are taken together, because a position means nothing in another table.

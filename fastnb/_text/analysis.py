@@ -73,9 +73,9 @@ class Analysis(Immutable):
 
     def batches(self, texts: Iterable[object]) -> Iterable[Documents]:
         """Return any collection of texts as batches of documents that are ready for a reader."""
-        return self.prepared(document_batches(texts))
+        return self.pretokenize(document_batches(texts))
 
-    def prepared(self, batches: Iterable[Documents]) -> Iterable[Documents]:
+    def pretokenize(self, batches: Iterable[Documents]) -> Iterable[Documents]:
         """Return the batches split into words by the user's tokenizer, or unchanged if there is none."""
         return batches if self.tokenizer is None else self._apply_tokenizer(self.tokenizer, batches)
 
@@ -137,7 +137,7 @@ class Analysis(Immutable):
         """A hash table of the normalised stop words, or None if there are none."""
         if self.stop_words is None:
             return None
-        return Terms.of(set(map(self._tables.normalize, self.stop_words))).indexed()
+        return Terms.of(set(map(self._tables.normalize, self.stop_words))).to_vocabulary()
 
     def _new_stemmer(self) -> Callable[[str], str] | None:
         """Return the function that stems a word, or None if words are not stemmed."""

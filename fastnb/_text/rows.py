@@ -40,7 +40,7 @@ class TextRows:
             return [slice(0, self.n_rows)]
         return split_by_cost(self._documents.efforts(), chunk_cost)
 
-    def give_back(self) -> None:
+    def release_readers(self) -> None:
         """Return the borrowed readers to the pool of idle ones.
 
         Call it only after success, since a reader that has raised an error cannot be used again.

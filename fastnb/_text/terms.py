@@ -44,7 +44,7 @@ class Terms(Stored):
         return type(self)(*terms.take(self.text, self.offsets, np.ascontiguousarray(ids, np.int64)))
 
     @classmethod
-    def learnt_by(cls, reader: TextReader) -> tuple[Self, np.ndarray]:
+    def from_reader(cls, reader: TextReader) -> tuple[Self, np.ndarray]:
         """Return the terms that a reader has learnt, in code-point order, and each id's index among them.
 
         The index is -1 for an id that is only a prefix of terms.
@@ -57,6 +57,6 @@ class Terms(Stored):
         text, offsets, own_ids, other_ids = terms.union(self.text, self.offsets, other.text, other.offsets)
         return type(self)(text, offsets), own_ids, other_ids
 
-    def indexed(self) -> Vocabulary:
+    def to_vocabulary(self) -> Vocabulary:
         """Return a hash table from each term to its index."""
         return Vocabulary.from_terms(self.text, self.offsets)

@@ -44,7 +44,7 @@ def normalizing_tables(
             mapping[ord("İ")] = ord("i")
             place = np.searchsorted(pairs, np.uint64(I_AND_DOT))
             pairs, composites = np.insert(pairs, place, I_AND_DOT), np.insert(composites, place, ord("i"))
-        return CharacterTables.normalizing(
+        return CharacterTables.from_arrays(
             properties=properties,
             mapping=mapping,
             decomposition=_code_point_table(*stored["decomposed"]),

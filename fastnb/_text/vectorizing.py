@@ -78,7 +78,7 @@ def count_terms(
     return terms, matrix
 
 
-def weighted(
+def apply_tfidf(
     X: "csr_array", sublinear: bool, scales: np.ndarray | None, norm: str | None, n_jobs: int | None
 ) -> "csr_array":
     """Apply tf-idf weighting to a CSR matrix of counts, which may be overwritten, and return the result.
@@ -103,7 +103,7 @@ def weighted(
 
 def _merge_vocabularies(readers: list[TextReader]) -> tuple[Terms, list[np.ndarray]]:
     """Return the union of the readers' vocabularies, and for each reader the column of each of its ids."""
-    parts = run_tasks(lambda _, reader: Terms.learnt_by(reader), readers, len(readers))
+    parts = run_tasks(lambda _, reader: Terms.from_reader(reader), readers, len(readers))
     terms, columns = parts[0][0], [parts[0][1]]
     for other, places in parts[1:]:
         terms, own_ids, other_ids = terms.union(other)

@@ -12,7 +12,7 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.audit import CorpusAudit
 from fastnb._learning.auditing import SCORING
 from fastnb._learning.copies import conflicting_rows
-from fastnb._learning.run import Observer, Plan
+from fastnb._learning.training import Observer, Plan
 from fastnb._models.text.model import TextModel
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import (

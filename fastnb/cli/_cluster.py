@@ -35,10 +35,10 @@ def open_client(address: str | None) -> AbstractContextManager["Client | None"]:
 @contextmanager
 def _connect_to_scheduler(address: str) -> Iterator["Client"]:
     """Connect to the Dask scheduler at the address, and yield the client."""
-    from fastnb._cluster.connection import connected
+    from fastnb._cluster.connection import connect_to_cluster
 
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # a broken connection must not end the job in silence
-    with connected(address) as client:
+    with connect_to_cluster(address) as client:
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its tracebacks repeat our error
         yield client

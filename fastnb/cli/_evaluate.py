@@ -11,10 +11,10 @@ import typer
 
 from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
-from fastnb._jobs.class_scores import class_numbers
-from fastnb._jobs.evaluate import Decisions, evaluate_corpus, keeping_classes_whole
+from fastnb._jobs.class_scores import class_indices
+from fastnb._jobs.evaluate import EvaluationExtras, evaluate_corpus, exclude_delimiters_in_classes
 from fastnb._jobs.evaluate.metrics import RANKS
-from fastnb._jobs.evaluate.mistakes import collected_mistakes
+from fastnb._jobs.evaluate.mistakes import open_mistakes_table
 from fastnb._jobs.evaluate.ranking import Ranking, Threshold
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._model_input import open_model_input, read_model_for_files
@@ -75,20 +75,22 @@ def evaluate(
     if plot is not None:
         check_plot(plot)
     classifier, saved = read_model_for_files(model)
-    chosen = class_numbers(classifier, classes)
+    chosen = class_indices(classifier, classes)
     names = [str(label) for label in classifier.classes[list(chosen)].tolist()]
     check_options({"multi_label_plot": classifier.is_multi_label and plot, "class": classes})
     inputs = inputs.adapt_to_model(classifier.is_multi_label)
     corpus = open_model_input(classifier, saved.training_input, inputs, data, keep)
     if classifier.is_multi_label:
-        corpus = keeping_classes_whole(corpus, classifier.classes.tolist())
+        corpus = exclude_delimiters_in_classes(corpus, classifier.classes.tolist())
     # The files come first, because printing may end at a closed pipe.
     with (
         result_files(outputs, [model, *input_paths(corpus)], overwrite, command="evaluate") as open_output,
         ExitStack() as stack,
     ):
-        mistakes = None if errors is None else stack.enter_context(collected_mistakes(keep or []))
-        decisions = Decisions(chosen, of_best=Ranking() if plot and not chosen else None, mistakes=mistakes)
+        mistakes = None if errors is None else stack.enter_context(open_mistakes_table(keep or []))
+        decisions = EvaluationExtras(
+            chosen, of_best=Ranking() if plot and not chosen else None, mistakes=mistakes
+        )
         with show_read_progress("Evaluating", corpus):
             evaluation = evaluate_corpus(classifier, corpus, decisions, n_jobs)
         shared.report_skipped(corpus)

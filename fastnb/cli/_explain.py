@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fastnb._jobs.class_scores import class_numbers
+from fastnb._jobs.class_scores import class_indices
 from fastnb._models.capabilities import reads_table
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb.cli import _shared_flags as shared
@@ -27,7 +27,7 @@ def explain(
 ) -> None:
     """Show the terms or columns that argue for and against a label."""
     classifier, saved = read_model_for_files(model)
-    chosen = None if label is None else classifier.classes.tolist()[class_numbers(classifier, [label])[0]]
+    chosen = None if label is None else classifier.classes.tolist()[class_indices(classifier, [label])[0]]
     words = [_read_stdin()] if text == ["-"] else text
     if reads_table(classifier):
         from fastnb.cli._explain_table import explain_columns, explain_row

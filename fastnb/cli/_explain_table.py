@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnb._base.column_names import ColumnIndex, named
+from fastnb._base.column_names import ColumnIndex, find_named_columns
 from fastnb._jobs.tables import row_fields
 from fastnb._models.capabilities import reads_text
 from fastnb._models.mixed.dates import spell_date
@@ -59,8 +59,14 @@ def _parse_row(words: list[str], model: MixedModel, remembered: TrainingInput) -
         len(words) == 1 and words[0].lstrip("\ufeff \r\n")[:1] == "{",
     )
     given = _parse_json_row(words[0]) if is_json else dict(map(_parse_assignment, words))
-    cells = {names[found[0]]: cell for key, cell in given.items() if (found := named(key, names))}
-    others = [key for key in given if not (named(key, names) or named(key, remembered.label_columns or ()))]
+    cells = {
+        names[found[0]]: cell for key, cell in given.items() if (found := find_named_columns(key, names))
+    }
+    others = [
+        key
+        for key in given
+        if not (find_named_columns(key, names) or find_named_columns(key, remembered.label_columns or ()))
+    ]
     if others and not (is_json and cells):
         raise ValueError(f"The model has no column {others[0]!r:.60}. It has {quote_names(names)}.")
     return cells

@@ -8,7 +8,7 @@ from typing import Annotated, Any, BinaryIO, TextIO, cast
 import typer
 
 from fastnb._base.threads import check_n_jobs
-from fastnb._jobs.class_scores import class_numbers
+from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, open_client
@@ -53,7 +53,7 @@ def filter(
     check_n_jobs(n_jobs)
     data = data or ["-"]
     classifier, saved = read_model_for_files(model, scheduler=scheduler)
-    chosen = class_numbers(classifier, classes)
+    chosen = class_indices(classifier, classes)
     outputs = tuple(
         STDOUT if path == "/dev/stdout" else path for path in (output, rejected) if path is not None
     )

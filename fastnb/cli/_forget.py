@@ -2,7 +2,7 @@
 
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.train import corpus_source, forget_source
-from fastnb._store.model_file import read_model, unrefined
+from fastnb._store.model_file import read_model, remove_refinement
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._model_changes import report_written_model, require_updatable_model
@@ -25,7 +25,7 @@ def forget(
     """Take documents out of a model, as if it had never seen them."""
     check_n_jobs(n_jobs)
     with claim_model_file(output, data, overwrite, updated=[model]) as target:
-        saved = unrefined(read_model(model)) if no_refine else read_model(model)
+        saved = remove_refinement(read_model(model)) if no_refine else read_model(model)
         old = require_updatable_model(saved, model, "forget")
         inputs = inputs.adapt_to_model(is_multi_label=False).apply_fixed_label(as_label)
         corpus = open_training_corpus(inputs, data, saved.training_input)

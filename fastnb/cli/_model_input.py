@@ -24,10 +24,10 @@ def read_model_for_files(path: Path, **text_only: object) -> tuple[AnyTextModel 
     saved = read_model(path)
     if not reads_table(saved.model):
         return require_text(saved, path), saved
-    from fastnb._jobs.tables import with_text_names
+    from fastnb._jobs.tables import stringify_column_names
 
     check_options({**text_only, "table_model": True})
-    return with_text_names(saved.model), saved
+    return stringify_column_names(saved.model), saved
 
 
 def open_model_input(
@@ -40,14 +40,16 @@ def open_model_input(
     """Open the input files as this model reads them, with its training columns as the defaults."""
     if not reads_table(model):
         return open_text_corpus(inputs, data, remembered, keep)
-    from fastnb._jobs.tables import rows_for
+    from fastnb._jobs.tables import read_as_model_rows
 
     check_options({"text": inputs.text, "label_delimiter": inputs.label_delimiter, "table_model": True})
     if inputs.label and not inputs.given_label_columns:
         inputs = inputs._replace(label=remembered.label_columns or inputs.label)
     no_header = inputs.no_header or not remembered.header
     corpus = inputs._replace(missing=None, no_header=no_header).open_corpus(data, keep)
-    return rows_for(model, corpus, remembered.filled_from(TrainingInput(missing=inputs.missing_marks)))
+    return read_as_model_rows(
+        model, corpus, remembered.fill_unset_from(TrainingInput(missing=inputs.missing_marks))
+    )
 
 
 def open_text_corpus(

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from fastnb._learning.run import Observer, Trial, best_trial
+from fastnb._learning.training import Observer, Trial, best_trial
 from fastnb.cli._settings import format_flags
 from fastnb.cli._terminal import format_count, print_message, show_fraction_progress, show_read_progress
 from fastnb.io import Corpus

@@ -9,7 +9,7 @@ import typer
 from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.shards import file_shards
-from fastnb._jobs.class_scores import class_numbers
+from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.mapping import STDOUT, run_in_parts, run_job
 from fastnb._jobs.predict import PredictJob, Results
 from fastnb.cli import _shared_flags as shared
@@ -71,7 +71,7 @@ def predict(
         raise ValueError("Parquet cannot be shown on a terminal. Name a file with -o.")
     classifier, saved = read_model_for_files(model, known_share=known_share, scheduler=scheduler)
     corpus = open_model_input(classifier, saved.training_input, inputs, data, keep)
-    chosen = class_numbers(classifier, classes)
+    chosen = class_indices(classifier, classes)
     # Unless one is named, each shard in a folder on one machine has its input's format.
     is_named = output_format or scheduler or Path(output).suffix.lower() in (".csv", *SUFFIXES)
     has_top_k = getattr(context.get_parameter_source("top_k"), "name", None) == "COMMANDLINE"

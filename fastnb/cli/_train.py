@@ -14,14 +14,14 @@ from fastnb._jobs.train import (
     train_to_file,
     unlabelled_corpus_source,
 )
-from fastnb._learning.run import Plan
 from fastnb._learning.sources import DocumentSource
+from fastnb._learning.training import Plan
 from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
 from fastnb._models.capabilities import reads_table
 from fastnb._models.mixed.statistics import KINDS
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.rules import RULES
-from fastnb._models.text.budget import as_bytes
+from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.estimation import MODELS
 from fastnb._models.text.model import TextModel
 from fastnb._native.text.reader import WEIGHTINGS
@@ -161,7 +161,7 @@ def _train_text_model(
     plan = plan._replace(
         observer=observer, unlabelled=None if unlabelled is None else unlabelled_corpus_source(unlabelled)
     )
-    remembered = remembered.filled_from(describe_training_input(inputs, corpus))
+    remembered = remembered.fill_unset_from(describe_training_input(inputs, corpus))
     model = train_to_file(start, source, plan, target, arguments, remembered)  # type: ignore[type-var]
     n_labelled = model.n_documents - start.n_documents - observer.n_guessed
     corpora = [corpus] if unlabelled is None else [corpus, unlabelled]
@@ -175,7 +175,7 @@ def _plan_text_training(
     max_memory = flags["max_memory"]
     if max_memory is None and saved:
         max_memory = saved.arguments.get("max_memory")
-    plan = Plan(flags["n_jobs"], as_bytes(max_memory))
+    plan = Plan(flags["n_jobs"], budget_in_bytes(max_memory))
     if flags["multi_label"]:
         arguments = multi_label_settings(given) | {"max_memory": max_memory}
         return MultiLabelModel.untrained(arguments), plan._replace(fixed=arguments), arguments

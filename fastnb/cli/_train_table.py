@@ -1,9 +1,14 @@
 """The part of `fastnb train` that is particular to table models."""
 
-from fastnb._jobs.tables import rows_to_learn, table_source, update_table_model, with_text_names
+from fastnb._jobs.tables import (
+    read_as_training_rows,
+    stringify_column_names,
+    table_source,
+    update_table_model,
+)
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.tables import TableSettings
+from fastnb._learning.training import Plan
 from fastnb._models.capabilities import reads_table
 from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._store.model_file import SavedModel
@@ -33,7 +38,7 @@ def train_table_model(
         inputs.adapt_to_model(is_multi_label=False)._replace(missing=None).open_corpus(data)
     ) as whole:
         header = read_header(whole)
-        corpus, declared, remembered = rows_to_learn(whole, header, kinds, inputs.missing_marks)
+        corpus, declared, remembered = read_as_training_rows(whole, header, kinds, inputs.missing_marks)
         observer = TerminalObserver(corpus, {}, None)
         plan = Plan(flags["n_jobs"], scoring="neg_log_loss" if flags["tune"] else None, observer=observer)
         source = table_source(corpus, settings.pop("random_state", None), header.has_semicolons)
@@ -48,7 +53,7 @@ def _update_saved_model(
     """Add the rows in `data` to a saved table model, which keeps its columns and settings, and write it."""
     old = saved.model
     assert reads_table(old)
-    if with_text_names(old) is not old or not isinstance(old.classes[0], str):
+    if stringify_column_names(old) is not old or not isinstance(old.classes[0], str):
         raise ValueError(
             "This model's labels or column names are not text, as in files. Update it from Python."
         )
@@ -58,7 +63,7 @@ def _update_saved_model(
     given = TrainingInput(
         label=inputs.given_label_columns and inputs.given_label_columns[-1], missing=inputs.missing_marks
     )
-    target.write(saved._replace(model=model, training_input=saved.training_input.filled_from(given)))
+    target.write(saved._replace(model=model, training_input=saved.training_input.fill_unset_from(given)))
     return TrainingOutcome(model, round(model.class_count.sum() - old.class_count.sum()), [corpus])
 
 

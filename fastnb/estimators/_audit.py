@@ -11,10 +11,10 @@ from fastnb._base.labels import encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.auditing import SCORING, Auditor, LabelledTexts
 from fastnb._learning.copies import conflicting_rows
-from fastnb._learning.run import Plan
+from fastnb._learning.training import Plan
 from fastnb._learning.tuning import check_search
-from fastnb._models.text.budget import as_bytes
-from fastnb._models.text.counting import labelled
+from fastnb._models.text.budget import budget_in_bytes
+from fastnb._models.text.counting import attach_labels
 from fastnb._models.text.model import TextModel
 from fastnb._text.documents import document_batches
 
@@ -102,7 +102,7 @@ def audit(
     start = replace(start, estimation=replace(start.estimation, refine=False))
     encoded = encode_labels(labels)
     with ExitStack() as cleanup:
-        corpus = LabelledTexts.spooled(labelled(document_batches(texts), encoded, None), cleanup)
+        corpus = LabelledTexts.from_batches(attach_labels(document_batches(texts), encoded, None), cleanup)
         found = Auditor(start, corpus, plan).verdicts()
     suggested, conflicts = encoded.classes.take(found.suggested), conflicting_rows(found.conflicts)
     return AuditReport(found.suspects, found.probability, suggested, found.accuracy, conflicts)
@@ -127,7 +127,7 @@ def _plan_audit(classifier: "TextClassifier | TextClassifierCV | None") -> tuple
             f"`classifier` must be a TextClassifier, a TextClassifierCV or None, not {classifier!r:.60}."
         )
     return clone(classifier)._build_untrained_model(), Plan(
-        classifier.n_jobs, as_bytes(classifier.max_memory)
+        classifier.n_jobs, budget_in_bytes(classifier.max_memory)
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastnb._base.immutable import read_only
+from fastnb._base.immutable import read_only_view
 from fastnb._models.protocol import Model
 from fastnb._scoring.decider import Output
 from fastnb._store.training_input import TrainingInput
@@ -34,12 +34,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, sorted."""
-        return read_only(self._fitted().classes)
+        return read_only_view(self._fitted_model().classes)
 
     @property
     def class_count_(self) -> np.ndarray:
         """The weighted number of training rows in each class."""
-        return read_only(self._fitted().class_count)
+        return read_only_view(self._fitted_model().class_count)
 
     def predict(self, X: Samples) -> np.ndarray:
         """The most probable class of each row or document.
@@ -115,7 +115,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         from fastnb._store.model_file import compact_saved
         from fastnb._store.model_output import save_model
 
-        saved = self._saved()
+        saved = self._to_saved_model()
         if max_size is not None:
             saved = saved._replace(model=compact_saved(saved, max_size))
         save_model(saved, path, overwrite)
@@ -136,7 +136,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
 
         if not isinstance(other, Classifier):
             raise ValueError(f"Can only merge with another fastnb classifier, not {type(other).__name__}.")
-        return self._from_saved_model(merge_saved(self._saved(), other._saved()))
+        return self._from_saved_model(merge_saved(self._to_saved_model(), other._to_saved_model()))
 
     def set_params(self, **params: object) -> Self:
         """Set arguments, as in scikit-learn. `smoothing__alpha` also reaches the default smoother."""
@@ -144,12 +144,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             params["smoothing"] = Laplace()
         return super().set_params(**params)
 
-    def _saved(self) -> "SavedModel":
+    def _to_saved_model(self) -> "SavedModel":
         """Return what a model file holds: the estimator's name, arguments, attributes and model."""
         from fastnb._store.model_file import SavedModel
         from fastnb._store.schema import MODEL_OF
 
-        model = self._fitted()
+        model = self._fitted_model()
         name = next(kind.__name__ for kind in type(self).__mro__ if kind.__name__ in MODEL_OF)
         attributes = {key: vars(self)[key] for key in INPUT_ATTRIBUTES if key in vars(self)}
         arguments = self.get_params(deep=False)
@@ -170,9 +170,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
 
     def _predict(self, X: Samples, output: Output) -> np.ndarray:
         """Score X, and return the labels, probabilities or log scores that `output` names."""
-        return self._fitted().predict(self._read(X), output, self.n_jobs)
+        return self._fitted_model().predict(self._read(X), output, self.n_jobs)
 
-    def _fitted(self) -> M:
+    def _fitted_model(self) -> M:
         """Return the fitted model, or raise NotFittedError."""
         if not self.__sklearn_is_fitted__():  # asked first, because scikit-learn's check is slow
             check_is_fitted(self)
@@ -209,6 +209,6 @@ class RankingClassifier(Classifier[M]):
         -------
         labels, probabilities : ndarray of shape (n_samples, min(k, n_classes))
         """
-        model = self._fitted()
+        model = self._fitted_model()
         best, probabilities = model.top(self._read(X), k, self.n_jobs)
         return model.classes.take(best), probabilities

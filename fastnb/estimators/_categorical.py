@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
-from fastnb._base.immutable import read_only
+from fastnb._base.immutable import read_only_view
 from fastnb._models.categorical.model import CategoricalModel, checked_min_categories
 from fastnb._models.categorical.rows import CategoricalRows
 from fastnb._models.categorical.statistics import CategoricalStatistics
 from fastnb._models.rules import RULES, seed_for
-from fastnb._scoring.priors import checked_prior
+from fastnb._scoring.priors import validate_prior
 from fastnb.estimators._alpha import AlphaArguments
 from fastnb.estimators._arguments import NOT_NEGATIVE, add_constructor
 from fastnb.estimators._matrix_classifier import MatrixClassifier
@@ -98,22 +98,22 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
     @property
     def n_categories_(self) -> np.ndarray:
         """The number of categories of each feature."""
-        return read_only(self._fitted().n_categories)
+        return read_only_view(self._fitted_model().n_categories)
 
     @property
     def category_count_(self) -> list[np.ndarray]:
         """For each feature, the weighted counts as classes x categories."""
-        return list(self._fitted().category_count)
+        return list(self._fitted_model().category_count)
 
     @property
     def feature_log_prob_(self) -> list[np.ndarray]:
         """For each feature, log P(category | class) as classes x categories."""
-        return list(self._fitted().feature_log_prob)
+        return list(self._fitted_model().feature_log_prob)
 
     @property
     def class_log_prior_(self) -> np.ndarray:
         """log P(class)."""
-        return read_only(self._fitted().log_prior)
+        return read_only_view(self._fitted_model().log_prior)
 
     def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> CategoricalRows:
         """Wrap the matrix X for the kernels, which check its values as they read them."""
@@ -124,12 +124,12 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
         """Check this estimator's arguments, and build a model from them and the statistics."""
         least = checked_min_categories(self.min_categories, len(statistics.n_categories))
         first_size = max(statistics.n_categories[0], 1 if least is None else least[0])
-        prior = checked_prior(self.class_prior, len(statistics.classes))
+        prior = validate_prior(self.class_prior, len(statistics.classes))
         seed = seed_for(self.rule, self.random_state)
         smoothing = self._build_smoother(int(first_size))
         return CategoricalModel(
             statistics, smoothing, self.fit_prior, prior, least, self.rule, seed
-        ).checked()
+        ).validate()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnb._base.immutable import read_only
+from fastnb._base.immutable import read_only_view
 from fastnb._models.counts.model import CountModel
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
@@ -75,7 +75,7 @@ class ComplementNB(WordAttributes[CountModel], CountClassifier):
     @property
     def feature_all_(self) -> np.ndarray:
         """Each feature's weighted count over all classes."""
-        return read_only(self._count_model().statistics.counts.word_totals)
+        return read_only_view(self._count_model().statistics.counts.word_totals)
 
     def _model_fields(self) -> ModelFields:
         """Return the fields of `CountModel` that are particular to this classifier."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from fastnb._base.immutable import read_only
+from fastnb._base.immutable import read_only_view
 from fastnb._models.counts.model import CountModel
 from fastnb.estimators._base import RankingClassifier
 
@@ -44,7 +44,7 @@ class CountAttributes(RankingClassifier[M]):
     @property
     def class_log_prior_(self) -> np.ndarray:
         """log P(class)."""
-        return read_only(self._count_model().log_prior)
+        return read_only_view(self._count_model().log_prior)
 
     @property
     def feature_count_(self) -> np.ndarray:
@@ -59,12 +59,12 @@ class CountAttributes(RankingClassifier[M]):
         in the columns of `vocabulary_`: counts; ones; or for tf-idf, log(1 + count) scaled to unit length and
         then multiplied by idf. The entropy scales are part of `coef_`.
         """
-        return self._fitted().decider.coef
+        return self._fitted_model().decider.coef
 
     @property
     def intercept_(self) -> np.ndarray:
         """The hyperplane's offset, for each row of `coef_`."""
-        return self._fitted().decider.intercept
+        return self._fitted_model().decider.intercept
 
 
 class WordAttributes(CountAttributes[M]):

@@ -11,7 +11,7 @@ from fastnb._base.matrix import Matrix
 from fastnb._models.counts.model import CountModel
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.rules import seed_for
-from fastnb._scoring.priors import checked_prior
+from fastnb._scoring.priors import validate_prior
 from fastnb.estimators._alpha import AlphaArguments
 from fastnb.estimators._count_attributes import CountAttributes
 from fastnb.estimators._matrix_classifier import MatrixClassifier
@@ -42,11 +42,11 @@ class CountClassifier(AlphaArguments, CountAttributes[CountModel], MatrixClassif
 
     def _count_model(self) -> CountModel:
         """Return the fitted model, which is itself a model of counts."""
-        return self._fitted()
+        return self._fitted_model()
 
     def _count_features(self) -> int:
         """Return the fitted model's number of features."""
-        return self._fitted().statistics.counts.n_words
+        return self._fitted_model().statistics.counts.n_words
 
     def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> Matrix:
         """Wrap the matrix X for the kernels, which check its values as they read them."""
@@ -56,11 +56,11 @@ class CountClassifier(AlphaArguments, CountAttributes[CountModel], MatrixClassif
     def _build_model(self, statistics: CountStatistics) -> CountModel:
         """Check this estimator's arguments, and build a model from them and the statistics."""
         smoothing = self._build_smoother(self.n_features_in_)
-        class_prior = checked_prior(self.class_prior, len(statistics.classes))
+        class_prior = validate_prior(self.class_prior, len(statistics.classes))
         fields, seed = self._model_fields(), seed_for(self.rule, self.random_state)
         return CountModel(
             statistics, smoothing, self.fit_prior, class_prior, rule=self.rule, seed=seed, **fields
-        ).checked()
+        ).validate()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

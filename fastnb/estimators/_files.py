@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from fastnb._base.option_rules import check_options
 from fastnb._base.temporary import temporary_folder
 from fastnb._base.threads import check_n_jobs
-from fastnb._cluster.connection import connected
-from fastnb._jobs.class_scores import class_numbers
+from fastnb._cluster.connection import connect_to_cluster
+from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._models.capabilities import reads_table
@@ -77,10 +77,10 @@ def filter_files(
     check_n_jobs(n_jobs)
     outputs = (os.fspath(output),) if rejected is None else (os.fspath(output), os.fspath(rejected))
     reading["label"] = None
-    with model_file(model) as path, nullcontext() if client is None else connected(client) as client:
+    with model_file(model) as path, nullcontext() if client is None else connect_to_cluster(client) as client:
         classifier, corpus = _read_model_and_input(path, sources, reading, on_cluster=client is not None)
         corpus = corpus.with_raw_records()
-        selection = Selection(class_numbers(classifier, classes), min_probability, min_log_odds, top_fraction)
+        selection = Selection(class_indices(classifier, classes), min_probability, min_log_odds, top_fraction)
         job = FilterJob(outputs, selection, bool(annotate), bool(split))
         summary = run_filter(job, classifier, path, corpus, n_jobs, client, bool(overwrite))
     warn_of_skipped(corpus)
@@ -95,13 +95,13 @@ def _read_model_and_input(
     if not reads_table(saved.model):
         corpus = with_model_defaults(read_corpus(sources, **reading), saved.training_input, reading)
         return require_text(saved, path), corpus
-    from fastnb._jobs.tables import rows_for, with_text_names
+    from fastnb._jobs.tables import read_as_model_rows, stringify_column_names
 
     check_options({"client": on_cluster, "text": "text" in reading, "table_model": True})
-    table_model = with_text_names(saved.model)
+    table_model = stringify_column_names(saved.model)
     reading.setdefault("header", saved.training_input.header)
     corpus = read_corpus(sources, **reading)
-    return table_model, rows_for(table_model, corpus, saved.training_input)
+    return table_model, read_as_model_rows(table_model, corpus, saved.training_input)
 
 
 @contextmanager

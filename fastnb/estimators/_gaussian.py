@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
-from fastnb._base.immutable import read_only
+from fastnb._base.immutable import read_only_view
 from fastnb._base.matrix import Matrix
 from fastnb._models.gaussian.model import GaussianModel, checked_priors
 from fastnb._models.gaussian.statistics import GaussianStatistics
@@ -92,37 +92,37 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
     @property
     def class_prior_(self) -> np.ndarray:
         """P(class)."""
-        priors = self._fitted().priors
-        return read_only(self.class_count_ / self.class_count_.sum() if priors is None else priors)
+        priors = self._fitted_model().priors
+        return read_only_view(self.class_count_ / self.class_count_.sum() if priors is None else priors)
 
     @property
     def theta_(self) -> np.ndarray:
         """The means, as classes x features."""
-        return read_only(self._fitted().estimate.means)
+        return read_only_view(self._fitted_model().estimate.means)
 
     @property
     def var_(self) -> np.ndarray:
         """The variances with `epsilon_` added, as classes x features. For "bayes", the t's squared scales."""
-        return read_only(self._fitted().estimate.variances)
+        return read_only_view(self._fitted_model().estimate.variances)
 
     @property
     def epsilon_(self) -> float:
         """What `var_smoothing` adds to every variance."""
-        return self._fitted().estimate.epsilon
+        return self._fitted_model().estimate.epsilon
 
     @property
     def coef_(self) -> np.ndarray:
         """Each class's weights, centred across classes. For two classes, one row: second minus first."""
-        return read_only(self._hyperplanes()[0])
+        return read_only_view(self._hyperplanes()[0])
 
     @property
     def intercept_(self) -> np.ndarray:
         """The constant that goes with each row of `coef_`."""
-        return read_only(self._hyperplanes()[1])
+        return read_only_view(self._hyperplanes()[1])
 
     def _hyperplanes(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the weights and intercepts of the linear model that a shared variance gives."""
-        model = self._fitted()
+        model = self._fitted_model()
         if not model.shared_variance:
             raise AttributeError(
                 "GaussianNB has coef_ and intercept_ only if fitted with shared_variance=True."
@@ -138,7 +138,7 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
         priors = checked_priors(self.priors, len(statistics.classes))
         seed = seed_for(self.rule, self.random_state)
         smoothing, shared = float(self.var_smoothing), bool(self.shared_variance)
-        return GaussianModel(statistics, smoothing, priors, shared, self.prior, self.rule, seed).checked()
+        return GaussianModel(statistics, smoothing, priors, shared, self.prior, self.rule, seed).validate()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from fastnb._base.csr import CsrMatrix
 from fastnb._native.text.hashing import HashingReader
-from fastnb._text.vectorizing import count_terms, weighted
+from fastnb._text.vectorizing import apply_tfidf, count_terms
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._types import SparseMatrix
 from fastnb.estimators._vectorizer import (
@@ -92,7 +92,7 @@ class HashingVectorizer(Vectorizer, sklearn_text.HashingVectorizer, auto_wrap_ou
             counts = self._build_matrix(self._hash_terms(X))
             if counts.shape[0] == 0:
                 raise ValueError("Cannot vectorize empty sequence.")
-        return counts if self.norm is None else weighted(counts, False, None, self.norm, self.n_jobs)
+        return counts if self.norm is None else apply_tfidf(counts, False, None, self.norm, self.n_jobs)
 
     def _hash_terms(self, raw_documents: Iterable[object]) -> CsrMatrix:
         """Hash the documents' terms to columns, and return the counts as a CSR matrix."""

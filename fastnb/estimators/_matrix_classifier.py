@@ -111,7 +111,7 @@ class MatrixClassifier(Classifier[M]):
             sizes = [rows.n_rows, len(labels.codes)]
             raise ValueError(f"Found input variables with inconsistent numbers of samples: {sizes}")
         if classes is not None:
-            labels = labels.renumbered(classes)
+            labels = labels.renumber_classes(classes)
         statistics = draft._gather_statistics(
             rows, labels, check_weights(sample_weight, rows.n_rows), self.n_jobs
         )

@@ -7,9 +7,9 @@ from typing import Self, TypeVar
 from numpy.typing import ArrayLike
 
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.tables import declared_column, set_classes, survey_strings
 from fastnb._learning.tables.sample import TableSource
+from fastnb._learning.training import Plan
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.names import Name, require_columns
 from fastnb._models.mixed.statistics import MixedColumn
@@ -136,7 +136,7 @@ class MixedNB(TableClassifier):
         previous: MixedModel | None,
     ) -> Self:
         """Learn from the rows of X, add the `previous` model if there is one, and store the result."""
-        frame = self._read(X) if previous is None else previous.aligned(self._read(X))
+        frame = self._read(X) if previous is None else previous.align_columns(self._read(X))
         batch, settings = self._build_batch(frame, y, sample_weight, classes), self._settings(frame)
         known = {} if previous is None else {column.name: column for column in previous.columns}
         require_columns(
@@ -151,13 +151,13 @@ class MixedNB(TableClassifier):
         if previous is None:
             self._model = train(start, TableSource(lambda columns: [batch]), Plan(self.n_jobs)).model
         else:  # the batch's model comes first, so that arguments which have changed take effect
-            model = replace(start.of_batch(batch, self.n_jobs), temperature=previous.temperature)
-            self._model = model.plus(previous).checked()
+            model = replace(start.fit_batch(batch, self.n_jobs), temperature=previous.temperature)
+            self._model = model.add_statistics(previous).validate()
         return self
 
-    def _saved(self) -> SavedModel:
+    def _to_saved_model(self) -> SavedModel:
         """Return what a model file holds, with each column's `TextClassifier` replaced by its arguments."""
-        saved = super()._saved()
+        saved = super()._to_saved_model()
         columns = _convert_column_kinds(
             self.columns, TextClassifier, lambda text: text.get_params(deep=False)
         )

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.tables.sample import TableSource
+from fastnb._learning.training import Plan
 from fastnb._models.rules import as_seed
 from fastnb._store.model_file import SavedModel
 from fastnb.estimators._mixed import MixedNB
@@ -104,7 +104,7 @@ class MixedNBCV(TableClassifier):
     @property
     def best_estimator_(self) -> MixedNB:
         """A new `MixedNB` with this model."""
-        return MixedNB._from_saved_model(self._saved())
+        return MixedNB._from_saved_model(self._to_saved_model())
 
     def merge(self, other: "MixedNB | MixedNBCV") -> MixedNB:
         """A `MixedNB` with the counts of both and this one's weights. Kinds, settings and bins must agree.
@@ -119,7 +119,7 @@ class MixedNBCV(TableClassifier):
         """
         return self.best_estimator_.merge(other)
 
-    def _saved(self) -> SavedModel:
+    def _to_saved_model(self) -> SavedModel:
         """Return the contents of a model file that opens as a `MixedNB` with the chosen settings."""
-        model = self._fitted()
+        model = self._fitted_model()
         return SavedModel("MixedNB", model.options() | {"n_jobs": self.n_jobs}, {}, model)

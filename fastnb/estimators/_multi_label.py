@@ -12,12 +12,12 @@ from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_l
 from fastnb._base.labels import check_weights, places_in
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.sources import texts_source
-from fastnb._models.compact.model import refusal
+from fastnb._learning.training import Plan
+from fastnb._models.compact.model import compact_error_message
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.multi_label.scoring import TaggingModel
-from fastnb._models.text.budget import as_bytes
+from fastnb._models.multi_label.scoring import AnyMultiLabelModel
+from fastnb._models.text.budget import budget_in_bytes
 from fastnb._scoring.decider import Output
 from fastnb._scoring.explanation import Explanation
 from fastnb.estimators._arguments import add_constructor
@@ -26,7 +26,7 @@ from fastnb.estimators._types import MatrixLike, RandomStateLike, Samples, Texts
 
 
 @add_constructor
-class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
+class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     """Gives each document the labels whose own probability reaches a threshold.
 
     Each label stands against the rest. Its weights are those of a linear SVM whose features are scaled by
@@ -125,7 +125,10 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         self
         """
         check_n_jobs(self.n_jobs)
-        plan, sets = Plan(self.n_jobs, as_bytes(self.max_memory), fixed=vars(self)), encode_label_sets(y)
+        plan, sets = (
+            Plan(self.n_jobs, budget_in_bytes(self.max_memory), fixed=vars(self)),
+            encode_label_sets(y),
+        )
         if sets.n_rows == 0:
             raise ValueError("y is empty, so there is nothing to train on.")
         source = texts_source(X, sets, sample_weight, self.max_memory is not None)
@@ -146,7 +149,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         -------
         list of n_samples sorted lists of labels, or an ndarray of 0 and 1 of shape (n_samples, n_classes)
         """
-        model = self._fitted()
+        model = self._fitted_model()
         if model.columns is None:
             return model.label_sets(X, self.n_jobs).to_lists()
         return self._predict(X, "best").view(np.int8)
@@ -177,7 +180,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         Explanation
             Its `rival` is None, and its `score` is calibrated.
         """
-        return self._fitted().explain(text, label)
+        return self._fitted_model().explain(text, label)
 
     def top_features(self, n: int = 10, *, against: bool = False) -> dict[Hashable, list[tuple[str, float]]]:
         """For each label, the `n` terms that argue most for it (or against it), with their weights.
@@ -192,7 +195,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         dict
             For each label, up to `n` pairs of (term, log-odds for a unit of it), strongest first.
         """
-        return self._fitted().top_features(n, against)
+        return self._fitted_model().top_features(n, against)
 
     def known_share(self, X: Texts) -> np.ndarray:
         """The share of each document's terms that the model knows, counting repeats. 0 if it has no terms.
@@ -214,7 +217,7 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         >>> model.known_share(["good film", "un film sans fin"]).tolist()
         [1.0, 0.25]
         """
-        return self._fitted().known_share(X, self.n_jobs)
+        return self._fitted_model().known_share(X, self.n_jobs)
 
     def score(
         self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
@@ -232,7 +235,10 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
         -------
         float
         """
-        given, true = self._fitted().label_sets(X, self.n_jobs), encode_label_sets(y, self.classes_.tolist())
+        given, true = (
+            self._fitted_model().label_sets(X, self.n_jobs),
+            encode_label_sets(y, self.classes_.tolist()),
+        )
         if given.n_rows != true.n_rows:
             raise ValueError(f"There are {given.n_rows} documents but {true.n_rows} labels.")
         weights = check_weights(sample_weight, true.n_rows)
@@ -262,28 +268,28 @@ class MultiLabelTextClassifier(RankingClassifier[TaggingModel]):
     @property
     def threshold_(self) -> float:
         """The least probability of a label that is given."""
-        return self._fitted().threshold
+        return self._fitted_model().threshold
 
     @property
     def best_params_(self) -> dict[str, object]:
         """The model's settings, with those that were chosen."""
-        model = self._fitted()
+        model = self._fitted_model()
         if model.is_compact:
-            raise AttributeError(refusal("read the chosen settings of"))
+            raise AttributeError(compact_error_message("read the chosen settings of"))
         return cast(MultiLabelModel, model).options()
 
     def _reorder_labels(self, array: np.ndarray) -> np.ndarray:
         """Reorder an array's last axis from sorted labels to the columns of the training label matrix."""
-        columns = self._fitted().columns
+        columns = self._fitted_model().columns
         return array if columns is None else array[..., columns]
 
     def _predict(self, X: Samples, output: Output) -> np.ndarray:
         """Score the documents, with the labels in the order of `classes_`."""
         return self._reorder_labels(super()._predict(X, output))
 
-    def _fitted(self) -> TaggingModel:
+    def _fitted_model(self) -> AnyMultiLabelModel:
         """Return the fitted model, with the current `threshold` argument applied."""
-        model = super()._fitted()
+        model = super()._fitted_model()
         if self.threshold != model.given_threshold:
             self._model = model = model.with_threshold(self.threshold)
         return model

@@ -15,7 +15,7 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._learning.tables import TableBatch, TableSettings
 from fastnb._models.mixed.frames import Frame, is_frame, read_frame, row_as_frame
 from fastnb._models.mixed.model import MixedModel
-from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
+from fastnb._models.mixed.names import Name, errors_with_column_name, match_names, require_columns
 from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
@@ -47,22 +47,22 @@ class TableClassifier(RankingClassifier[MixedModel]):
         Explanation
             Its `contributions` have a (name, log-odds) pair for each column that counted.
         """
-        return self._fitted().explain(self._read(row_as_frame(row)), label)
+        return self._fitted_model().explain(self._read(row_as_frame(row)), label)
 
     @property
     def columns_(self) -> dict[Name, str | None]:
         """The kind of each column. It is None while a column has had no value and `columns` gives none."""
-        return dict(self._fitted().kinds)
+        return dict(self._fitted_model().kinds)
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns."""
-        return len(self._fitted().columns)
+        return len(self._fitted_model().columns)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
         """The names of the columns, if all are strings."""
-        names = list(self._fitted().kinds)
+        names = list(self._fitted_model().kinds)
         if not all(isinstance(name, str) for name in names):
             raise AttributeError("feature_names_in_ needs columns that are all named by strings.")
         return np.array(names, dtype=object)
@@ -70,14 +70,16 @@ class TableClassifier(RankingClassifier[MixedModel]):
     @property
     def column_weights_(self) -> dict[Name, float]:
         """What each column's log-likelihood is multiplied by: 1 unless it was fitted, and 0 if ignored."""
-        return self._fitted().weights
+        return self._fitted_model().weights
 
     def _build_batch(
         self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, classes: ArrayLike | None = None
     ) -> TableBatch:
         """Check the labels and weights against the frame, and return the three as one training batch."""
         labels = (
-            encode_labels(y) if classes is None else encode_labels(y).renumbered(declared_classes(classes))
+            encode_labels(y)
+            if classes is None
+            else encode_labels(y).renumber_classes(declared_classes(classes))
         )
         if len(labels.codes) != frame.n_rows:
             raise ValueError(f"X has {frame.n_rows} rows, but y has {len(labels.codes)} labels.")
@@ -117,7 +119,7 @@ def _check_column_kind(name: Name, kind: object) -> str | TextSettings:
     """Check one value of `columns`, and return its kind's name or its text settings."""
     if not isinstance(kind, TextClassifier):
         return check_choice(f"columns[{name!r}], unless it is a TextClassifier,", kind, DECLARABLE_KINDS)
-    with naming_errors(name):
+    with errors_with_column_name(name):
         if kind.max_memory is not None:
             raise ValueError("a text column has no memory budget. Leave out `max_memory`.")
         return TextSettings.of(TextModel.untrained(kind.get_params()))

@@ -13,15 +13,15 @@ from sklearn.utils import Tags
 from fastnb._base.labels import declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._learning.training import Plan
 from fastnb._models.capabilities import is_updatable_text
-from fastnb._models.compact.model import CompactModel, refusal
+from fastnb._models.compact.model import CompactModel, compact_error_message
 from fastnb._models.counts.model import CountModel
-from fastnb._models.text.budget import as_bytes
+from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
-from fastnb._models.text.online import overlaid
+from fastnb._models.text.online import update_without_rebuild
 from fastnb._scoring.explanation import Explanation
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
@@ -207,16 +207,18 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         if model.estimation.refine:
             raise ValueError("`refine=True` needs all the documents at once. Use fit, or set `refine=False`.")
         labels = (
-            encode_labels(y) if classes is None else encode_labels(y).renumbered(declared_classes(classes))
+            encode_labels(y)
+            if classes is None
+            else encode_labels(y).renumber_classes(declared_classes(classes))
         )
         has_budget = self.max_memory is not None
-        quick = None if has_budget else overlaid(model, X, labels, sample_weight, 1)
+        quick = None if has_budget else update_without_rebuild(model, X, labels, sample_weight, 1)
         model = quick or self._train_model(model, texts_source(X, labels, sample_weight, has_budget))
         if self.class_prior is not None and len(model.classes) > np.size(self.class_prior):
             raise ValueError(
                 f"Number of priors must match number of classes: these labels make {len(model.classes)}."
             )
-        return self._adopt(model)
+        return self._adopt_model(model)
 
     @with_update_lock
     def forget(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -236,11 +238,11 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         model = self._require_full_model("take documents out of")
         model.check_can_forget()
         labels = encode_labels(y)
-        remaining = overlaid(model, X, labels, sample_weight, -1) or model.minus(
+        remaining = update_without_rebuild(model, X, labels, sample_weight, -1) or model.subtract_statistics(
             count_texts(model.analysis, X, labels, sample_weight, self.n_jobs)
         )
         if remaining is not None:
-            return self._adopt(remaining)
+            return self._adopt_model(remaining)
         del self._model
         return self
 
@@ -257,7 +259,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         Explanation
             A named tuple of `label`, `rival`, `score`, `prior` and `contributions`.
         """
-        return self._fitted().explain(text, label)
+        return self._fitted_model().explain(text, label)
 
     def known_share(self, X: Texts) -> np.ndarray:
         """The share of each document's terms that the model knows, counting repeats. 0 if it has no terms.
@@ -279,7 +281,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         >>> model.known_share(["good film", "un film sans fin"]).tolist()
         [1.0, 0.25]
         """
-        return self._fitted().known_share(X, self.n_jobs)
+        return self._fitted_model().known_share(X, self.n_jobs)
 
     def top_features(self, n: int = 10, *, against: bool = False) -> dict[Hashable, list[tuple[str, float]]]:
         """For each class, the `n` terms that argue most for it (or against it), with their log-odds.
@@ -294,7 +296,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         dict
             For each label, up to `n` pairs of (term, log-odds against the other classes), strongest first.
         """
-        return self._fitted().top_features(n, against)
+        return self._fitted_model().top_features(n, against)
 
     def analyze(self, text: str) -> list[str]:
         """The terms of one document, before pruning. Needs no fit.
@@ -323,12 +325,12 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         -------
         ndarray of shape (n_features,)
         """
-        return np.array(self._fitted().terms.to_list(), dtype=object)
+        return np.array(self._fitted_model().terms.to_list(), dtype=object)
 
     @property
     def vocabulary_(self) -> dict[str, int]:
         """Each term's column in `feature_count_` and `feature_log_prob_`."""
-        return self._fitted().term_ids
+        return self._fitted_model().term_ids
 
     @property
     def max_undercount_(self) -> int:
@@ -339,14 +341,14 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         """Set arguments, as in scikit-learn. A compact model refuses any change but that of `n_jobs`."""
         for name, value in params.items() if self._is_compact() else ():
             if not self._is_allowed_on_compact(name, value):  # before any of them is set
-                raise ValueError(refusal(f"change {name} of"))
+                raise ValueError(compact_error_message(f"change {name} of"))
         self.__dict__["_changed"] = True  # smoothing__alpha and the like do not pass through __setattr__
         return super().set_params(**params)
 
     def __setattr__(self, name: str, value: object) -> None:
         """Set an attribute, and note that a fitted model must be re-estimated before its next use."""
         if self._is_compact() and not self._is_allowed_on_compact(name, value):
-            raise ValueError(refusal(f"change {name} of"))
+            raise ValueError(compact_error_message(f"change {name} of"))
         if name == "random_state" and "_model" in vars(self) and value is not self.random_state:
             self.__dict__["_reseeded"] = True
         super().__setattr__(name, value)
@@ -356,17 +358,17 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     def _build_untrained_model(self) -> TextModel:
         """Check this estimator's arguments, and return an untrained model with them."""
         check_n_jobs(self.n_jobs)
-        as_bytes(self.max_memory)
+        budget_in_bytes(self.max_memory)
         return TextModel.untrained(vars(self))
 
     def _train_model(
         self, start: TextModel, source: DocumentSource, unlabelled: Texts | None = None
     ) -> TextModel:
         """Return the model that training `start` on the source's documents gives."""
-        plan = Plan(self.n_jobs, as_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
+        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
         return train(start, source, plan).model
 
-    def _adopt(self, model: TextModel) -> Self:
+    def _adopt_model(self, model: TextModel) -> Self:
         """Make this the fitted model, up to date with the estimator's arguments."""
         self.__dict__.update(_model=model, _changed=False, _reseeded=False)
         return self
@@ -377,7 +379,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
 
     def _count_features(self) -> int:
         """Return the number of terms in the fitted vocabulary."""
-        return len(self._fitted().terms)
+        return len(self._fitted_model().terms)
 
     def _is_compact(self) -> bool:
         """Tell whether the fitted model is a compact one, which can only predict."""
@@ -392,14 +394,14 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
 
     def _require_full_model(self, action: str, error: type[Exception] = ValueError) -> TextModel:
         """Return the fitted model, or raise `error` if it is compact and so has no counts for `action`."""
-        model = self._fitted()
+        model = self._fitted_model()
         if not is_updatable_text(model):
-            raise error(refusal(action))
+            raise error(compact_error_message(action))
         return model
 
-    def _fitted(self) -> TextModel | CompactModel:
+    def _fitted_model(self) -> TextModel | CompactModel:
         """Return the fitted model, re-estimated first if an argument has changed since it was made."""
-        model = super()._fitted()
+        model = super()._fitted_model()
         if self._changed and is_updatable_text(model):
             self._build_untrained_model()  # a bad argument is not a lack of fit
             # None or a generator would give another seed each time.
@@ -410,7 +412,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
             except ValueError as error:
                 raise NotFittedError(*error.args) from None
             if self._model is model:  # or else another thread has trained meanwhile
-                self._adopt(updated)
+                self._adopt_model(updated)
         return self._model
 
     def __sklearn_tags__(self) -> Tags:
@@ -424,6 +426,6 @@ def fit_source(
     classifier: TextClassifier, source: DocumentSource, unlabelled: Texts | None = None
 ) -> TextClassifier:
     """Fit the classifier on a source of labelled documents, and return it."""
-    model = classifier._train_model(classifier._build_untrained_model(), source, unlabelled).checked()
+    model = classifier._train_model(classifier._build_untrained_model(), source, unlabelled).validate()
     classifier.__dict__.pop("_training_input", None)
-    return classifier._adopt(model)
+    return classifier._adopt_model(model)

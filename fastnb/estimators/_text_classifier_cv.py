@@ -11,8 +11,8 @@ from fastnb._base.checks import check_flag
 from fastnb._base.labels import encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan, best_trial
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._learning.training import Plan, best_trial
 from fastnb._learning.tuning import check_search
 from fastnb._models.rules import as_seed
 from fastnb._models.text.model import TextModel
@@ -116,7 +116,7 @@ class TextClassifierCV(Classifier[TextModel]):
         )
         run = train(TextModel.untrained(given), source, plan)
         trials, settings = run.trials, best_trial(run.trials).settings | given
-        best = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt(run.model.checked())
+        best = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt_model(run.model.validate())
         scores = np.array([trial.score for trial in trials])
         self.best_estimator_, self.best_params_, self.best_score_ = best, settings, best_trial(trials).score
         self.cv_results_ = {
@@ -159,16 +159,16 @@ class TextClassifierCV(Classifier[TextModel]):
     def _best_classifier(self) -> TextClassifier:
         """Return the best `TextClassifier`, or raise NotFittedError."""
         if not self.__sklearn_is_fitted__():
-            super()._fitted()  # raises NotFittedError
+            super()._fitted_model()  # raises NotFittedError
         return self.best_estimator_
 
-    def _fitted(self) -> TextModel:
+    def _fitted_model(self) -> TextModel:
         """Return the best classifier's fitted model."""
         return self._best_classifier()._require_full_model("tune")
 
-    def _saved(self) -> SavedModel:
+    def _to_saved_model(self) -> SavedModel:
         """Return the contents of the best classifier's model file."""
-        return self._best_classifier()._saved()
+        return self._best_classifier()._to_saved_model()
 
     def __sklearn_is_fitted__(self) -> bool:
         return "best_estimator_" in vars(self)

@@ -9,7 +9,7 @@ from sklearn.feature_extraction import text as sklearn_text
 from sklearn.utils.validation import check_is_fitted
 
 from fastnb._native.matrix.csr import column_sizes
-from fastnb._text.vectorizing import weighted
+from fastnb._text.vectorizing import apply_tfidf
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_vectorizer import CountVectorizer
 from fastnb.estimators._types import SparseMatrix
@@ -171,7 +171,7 @@ class TfidfVectorizer(CountVectorizer, sklearn_text.TfidfVectorizer):
         if idf is not None:
             _check_idf(idf, X.shape[1])
             idf = np.ascontiguousarray(idf, np.float64)
-        return weighted(X, self._tfidf.sublinear_tf, idf, self._tfidf.norm, self.n_jobs)
+        return apply_tfidf(X, self._tfidf.sublinear_tf, idf, self._tfidf.norm, self.n_jobs)
 
 
 def _check_idf(idf: ArrayLike, n_terms: int) -> None:

@@ -120,7 +120,7 @@ def _export_counts(model: MultinomialNB | BernoulliNB | ComplementNB) -> Attribu
 
 def _export_multinomial(model: MultinomialNB) -> Attributes:
     """Return the fitted attributes for scikit-learn's MultinomialNB, or raise if it would differ."""
-    if model._fitted().rule == "bayes":
+    if model._fitted_model().rule == "bayes":
         _refuse_conversion(model, "under `rule='bayes'` the scores are not linear")
     return _export_counts(model)
 
@@ -146,7 +146,7 @@ def _export_categorical(model: CategoricalNB) -> Attributes:
 
 def _export_gaussian(model: GaussianNB) -> Attributes:
     """Return the fitted attributes for scikit-learn's GaussianNB, or raise if it would differ."""
-    if model._fitted().rule == "bayes":
+    if model._fitted_model().rule == "bayes":
         _refuse_conversion(model, "under `rule='bayes'` the densities are not normal")
     has_rows = model.class_count_ > 0
     if not model.var_[has_rows].all():

@@ -75,7 +75,7 @@ class Vectorizer(_VectorizerMixin):
         """Build a native tokenizer with this vectorizer's settings."""
         analyzer, ngram_range, lowercase, min_length, stop_words = self._tokenizer_settings()
         words = [word for word in stop_words if isinstance(word, str)]
-        word_filter = WordFilter(Terms.of(words).indexed(), None) if words else None
+        word_filter = WordFilter(Terms.of(words).to_vocabulary(), None) if words else None
         return Tokenizer(
             python_tables(lowercase), analyzer, ngram_range, lowercase, min_length, sys.maxsize, word_filter
         )

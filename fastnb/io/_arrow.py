@@ -42,15 +42,15 @@ def string_lists(rows: Sequence[Sequence[str] | None]) -> pa.ListArray:
 
 def true_rows(mask: pa.BooleanArray) -> np.ndarray:
     """Return the positions at which a boolean array is true."""
-    values, codes = distinct(mask)
+    values, codes = factorize(mask)
     return np.flatnonzero(np.array([bool(value) for value in values], bool)[codes])
 
 
-def flattened(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
+def flatten_lists(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """Return the length of each list in a column, and all their items end to end. A null is an empty list."""
     import pyarrow.compute as pc
 
-    lengths, codes = distinct(pc.list_value_length(column))
+    lengths, codes = factorize(pc.list_value_length(column))
     return np.array([length or 0 for length in lengths], np.int64)[codes], column.flatten()
 
 
@@ -86,7 +86,7 @@ def floats_as_text(column: pa.Array, nan: str | None) -> pa.Array:
     field_without_views = column.cast(pa.string())
     if not pc.any(pc.match_substring_regex(field_without_views, r"e\+|nan")).as_py():
         return field_without_views
-    spellings, codes = distinct(field_without_views)
+    spellings, codes = factorize(field_without_views)
     return take(strings([nan if text == "nan" else _remove_exponent(text) for text in spellings]), codes)
 
 
@@ -165,7 +165,7 @@ def with_children(column: pa.Array, children: list[pa.Array]) -> pa.Array:
     return pa.Array.from_buffers(column.type, len(column), buffers, column.null_count, children=children)
 
 
-def distinct(column: pa.Array) -> tuple[list[Any], np.ndarray]:
+def factorize(column: pa.Array) -> tuple[list[Any], np.ndarray]:
     """Return a column's distinct values, and each row's index among them."""
     encoded = column.dictionary_encode(null_encoding="encode")
     indices = encoded.indices

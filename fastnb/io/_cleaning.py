@@ -49,10 +49,10 @@ def tidy_label(label: str | None) -> str:
 
 def _read_single_labels(records: Records, cells: Cells) -> "tuple[Records, pa.Array]":
     """Return the records whose one label is neither empty nor too long, and those labels tidied."""
-    from fastnb.io._arrow import as_arrow, distinct, strings, take
+    from fastnb.io._arrow import as_arrow, factorize, strings, take
 
     labels = as_arrow(cells)
-    written, codes = distinct(labels)
+    written, codes = factorize(labels)
     tidy = list(map(tidy_label, written))
     is_bad = np.array([not 0 < len(label) <= MAX_LABEL_LENGTH for label in tidy])[codes]
     bad_rows = np.flatnonzero(is_bad).tolist()
@@ -98,9 +98,9 @@ def _find_invalid_utf8(records: Records) -> dict[int, str]:
         if not isinstance(column, list) and str(column.type) == "string":
             causes |= dict.fromkeys(_invalid_utf8_rows(column), NOT_UTF8)
     if records.label_lists is not None and (items := _invalid_utf8_rows(records.label_lists.flatten())):
-        from fastnb.io._arrow import flattened
+        from fastnb.io._arrow import flatten_lists
 
-        ends = flattened(records.label_lists)[0].cumsum()
+        ends = flatten_lists(records.label_lists)[0].cumsum()
         causes |= dict.fromkeys(np.searchsorted(ends, items, side="right").tolist(), NOT_UTF8)
     return causes
 

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from fastnb.io._arrow import (
     as_arrow,
-    distinct,
-    flattened,
+    factorize,
+    flatten_lists,
     lists,
     numbers,
     string_lists,
@@ -88,7 +88,7 @@ class LabelListReader:
         names, answers, causes = list(map(str, self._request.label_columns)), [], {}
         columns = [as_arrow(records.columns[column]) for column in self._request.label_columns]
         for name, column in zip(names, columns, strict=True):
-            cells, codes = distinct(column)
+            cells, codes = factorize(column)
             meanings = [_ANSWERS.get(label_value(tidy_label(cell).lower()), -1) for cell in cells]
             answers.append(np.array(meanings, np.int8)[codes])
             for row in np.flatnonzero(answers[-1] < 0).tolist():
@@ -108,8 +108,8 @@ class LabelListReader:
             if self._request.label_delimiter is None:
                 self._detect_delimiter(cells)
             label_lists.append(_split_cells(cells, self._delimiter))
-        counts, items = zip(*map(flattened, label_lists), strict=True)
-        names, codes = distinct(pa.concat_arrays(items))
+        counts, items = zip(*map(flatten_lists, label_lists), strict=True)
+        names, codes = factorize(pa.concat_arrays(items))
         rows = np.concatenate([np.repeat(np.arange(len(cells)), own) for own in counts])
         order = np.argsort(rows, kind="stable") if counts[1:] else slice(None)
         return _LabelEntries(names, rows[order], codes[order], causes)
@@ -186,7 +186,7 @@ def parse_spelt_lists(
         cells = pc.if_else(is_lookup, pc.replace_substring_regex(cells, r"\d+;#([^;]*)", r"\1"), cells)
     if not pc.any(is_list).as_py():
         return cells, None, causes
-    written, codes = distinct(cells.filter(is_list))
+    written, codes = factorize(cells.filter(is_list))
     items = [_parse_list(cell.strip()) for cell in written]
     rows = true_rows(is_list)
     if None in items:

@@ -13,7 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fastnb._base.temporary import temporary_file
-from fastnb.io._store_errors import Guarded, retrying, store_errors
+from fastnb.io._store_errors import StoreProxy, call_with_retries, translate_store_errors
 from fastnb.io._urls import is_remote, is_web, local_path, split_chain, without_secrets
 
 if TYPE_CHECKING:
@@ -41,14 +41,14 @@ def filesystem(url: str) -> tuple["AbstractFileSystem", str]:
         raise ImportError(f"Reading {without_secrets(url)} needs fsspec: pip install fsspec") from None
     if not is_remote(url):
         return url_to_fs(url)
-    with store_errors(url):
+    with translate_store_errors(url):
         store, path = url_to_fs(url)
-    return Guarded(store, url), path
+    return StoreProxy(store, url), path
 
 
 def find_remote(pattern: str) -> list[tuple[str, int | None]]:
     """Return the URL and size of each remote file that a URL or glob names."""
-    return retrying(partial(_list_matches, pattern))
+    return call_with_retries(partial(_list_matches, pattern))
 
 
 def _list_matches(pattern: str) -> list[tuple[str, int | None]]:
@@ -111,7 +111,7 @@ def open_remote(url: str, glance: bool) -> Iterator[Any]:
         file = _Download(partial(_open_http_stream, store, path), can_seek=not glance)
     else:
         file = store.open(path, "rb", block_size=block_size)
-    with closing(Guarded(file, url)) as guarded:
+    with closing(StoreProxy(file, url)) as guarded:
         yield guarded
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from fastnb._base.column_names import Column as Column
 from fastnb._base.column_names import ColumnIndex as ColumnIndex
 from fastnb._base.column_names import Keys as Keys
+from fastnb._base.column_names import find_named_columns as find_named_columns
 from fastnb._base.column_names import keys_finder as keys_finder
-from fastnb._base.column_names import keys_to as keys_to
-from fastnb._base.column_names import named as named
 from fastnb._base.column_names import position as position
+from fastnb._base.column_names import resolve_keys as resolve_keys
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -219,7 +219,7 @@ class Request:
 
     def _find_column(self, column: Column, names: Sequence[str], advice: str) -> int:
         """Return a column's index among the names, and raise if it is absent or ambiguous."""
-        found = named(column, names)
+        found = find_named_columns(column, names)
         if len(found) > 1:
             positions = " and ".join(str(place + 1) for place in found[:2])
             remedy = "Pass one's position"
@@ -262,7 +262,7 @@ def check_width(width: int) -> None:
         raise ValueError(f"it has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
 
 
-def refuse_taken(added: Iterable[str], names: Container[str]) -> None:
+def refuse_existing_fields(added: Iterable[str], names: Container[str]) -> None:
     """Raise if a field that is to be added has the name of an existing one."""
     for name in added:
         if name in names:

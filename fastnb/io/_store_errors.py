@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from fastnb.io._urls import scrubbed, without_secrets
+from fastnb.io._urls import scrub_error_message, without_secrets
 
 RETRY_SECONDS = (0.5, 1.0, 3.0)
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 @contextmanager
-def store_errors(url: str) -> Iterator[None]:
+def translate_store_errors(url: str) -> Iterator[None]:
     """Re-raise any failure of a remote store within the block as a one-line error with no secrets.
 
     A transient failure becomes a ConnectionError.
@@ -41,7 +41,7 @@ def store_errors(url: str) -> Iterator[None]:
             plain.__context__ = None  # error trackers show even a suppressed one, which quotes the URL
 
 
-class Guarded:
+class StoreProxy:
     """A proxy for a remote store or one of its files, whose methods raise one-line errors with no secrets."""
 
     def __init__(self, target: object, url: str) -> None:
@@ -49,10 +49,10 @@ class Guarded:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._target, name)
-        return store_errors(self._url)(value) if callable(value) else value
+        return translate_store_errors(self._url)(value) if callable(value) else value
 
 
-def retrying(work: Callable[[], T]) -> T:
+def call_with_retries(work: Callable[[], T]) -> T:
     """Call `work` and return its result, with a few delayed retries if it raises ConnectionError."""
     for seconds in RETRY_SECONDS:
         try:
@@ -73,7 +73,7 @@ def _as_plain_error(error: BaseException, url: str) -> Exception:
     status = _http_status(error) or _http_status(error.__cause__)
     if isinstance(error, FileNotFoundError) or status == 404:
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    cause = scrubbed(str(error), url).strip().partition("\n")[0] or type(error).__name__
+    cause = scrub_error_message(str(error), url).strip().partition("\n")[0] or type(error).__name__
     if isinstance(error, NotImplementedError) and not str(error):
         cause = "this kind of store cannot do that. It may be read-only"
     if isinstance(error, ImportError):

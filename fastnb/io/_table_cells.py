@@ -10,7 +10,7 @@ from fastnb._models.mixed.conventions import NO_DATE, NO_NUMBER
 from fastnb._models.mixed.dates import MICROSECONDS_A_DAY
 from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.statistics import NUMERIC, MixedColumn
-from fastnb.io._arrow import as_arrow, as_text, distinct, strings
+from fastnb.io._arrow import as_arrow, as_text, factorize, strings
 from fastnb.io._request import Cells, Column, Records, Request
 from fastnb.io._table_plain_cells import read_plain_cells
 from fastnb.io._table_request import TableRequest
@@ -24,7 +24,7 @@ def add_table_rows(records: Records, request: TableRequest) -> Records:
     delimiter = framing.layout.delimiter if framing and framing.format == "csv" else ","
     rows, causes = parse_table_rows(records.columns, len(records.numbers), request, delimiter)
     if request.label is not None and request.missing:
-        labels, codes = distinct(as_arrow(records.columns[request.label]))
+        labels, codes = factorize(as_arrow(records.columns[request.label]))
         is_missing = np.array([(label or "").strip() in request.missing for label in labels])[codes]
         causes |= dict.fromkeys(np.flatnonzero(is_missing).tolist(), "its label is missing")
     return records._replace(table_rows=rows.to_struct_array()).drop_bad(causes)
@@ -86,7 +86,7 @@ def _parse_columns(
             is_date = column.kind == "date"
             readings = conventions.read(cells[name], is_date)
             read.append((name, conventions, is_date, readings))
-            shown, usual = readings.shown_conventions(), conventions.usual(is_date)
+            shown, usual = readings.shown_conventions(), conventions.trained_convention(is_date)
             if usual and len(shown) == 1 and shown != [usual]:
                 departures[is_date].update(shown)
     parsed = {}

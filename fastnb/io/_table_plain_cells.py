@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastnb._models.mixed.conventions import NO_NUMBER
-from fastnb._models.mixed.parsing import parsed_numbers
+from fastnb._models.mixed.parsing import parse_plain_numbers
 from fastnb._models.mixed.statistics import NUMERIC, MixedColumn
-from fastnb.io._arrow import distinct, strings, take
+from fastnb.io._arrow import factorize, strings, take
 
 _AMBIGUOUS = "ambiguous, since other numbers have decimal commas. Save the table with no thousands separators"
 _DECIMAL_COMMA = r"^[+-]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
@@ -33,7 +33,9 @@ def read_plain_cells(
         if has_commas:
             is_unclear = pc.match_substring_regex(cells[name], _THOUSANDS % r"\.")
             faults |= dict.fromkeys(pc.indices_nonzero(is_unclear).to_pylist(), (name, _AMBIGUOUS))
-        faults |= dict.fromkeys(np.flatnonzero(parsed_numbers(spelt[name])[1]).tolist(), (name, NO_NUMBER))
+        faults |= dict.fromkeys(
+            np.flatnonzero(parse_plain_numbers(spelt[name])[1]).tolist(), (name, NO_NUMBER)
+        )
     for name, column in columns.items():
         if column.categories and isinstance(column.categories[0], str):
             spelt[name] = _match_categories(spelt[name], list(map(str, column.categories)))
@@ -59,7 +61,7 @@ def _with_decimal_points(column: pa.Array, delimiter: str) -> pa.Array:
 
 def _match_categories(column: pa.Array, categories: Sequence[str]) -> pa.Array:
     """Replace 2008.0 by the category 2008, or TRUE by true. A cell that is itself a category stays."""
-    cells, codes = distinct(column)
+    cells, codes = factorize(column)
     unknown = set(cells).difference(categories, [None])
     if not any(map(_canonical_spelling, unknown)):
         return column

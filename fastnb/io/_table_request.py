@@ -11,9 +11,9 @@ from fastnb.io._request import (
     Keys,
     KeyTree,
     Request,
+    find_named_columns,
     keys_finder,
     leaf_paths,
-    named,
     position,
     quote_names,
 )
@@ -62,7 +62,7 @@ class TableRequest(Request):
             self.on_names(names)
         names = ColumnIndex(names)
         is_unnamed = self.names and all(map(str.isdecimal, self.names))
-        if is_unnamed and not all(named(column, names) for column in self.text):
+        if is_unnamed and not all(find_named_columns(column, names) for column in self.text):
             others = {
                 column: self._find_column(column, names, advice) for column in self._non_feature_columns
             }
@@ -133,9 +133,11 @@ class TableRequest(Request):
         return others | {column: by_name[column] for column in self.text if column in by_name}
 
     def _find_column(self, column: Column, names: Sequence[str], advice: str) -> int:
-        found = named(str(column), names)
+        found = find_named_columns(str(column), names)
         if not found and column == self.label and not position(column) and "label" not in self.names:
-            found = named("label", names) if self.label_position else []  # the default, as for a text model
+            found = (
+                find_named_columns("label", names) if self.label_position else []
+            )  # the default, as for a text model
         if len(found) == 1:
             return found[0]
         if column not in self.names:

@@ -76,7 +76,7 @@ def _common_prefix_length(one: str, other: str) -> int:
     return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (of characters)
 
 
-def scrubbed(message: str, url: str) -> str:
+def scrub_error_message(message: str, url: str) -> str:
     """Return a library's error message without the passwords and queries of `url` or any other URL.
 
     The message may quote the URL, a piece of it, or the target of a redirect.

@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 from fastnb._base import counts
-from fastnb._base.counts import Counts, Placed
+from fastnb._base.counts import AlignedCounts, Counts
 from fastnb._base.matrix import Matrix
 from fastnb._kernels import ClassCounter
 from fastnb._models.counts.formulas import multinomial_weights
-from fastnb._native.matrix.by_class import divide_by_class, log_shares, sum_by_class
-from fastnb._native.matrix.sparse import add_picked
+from fastnb._native.matrix.by_class import divide_by_class, log_ratios, sum_by_class
+from fastnb._native.matrix.sparse import add_by_ids
 from fastnb.smoothing import Laplace
 
 SIZES = [0, 1, 7, 500]
@@ -53,7 +53,7 @@ def test_add_picked(n_left, n_right):
     left, right = (rng.integers(2**40, size=size) for size in (n_left, n_right))
     left_ids, right_ids = (rng.integers(-1, size, size=50, dtype=np.int32) for size in (n_left, n_right))
     expected = np.append(left, 0)[left_ids] + np.append(right, 0)[right_ids]
-    np.testing.assert_array_equal(add_picked(left, left_ids, right, right_ids), expected)
+    np.testing.assert_array_equal(add_by_ids(left, left_ids, right, right_ids), expected)
 
 
 @pytest.mark.parametrize("odd", [3, 0.1, -1e17, 1e17])
@@ -69,7 +69,7 @@ def test_log_shares(size):
     values, classes = pairs(size, 3)
     values, totals = np.ceil(80 * values) / 2, np.array([50.0, 70, 90])
     expected = np.log((values + 0.3) / totals[classes])
-    np.testing.assert_allclose(log_shares(values, classes, 0.3, totals), expected, rtol=1e-15)
+    np.testing.assert_allclose(log_ratios(values, classes, 0.3, totals), expected, rtol=1e-15)
 
 
 @pytest.mark.parametrize("alpha", [1, 0.1, 1e-300])
@@ -97,7 +97,7 @@ def test_assemble_adds_repeated_pairs_in_order(n_words, n_classes, n_threads, mo
         words, values = rng.integers(n_words, size=sizes.sum(), dtype=np.int32), rng.random(sizes.sum())
         np.add.at(expected, (np.repeat(places, sizes), words), values)
         parts.append((sizes, words, values))
-    assert_same_counts(counts.assemble(parts, places, n_words, n_threads), expected)
+    assert_same_counts(counts.assemble_counts(parts, places, n_words, n_threads), expected)
 
 
 @pytest.mark.parametrize("n_classes", [1, 2, 3, 4, 9])
@@ -111,8 +111,8 @@ def test_add(n_classes, seed):
         rows = np.full(60, -1, np.int32)
         rows[words] = np.arange(len(words))
         expected[np.ix_(classes, words)] += dense
-        addends.append(Placed(Counts.from_dense(dense), rows, classes.astype(np.int32)))
-    assert_same_counts(counts.add(*addends, n_classes), expected)
+        addends.append(AlignedCounts(Counts.from_dense(dense), rows, classes.astype(np.int32)))
+    assert_same_counts(counts.add_counts(*addends, n_classes), expected)
 
 
 @pytest.mark.parametrize("n_features", [30, 300, 30_000])  # sums are scanned always, at times and never
@@ -126,4 +126,4 @@ def test_class_counter(n_features, is_grouped):
         counter.add(Matrix(X, "test").reader(), some, labels, weights)
     expected = (np.eye(3)[labels].T * weights) @ X
     assert counter.n_entries() >= np.count_nonzero(expected)
-    assert_same_counts(counts.assemble([counter.drain()], np.arange(3), n_features), expected)
+    assert_same_counts(counts.assemble_counts([counter.drain()], np.arange(3), n_features), expected)

@@ -61,7 +61,7 @@ def test_character_ngrams_are_reported_as_words():
     model = TextClassifier(analyzer="char", ngram_range=(1, 4)).fit(
         ["good film", "dull film"], ["pos", "neg"]
     )
-    assert _words_against(model._fitted(), "Good, not dull", "neg")[0] == "good"
+    assert _words_against(model._fitted_model(), "Good, not dull", "neg")[0] == "good"
 
 
 def test_conflicts_are_shown_and_the_formats_agree(cli):

@@ -18,7 +18,7 @@ from pyarrow import parquet
 
 import fastnb
 from fastnb._jobs.filter.class_folders import folder_names
-from fastnb._jobs.filter.top_fraction import threshold_for
+from fastnb._jobs.filter.top_fraction import find_top_fraction_threshold
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_top_fraction_keeps_the_best_and_prints_a_threshold_that_does_the_same(c
 )
 def test_the_threshold_is_within_a_hundredth_of_the_count_ties_aside(seed, fraction, spread, centre, tied):
     scores = np.append(np.random.default_rng(seed).normal(centre, spread, 3000), [tied] * 40)
-    threshold = threshold_for(
+    threshold = find_top_fraction_threshold(
         fraction, lambda buckets: buckets.count_scores(scores[:999]) + buckets.count_scores(scores[999:])
     )
     n_wanted = round(fraction * len(scores))

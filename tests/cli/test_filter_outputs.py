@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fastnb._jobs.evaluate.mistakes import collected_mistakes
+from fastnb._jobs.evaluate.mistakes import open_mistakes_table
 from fastnb._jobs.filter.class_folders import folder_names
 from fastnb.io._writers import escape_formula
 
@@ -82,5 +82,5 @@ def test_one_parquet_file_gains_the_columns_of_its_folders(cli):
 
 def test_a_full_disk_is_named_when_mistakes_are_sorted(tmp_path, monkeypatch):
     monkeypatch.setenv("SQLITE_TMPDIR", str(tmp_path))
-    with pytest.raises(OSError, match=r"temporary file in .+: disk is full"), collected_mistakes([]):
+    with pytest.raises(OSError, match=r"temporary file in .+: disk is full"), open_mistakes_table([]):
         raise sqlite3.OperationalError("disk is full")

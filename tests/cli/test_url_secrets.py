@@ -7,7 +7,7 @@ import pytest
 
 import fastnb
 from fastnb.cli._app import run
-from fastnb.io._store_errors import store_errors
+from fastnb.io._store_errors import translate_store_errors
 from fastnb.io._urls import hide_secrets
 
 URLS = ["https://ann:hunter2@files.invalid/x.csv", "https://files.invalid/x.csv?token=hunter2"]
@@ -61,7 +61,7 @@ def chained_messages(error):
 @pytest.mark.parametrize("spell", [str, Path])
 def test_python_calls(url, spell, model):
     def fail_in_a_store(url):
-        with store_errors(str(url)):
+        with translate_store_errors(str(url)):
             raise RuntimeError(f"cannot open {url}")
 
     calls = [fastnb.load, model.save, lambda url: fastnb.filter_files(url, "a.csv", "b.csv", classes="part")]

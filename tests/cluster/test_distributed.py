@@ -93,7 +93,7 @@ def test_parquet_is_split_by_row_group(client, files, monkeypatch):
     TABLE.to_parquet("all.parquet", row_group_size=50)
     monkeypatch.setattr(shards, "SHARD_BYTES", 15_000)
     (whole,) = shards.file_shards(read_corpus("all.parquet"))
-    runs = [shard.source.row_groups for shard in shards.by_row_groups(whole)]
+    runs = [shard.source.row_groups for shard in shards.split_by_row_groups(whole)]
     assert len(runs) > 2
     assert [group for run in runs for group in run] == list(range(14))
     assert_same_model(fit_files("all.parquet"), MODEL, TEXTS)

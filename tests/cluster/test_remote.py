@@ -8,7 +8,7 @@ import pytest
 
 from fastnb import TextClassifier
 from fastnb._cluster import shards, versions
-from fastnb._cluster.notes import Notes
+from fastnb._cluster.notes import ReaderWarnings
 from fastnb._jobs import cluster_training as training
 from fastnb._text.analysis import Analysis
 from fastnb.cli._app import run
@@ -191,9 +191,9 @@ def test_the_client_only_glances_at_a_large_file(moto, monkeypatch):
     moto.store.pipe("bucket/large/b.parquet", parquet)
     whole, split = shards.file_shards(read_corpus("s3://bucket/large/*"))
     moto.sent.clear()
-    assert len(shards.by_row_groups(whole)) == 1
+    assert len(shards.split_by_row_groups(whole)) == 1
     assert 0 < sum(moto.sent) < 20_000
-    assert len(shards.by_row_groups(split)) == 4
+    assert len(shards.split_by_row_groups(split)) == 4
     assert sum(moto.sent) < 120_000  # pyarrow asks for the last 64 KiB
 
 
@@ -245,4 +245,4 @@ def test_dask_knows_the_size_of_counts(tmp_path):
     (path := tmp_path / "a.csv").write_text("text,label\n" + "".join(f"w{n},a\n" for n in range(20_000)))
     counted = training._count(Analysis(), 1, None, None, None, *shards.file_shards(read_corpus(path)))
     assert 20_000 * 24 < sizeof(counted) < 20_000 * 80
-    assert sizeof(training.Counted(LabelTally(), Notes(), None, None)) < 2000
+    assert sizeof(training.Counted(LabelTally(), ReaderWarnings(), None, None)) < 2000

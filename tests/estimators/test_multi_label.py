@@ -193,7 +193,7 @@ def test_files_and_pickles_keep_everything(refine, y, tmp_path):
     ids=lambda change: next(iter(change)),
 )
 def test_an_inconsistent_file_is_refused(change, tmp_path):
-    saved = MultiLabelTextClassifier().fit(TEXTS, LISTS)._saved()
+    saved = MultiLabelTextClassifier().fit(TEXTS, LISTS)._to_saved_model()
     write_model(saved._replace(model=replace(saved.model, **change)), tmp_path / "bad.fnb")
     with pytest.raises(ValueError, match="damaged"):
         fastnb.load(tmp_path / "bad.fnb")

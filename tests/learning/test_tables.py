@@ -18,10 +18,10 @@ from fastnb import MixedNB, MixedNBCV, TextClassifier, TextClassifierCV
 from fastnb._base.labels import encode_labels
 from fastnb._learning import tables
 from fastnb._learning.pipeline import train
-from fastnb._learning.run import Plan
 from fastnb._learning.sample import Limits
 from fastnb._learning.tables import TableBatch, TableSettings
 from fastnb._learning.tables.sample import TableSource
+from fastnb._learning.training import Plan
 from fastnb._models.mixed.bins import bin_edges
 from fastnb._models.mixed.frames import read_frame
 

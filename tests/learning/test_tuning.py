@@ -19,7 +19,7 @@ from fastnb._base.threads import split_evenly
 from fastnb._learning import early_stopping, tuning
 from fastnb._learning import sample as sampling
 from fastnb._learning.reservoir import DocumentReservoir
-from fastnb._models.text.counting import Labelled
+from fastnb._models.text.counting import LabelledBatch
 from fastnb._scoring.temperature import Temperature
 from fastnb._text.documents import document_batches
 from fastnb.cli import _terminal
@@ -166,7 +166,7 @@ def test_the_sample_is_bounded_and_does_not_depend_on_batches(limits):
     def sample_in_batches_of(size, limits=limits):
         reservoir = DocumentReservoir(3, limits)
         for rows in split_evenly(300, size):
-            reservoir.offer(Labelled(*document_batches(TEXTS[rows]), encode_labels(LABELS[rows]), None))
+            reservoir.offer(LabelledBatch(*document_batches(TEXTS[rows]), encode_labels(LABELS[rows]), None))
         return reservoir.sample()
 
     whole = sample_in_batches_of(300)

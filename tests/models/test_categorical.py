@@ -114,7 +114,7 @@ def test_save_load_and_pickle(tmp_path):
 
 @pytest.mark.parametrize("sizes", [[1, 2, 7, 30, 4], [0, 3, 7, 30, 3], [2**62] * 4 + [43]])
 def test_a_file_with_wrong_sizes_is_refused(sizes, tmp_path):
-    saved = CategoricalNB().fit(*sample())._saved()
+    saved = CategoricalNB().fit(*sample())._to_saved_model()
     statistics = replace(saved.model.statistics, n_categories=np.array(sizes))
     write_model(saved._replace(model=replace(saved.model, statistics=statistics)), tmp_path / "model")
     with pytest.raises(ValueError, match="damaged"):

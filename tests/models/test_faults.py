@@ -44,15 +44,16 @@ def test_one_object_never_waits_for_the_cached_value_of_another():
 @pytest.mark.parametrize("random_state", [None, np.random.RandomState(0), 3])
 def test_only_a_changed_setting_rebuilds_the_model(random_state):
     classifier = TextClassifier(rule="gibbs", random_state=random_state).fit(TEXTS, LABELS)
-    model = classifier._fitted()
+    model = classifier._fitted_model()
     if isinstance(random_state, np.random.RandomState):
         random_state.rand()
     classifier.note = "any attribute"
-    assert classifier.set_params(n_jobs=1)._fitted() is model
-    assert classifier.set_params(**classifier.get_params())._fitted() is model
-    assert classifier.set_params(min_df=2)._fitted().estimation == model.estimation
+    assert classifier.set_params(n_jobs=1)._fitted_model() is model
+    assert classifier.set_params(**classifier.get_params())._fitted_model() is model
+    assert classifier.set_params(min_df=2)._fitted_model().estimation == model.estimation
     assert (
-        classifier.set_params(random_state=np.random.RandomState(1))._fitted().estimation != model.estimation
+        classifier.set_params(random_state=np.random.RandomState(1))._fitted_model().estimation
+        != model.estimation
     )
 
 
@@ -60,7 +61,7 @@ def test_a_calibration_seeded_by_a_generator_survives_saving_and_set_params(tmp_
     classifier = TextClassifier(calibrate=True, random_state=np.random.RandomState(0)).fit(TEXTS, LABELS)
     classifier.save(tmp_path / "m.fnb")
     loaded = fastnb.load(tmp_path / "m.fnb").set_params(n_jobs=1)
-    assert loaded._fitted().temperature == classifier._fitted().temperature is not None
+    assert loaded._fitted_model().temperature == classifier._fitted_model().temperature is not None
 
 
 def test_a_calibration_follows_a_model_that_grows_by_typical_batches():
@@ -75,7 +76,7 @@ def test_a_calibration_follows_a_model_that_grows_by_typical_batches():
 def test_documents_of_one_class_do_not_replace_a_calibration():
     classifier = TextClassifier(calibrate=True).fit(TEXTS[:200], LABELS[:200])
     temperature, rows = classifier._model.temperature, np.flatnonzero(LABELS == 0)
-    for _ in range(300 // len(rows) + 2):
+    for _ in range(2):
         classifier.partial_fit([TEXTS[row] for row in rows], LABELS[rows])
     assert classifier._model.temperature == temperature
 

@@ -11,7 +11,7 @@ import pytest
 
 import fastnb
 from fastnb import TextClassifier
-from fastnb._models.text.budget import as_bytes, cost_of
+from fastnb._models.text.budget import budget_in_bytes, estimate_memory
 from fastnb._store.encoding import Encoder
 
 BUDGET = "10MB"
@@ -79,7 +79,7 @@ def test_terms_that_fit_once_but_not_once_for_each_thread_are_all_kept():
 
 def test_above_the_budget_the_bound_holds(lossy):
     assert_within_bound(lossy)
-    assert cost_of(lossy._model.statistics) < as_bytes(BUDGET)
+    assert estimate_memory(lossy._model.statistics) < budget_in_bytes(BUDGET)
 
 
 def test_threads_do_not_change_what_is_dropped(lossy):
@@ -91,7 +91,7 @@ def test_partial_fit_keeps_to_the_budget(step):
     model = TextClassifier(max_memory=BUDGET)
     for start in range(0, len(TEXTS), step):
         model.partial_fit(TEXTS[start : start + step], LABELS[start : start + step])
-        assert sum(map(cost_of, model._model.addends)) <= as_bytes(BUDGET) / 2
+        assert sum(map(estimate_memory, model._model.addends)) <= budget_in_bytes(BUDGET) / 2
     assert_within_bound(model)
 
 

@@ -101,7 +101,7 @@ def test_every_sort_of_table_gives_the_same_model(data, convert):
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.table, pd.DataFrame.to_numpy, dict])
 def test_blocks_of_numbers_match_numpy(convert, monkeypatch):
-    monkeypatch.setattr("fastnb._models.mixed.runs.BLOCK_SCORES", 1000)
+    monkeypatch.setattr("fastnb._models.mixed.column_groups.BLOCK_SCORES", 1000)
     rng = np.random.default_rng(3)
     y = np.arange(60) % 3
     values = np.where(rng.random((60, 40)) < 0.1, np.nan, rng.normal(y[:, None], size=(60, 40)))

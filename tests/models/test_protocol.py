@@ -17,7 +17,7 @@ def test_predict_top_and_explain_agree(member):
     is_text = isinstance(member, TextClassifier)
     X, y = make_texts() if is_text else make_counts()
     classifier = clone(member).fit(X, y)
-    model, rows = classifier._model.checked(), classifier._read(X)
+    model, rows = classifier._model.validate(), classifier._read(X)
     best, probabilities = model.top(rows, 2, None)
     assert_array_equal(model.classes[best[:, 0]], model.predict(rows, "best", None))
     assert_allclose(probabilities, np.take_along_axis(model.predict(rows, "proba", None), best, axis=1))
@@ -25,4 +25,4 @@ def test_predict_top_and_explain_agree(member):
     joint = model.predict(rows, "joint", None)[0]
     assert [explanation.label, explanation.rival] == best[0].tolist()
     assert explanation.score == pytest.approx(joint[best[0, 0]] - joint[best[0, 1]])
-    assert_array_equal(model.merged(model).class_count, 2 * np.bincount(y))
+    assert_array_equal(model.merge_with(model).class_count, 2 * np.bincount(y))

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import fastnb
 from fastnb import MultiLabelTextClassifier, TextClassifier
-from fastnb._models.compact.packing import Packed, front_coded, front_decoded
+from fastnb._models.compact.packing import Packed, front_decode, front_encode
 from fastnb._store.model_file import read_model
 from fastnb._text.terms import Terms
 from fastnb.smoothing import KneserNey, Laplace
@@ -198,7 +198,7 @@ def test_a_model_whose_terms_tell_nothing(labels, path):
 def test_terms_and_numbers_come_back_whole(seed):
     rng = np.random.default_rng(seed)
     words = sorted({"".join(rng.choice(list("aaaaaaaabé語"), rng.integers(1, 30))) for _ in range(500)})
-    assert front_decoded(*front_coded(Terms.of(words))).to_list() == words
+    assert front_decode(*front_encode(Terms.of(words))).to_list() == words
     arrays = [rng.integers(high, size=100) for high in (2, 300, 2**32)] + [
         np.zeros(0, int),
         np.ones(10**5, int),

@@ -32,7 +32,7 @@ def test_learning_gives_the_sorted_terms_and_their_counts(kind, texts, ngram_ran
     (documents,) = analysis.batches(texts)
     reader = analysis.reader(None).open(documents)
     rows = [reader.entries(row) for row in range(len(texts))]
-    terms, places = Terms.learnt_by(reader)
+    terms, places = Terms.from_reader(reader)
     expected = [Counter(analysis.terms(text)) for text in texts]
     assert terms.to_list() == sorted(set().union(*expected))
     assert reader.text_size() >= len(terms.text)

@@ -11,7 +11,7 @@ from fastnb._jobs.class_scores import PIECE_SCORES, best_log_odds, chosen_log_od
 from fastnb._jobs.evaluate.metrics import Evaluation, MultiLabelEvaluation, Tallies
 from fastnb._jobs.evaluate.mistakes import NO_LABEL, Mistakes
 from fastnb._jobs.evaluate.ranking import Ranking
-from fastnb._jobs.train import encoded_label_sets, encoded_labels
+from fastnb._jobs.train import encode_label_column, encode_label_lists
 from fastnb._models.protocol import Model
 from fastnb.io import Batch, Corpus
 from fastnb.io._label_checks import LabelTally
@@ -22,7 +22,7 @@ Errors = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Decisions:
+class EvaluationExtras:
     """The optional results that an evaluation collects beside the usual metrics."""
 
     chosen: tuple[int, ...] = ()  # classes, by index, which count as one
@@ -31,7 +31,7 @@ class Decisions:
     mistakes: Mistakes | None = None
 
 
-def keeping_classes_whole(corpus: Corpus, classes: Iterable[object]) -> Corpus:
+def exclude_delimiters_in_classes(corpus: Corpus, classes: Iterable[object]) -> Corpus:
     """Return the corpus, read so that no mark inside a class's name is taken for the delimiter of labels."""
     sources, request, skip_bad_rows = corpus.sources, corpus.request, corpus.skip_bad_rows
     names = "".join(map(str, classes))
@@ -40,7 +40,7 @@ def keeping_classes_whole(corpus: Corpus, classes: Iterable[object]) -> Corpus:
 
 
 def evaluate_corpus(
-    model: Model[object], corpus: Corpus, decisions: Decisions, n_jobs: int | None
+    model: Model[object], corpus: Corpus, decisions: EvaluationExtras, n_jobs: int | None
 ) -> Evaluation | MultiLabelEvaluation:
     """Predict every document of a labelled corpus, and return the accumulated metrics."""
     kind = MultiLabelEvaluation if model.is_multi_label else Evaluation
@@ -48,10 +48,10 @@ def evaluate_corpus(
     for batch, rows in _batch_slices(model, corpus):
         texts, labels = batch.texts[rows], batch.labels[rows]
         if isinstance(evaluation, MultiLabelEvaluation):
-            tally.add(label_sets := encoded_label_sets(labels), corpus)
+            tally.add(label_sets := encode_label_lists(labels), corpus)
             errors = _add_multi_label_rows(evaluation, model, texts, label_sets, decisions, n_jobs)
         else:
-            tally.add(single_labels := encoded_labels(labels), corpus)
+            tally.add(single_labels := encode_label_column(labels), corpus)
             errors = _add_single_label_rows(evaluation, model, texts, single_labels, decisions, n_jobs)
         if decisions.mistakes:
             for wrong, true, predicted, log_odds in errors:
@@ -65,7 +65,7 @@ def _add_single_label_rows(
     model: Model[object],
     texts: object,
     labels: Labels,
-    decisions: Decisions,
+    decisions: EvaluationExtras,
     n_jobs: int | None,
 ) -> list[Errors]:
     """Predict one label for each document, update the metrics, and return the errors if they are wanted."""
@@ -88,7 +88,7 @@ def _add_multi_label_rows(
     model: Model[object],
     texts: object,
     truth: Labels,
-    decisions: Decisions,
+    decisions: EvaluationExtras,
     n_jobs: int | None,
 ) -> list[Errors]:
     """Predict each document's set of labels, update the metrics, and return the errors if they are wanted.

@@ -72,7 +72,7 @@ class Mistakes:
 
 
 @contextmanager
-def collected_mistakes(keep: Iterable[str]) -> Iterator[Mistakes]:
+def open_mistakes_table(keep: Iterable[str]) -> Iterator[Mistakes]:
     """Yield an empty `Mistakes` table in a temporary database, which is deleted afterwards.
 
     A database with no name is a temporary file, which SQLite sorts in a few megabytes of memory.

@@ -13,7 +13,7 @@ from fastnb._base.labels import Labels
 from fastnb._base.option_rules import check_options
 from fastnb._jobs.class_scores import Cutoff, Sliceable, score_documents
 from fastnb._jobs.filter.class_folders import folder_names
-from fastnb._jobs.filter.top_fraction import Buckets, threshold_for
+from fastnb._jobs.filter.top_fraction import Buckets, find_top_fraction_threshold
 from fastnb._jobs.mapping import ModelPath, OpenOutput, check_outputs, run_job
 from fastnb._models.protocol import Model
 from fastnb.io import Batch, Corpus
@@ -21,7 +21,7 @@ from fastnb.io._record_writers import (
     RecordWriter,
     SharedStorage,
     check_one_file,
-    check_passable,
+    check_records_copyable,
     find_path_columns,
     raw_size,
 )
@@ -222,7 +222,7 @@ def run_filter(
     The corpus must hold its raw records. Under `top_fraction`, earlier passes over it find the threshold.
     """
     to_one_file = not check_outputs(job, model_path, corpus, client)
-    check_passable(corpus, to_one_file)
+    check_records_copyable(corpus, to_one_file)
     for output in job.outputs if to_one_file else ():
         check_one_file(corpus, output)
     job = replace(job, path_columns=find_path_columns(corpus)) if to_one_file else job
@@ -238,7 +238,7 @@ def run_filter(
             """Score the whole corpus, and return the number of records in each bucket of log-odds."""
             return run_job(_HistogramJob(chosen, buckets), model, model_path, corpus, n_jobs, client)
 
-        threshold = threshold_for(job.selection.top_fraction, count_buckets)
+        threshold = find_top_fraction_threshold(job.selection.top_fraction, count_buckets)
         job = replace(job, selection=Selection(chosen, min_log_odds=threshold))
     counts = run_job(job, model, model_path, corpus, n_jobs, client, overwrite=overwrite)
     return FilterSummary(

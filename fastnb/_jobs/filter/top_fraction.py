@@ -40,7 +40,7 @@ class Buckets(NamedTuple):
         return Counter(dict(zip(map(str, buckets.tolist()), sizes.tolist(), strict=True)))
 
 
-def threshold_for(fraction: float, count: Callable[[Buckets], Counter[str]]) -> float:
+def find_top_fraction_threshold(fraction: float, count: Callable[[Buckets], Counter[str]]) -> float:
     """Return the score threshold that keeps the top `fraction` of a corpus.
 
     Each call of `count` makes one pass over the corpus. Scores that tie at the threshold are all kept.

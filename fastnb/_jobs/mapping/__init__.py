@@ -14,7 +14,7 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, NamedTuple, Protocol, cast, runtime_checkable
 
 from fastnb._base.threads import run_tasks, thread_count
-from fastnb._cluster.notes import Notes
+from fastnb._cluster.notes import ReaderWarnings
 from fastnb._cluster.shards import Shard, file_shards, local_shards
 from fastnb._jobs.mapping.shard_names import check_distinct_names, check_no_overlap, input_ids, relative_names
 from fastnb._models.protocol import Model
@@ -284,7 +284,9 @@ class _ShardedRun:
         for ledger in ledgers:
             ledger.prepare_folder()
         for number, receipts in reused.items():
-            record_result(number, _ShardOutput(receipts[0].counts, Notes(receipts[0].n_skipped), receipts))
+            record_result(
+                number, _ShardOutput(receipts[0].counts, ReaderWarnings(receipts[0].n_skipped), receipts)
+            )
         n_reused = len(results)
         self.corpus.bytes_read = sum(self.shards[number].source.size or 0 for number in results)
         locations = [ledger.folder.location for ledger in ledgers]
@@ -302,7 +304,9 @@ class _ShardedRun:
         counts: Counter[str] = Counter()
         for number in range(len(entries)):
             counts.update(results[number].counts)
-        sum((results[number].notes for number in range(len(entries))), Notes()).pass_on(self.corpus)
+        sum((results[number].notes for number in range(len(entries))), ReaderWarnings()).report_to(
+            self.corpus
+        )
         paths = [f"{ledger.folder.name}/{entry.name}" for ledger in ledgers[:1] for entry in entries]
         return Outcome(counts, paths, n_reused)
 
@@ -349,7 +353,7 @@ class _ShardedRun:
 
 class _ShardOutput(NamedTuple):
     counts: dict[str, int]
-    notes: Notes
+    notes: ReaderWarnings
     receipts: list[Receipt]  # one for each output
 
 

@@ -13,22 +13,22 @@ from numpy.typing import ArrayLike
 from fastnb._base.labels import Labels
 from fastnb._learning.calibration import calibrate_model
 from fastnb._learning.held_out import FEWEST_HELD_OUT
-from fastnb._learning.run import Plan, ReportShare, Stage, Training, best_trial
 from fastnb._learning.sample import TUNING_LIMITS
 from fastnb._learning.tables.conventions import settle_conventions
-from fastnb._learning.tables.kinds import kind_of, kind_of_strings
+from fastnb._learning.tables.kinds import choose_kind, kind_of_strings
 from fastnb._learning.tables.sample import TableSource, text_sample
 from fastnb._learning.tables.weighting import choose_binned_columns, fit_column_weights
+from fastnb._learning.training import Plan, ReportShare, Stage, Training, best_trial
 from fastnb._learning.tuning import search_settings
 from fastnb._models.mixed.conventions import Conventions
 from fastnb._models.mixed.frames import Frame
 from fastnb._models.mixed.model import MixedModel, gather_columns
 from fastnb._models.mixed.model import TableBatch as TableBatch
-from fastnb._models.mixed.names import Name, naming_errors, require_columns
+from fastnb._models.mixed.names import Name, errors_with_column_name, require_columns
 from fastnb._models.mixed.statistics import NUMERIC, ORDERED_DATES, MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
-from fastnb._scoring.priors import checked_prior
+from fastnb._scoring.priors import validate_prior
 from fastnb._text.analysis import Analysis
 from fastnb.smoothing import Smoother
 from fastnb.smoothing._checked import checked_smoother
@@ -48,7 +48,7 @@ class TableSettings(NamedTuple):
         """Return a model to start training from. Without `columns`, it has only the declared ones."""
         if columns is None:
             columns = (declared_column(name, kind) for name, kind in self.declared.items())
-        smoothing, prior = checked_smoother(self.smoothing, None), checked_prior(self.class_prior, None)
+        smoothing, prior = checked_smoother(self.smoothing, None), validate_prior(self.class_prior, None)
         return MixedModel(np.empty(0), np.empty(0), tuple(columns), smoothing, self.fit_prior, prior)
 
 
@@ -89,8 +89,10 @@ def _survey_columns(training: TableTraining) -> MixedModel:
     for name in reservoir.names:
         if name not in declared:
             cells = frame.cells(name)
-            with naming_errors(name):
-                declared[name] = declared_column(name, kind_of(name, cells, reservoir.n_offered) or "ignored")
+            with errors_with_column_name(name):
+                declared[name] = declared_column(
+                    name, choose_kind(name, cells, reservoir.n_offered) or "ignored"
+                )
         columns.append(declared[name])
     columns = settle_conventions(columns, frame, source.has_semicolons)
     model = set_classes(replace(start, columns=tuple(columns)), sample.labels, sample.weights)
@@ -107,12 +109,12 @@ def _count_rows(training: TableTraining) -> MixedModel:
     total = model if _has_statistics(model) else None
     with training.plan.observer.reading("Training"):
         for batch in training.source.read(model.columns):
-            own = (total or model).of_batch(batch if reservoir is None else reservoir.offer(batch), n_jobs)
-            total = own if total is None else total.plus(own)
+            own = (total or model).fit_batch(batch if reservoir is None else reservoir.offer(batch), n_jobs)
+            total = own if total is None else total.add_statistics(own)
     if total is None:
         raise ValueError("There are no rows to train on.")
     training.drawn_sample = None if reservoir is None else reservoir.sample()
-    return total.checked()
+    return total.validate()
 
 
 def _has_statistics(model: MixedModel) -> bool:
@@ -132,12 +134,12 @@ def _calibrate_text_columns(training: TableTraining) -> MixedModel:
             own = TextModel(text.analysis, text.pruning, text.estimation, (column.statistics,))
             own = calibrate_model(own, text_sample(training.sample(), column.name), training.plan.n_jobs)
             columns[place] = replace(column, text=TextSettings.of(own))
-    return replace(model, columns=tuple(columns)).checked()
+    return replace(model, columns=tuple(columns)).validate()
 
 
 def _weight_columns(training: TableTraining) -> MixedModel:
     with training.plan.observer.working("Weighting columns"):
-        return fit_column_weights(training.model, training.sample(), training.plan.n_jobs).checked()
+        return fit_column_weights(training.model, training.sample(), training.plan.n_jobs).validate()
 
 
 SURVEY = Stage(_survey_columns, lambda start, plan: not len(start.classes), limits=None)
@@ -156,9 +158,9 @@ def _parse_numbers(sample: TableBatch, columns: Iterable[MixedColumn]) -> TableB
     for column in columns:
         if column.kind in NUMERIC and column.kind != "date":
             cells = frame.cells(column.name)
-            with naming_errors(column.name):
+            with errors_with_column_name(column.name):
                 cells = cells.parse(column.conventions, is_date=False, strict=False)
-            table[frame.columns[column.name]] = cells.at(np.arange(frame.n_rows))
+            table[frame.columns[column.name]] = cells.values_in_rows(np.arange(frame.n_rows))
     return sample._replace(frame=frame._replace(table=table))
 
 
@@ -167,9 +169,12 @@ def _tune_columns(model: MixedModel, sample: TableBatch, start: MixedModel, plan
     columns = list(model.columns)
     for place, column in enumerate(columns):
         if column.kind == "binned":
-            columns[place] = gather_columns([column], sample, plan.n_jobs)[0].emptied()
+            columns[place] = gather_columns([column], sample, plan.n_jobs)[0].without_statistics()
         elif plan.scoring and column.kind == "text" and column.text is None:
-            with naming_errors(column.name), plan.observer.working(f"Tuning column {place + 1}") as report:
+            with (
+                errors_with_column_name(column.name),
+                plan.observer.working(f"Tuning column {place + 1}") as report,
+            ):
                 columns[place] = replace(column, text=_tune_text_column(sample, column.name, plan, report))
     tuned = replace(model, columns=tuple(columns), class_prior=None)
     if plan.scoring:

@@ -27,12 +27,14 @@ def settle_conventions(
         conventions, is_date = column.conventions, column.kind == "date"
         if conventions is None or column.name not in frame.converted:
             continue
-        if conventions.usual(is_date) or (column.kind not in NUMERIC and column.statistics is not None):
+        if conventions.trained_convention(is_date) or (
+            column.kind not in NUMERIC and column.statistics is not None
+        ):
             continue
         if (cells := frame.cells(column.name)).family != "strings":
             continue
         if column.kind == "categorical":
-            are_codes = are_upper_case_codes(cells.thin(CODES_LOOKED_AT).values.unique().to_pylist())
+            are_codes = are_upper_case_codes(cells.sample_cells(CODES_LOOKED_AT).values.unique().to_pylist())
             settled[place] = replace(column, conventions=replace(conventions, na_is_category=are_codes))
         elif column.kind in NUMERIC:
             readings = conventions.read(cells.values, is_date)

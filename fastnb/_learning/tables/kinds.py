@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from fastnb._models.mixed.dates import read_dates
 from fastnb._models.mixed.frames import Cells
 from fastnb._models.mixed.names import Name
-from fastnb._models.mixed.numbers import read_numbers, spell_plainly
+from fastnb._models.mixed.numbers import normalize_number, read_numbers
 from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.readings import LONGEST_CELL
 
@@ -30,9 +30,9 @@ CELLS_TRIED = 20  # before all are parsed
 MOST_STRINGS = 5000  # that `MixedNB` looks at
 
 
-def kind_of(name: Name, cells: Cells, n_rows: int) -> str | None:
+def choose_kind(name: Name, cells: Cells, n_rows: int) -> str | None:
     """Return the kind of a column, from a sample of a table of `n_rows` rows, or None if it has no value."""
-    cells = cells.drop_marks(MISSING)
+    cells = cells.drop_missing_marks(MISSING)
     if len(cells.rows) == 0:
         return None
     if cells.family == "dates" or (cells.family == "strings" and _holds_dates(name, cells.values)):
@@ -60,10 +60,10 @@ def kind_of_strings(name: Name, cells: Cells) -> str | None:
     """
     if cells.family != "strings":
         return None
-    sample = cells.thin(MOST_STRINGS).drop_marks(MISSING)
+    sample = cells.sample_cells(MOST_STRINGS).drop_missing_marks(MISSING)
     if cells.was_category:
         return "categorical" if len(sample.rows) else None
-    kind = kind_of(name, sample, len(cells.rows))
+    kind = choose_kind(name, sample, len(cells.rows))
     if kind in ("text", "gaussian") and len(sample.values.unique()) <= FEW_VALUES:
         are_whole = all(cell.strip().isdecimal() for cell in sample.values.unique().to_pylist())
         if are_whole or (kind == "text" and _mean_words(sample.values) < 3):
@@ -89,7 +89,7 @@ def _holds_dates(name: Name, strings: pa.Array) -> bool:
 def _parse_if_numbers(strings: pa.Array) -> np.ndarray | None:
     """Return the numbers, if nearly all cells are numbers, or all but a few marks such as `?`."""
     tried = (cell.as_py().strip()[:LONGEST_CELL] for cell in strings[:CELLS_LOOKED_AT])
-    if not any(any(spell_plainly(cell)) for cell in tried):
+    if not any(any(normalize_number(cell)) for cell in tried):
         return None
     if pc.any(pc.match_substring_regex(strings, r"^0[0-9]+$")).as_py():  # such as a postcode
         return None

@@ -60,7 +60,9 @@ def choose_binned_columns(
     gains = np.subtract(*(held.losses(held.evidence) * held.weights for held in both))
     is_sure = gains.mean(axis=1) > gains.std(axis=1) / np.sqrt(gains.shape[1])  # by one standard error
     chosen = {
-        place: column.emptied() for place, column, sure in zip(free, binned, is_sure, strict=True) if sure
+        place: column.without_statistics()
+        for place, column, sure in zip(free, binned, is_sure, strict=True)
+        if sure
     }
     return replace(model, columns=tuple(chosen.get(at, column) for at, column in enumerate(model.columns)))
 
@@ -131,7 +133,11 @@ def _prior_factors(model: MixedModel) -> np.ndarray:
 def _order_rows(model: MixedModel, sample: TableBatch) -> np.ndarray:
     """Return an order of the rows in which those whose texts quote each other tend to be adjacent."""
     everything = np.arange(sample.frame.n_rows)
-    texts = [sample.frame.cells(name).at(everything) for name in model.needed if model.kinds[name] == "text"]
+    texts = [
+        sample.frame.cells(name).values_in_rows(everything)
+        for name in model.needed
+        if model.kinds[name] == "text"
+    ]
     if not texts:
         return everything
     rows = zip(*(column.to_pylist() for column in texts), strict=True)

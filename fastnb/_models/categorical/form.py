@@ -7,7 +7,7 @@ from fastnb._models.categorical.rows import offsets_of
 from fastnb._native.scoring.categories import CategoryScorer
 from fastnb._native.scoring.scorers import Scorer
 from fastnb._scoring import scorers
-from fastnb._scoring.forms import Contributions, Softmax
+from fastnb._scoring.forms import Contributions, LinkSettings
 from fastnb._scoring.weights import LinearWeights
 
 
@@ -15,7 +15,7 @@ class CategoricalForm:
     """A categorical model's scoring function: the log prior plus a weight for each feature's category."""
 
     def __init__(self, counts: Counts, features: list[LinearWeights], log_prior: np.ndarray) -> None:
-        self.bias, self.link = log_prior, Softmax(log_prior)
+        self.bias, self.link = log_prior, LinkSettings(log_prior)
         self._counts, self._features = counts, features
         self._scorer: Scorer | None = None
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnb._base.counts import Counts
-from fastnb._base.immutable import cached, read_only
+from fastnb._base.immutable import cached, read_only_view
 from fastnb._base.stored import check_array, require
 from fastnb._models.categorical.form import CategoricalForm
 from fastnb._models.categorical.rows import CategoricalRows, OneHot, offsets_of
@@ -17,7 +17,7 @@ from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.rules import check_rule, pseudo_counts_for
 from fastnb._scoring.decider import Rows
 from fastnb._scoring.forms import Form
-from fastnb._scoring.priors import checked_prior, class_log_prior
+from fastnb._scoring.priors import class_log_prior, validate_prior
 from fastnb._scoring.weights import LinearWeights, check_dense_size
 from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import check_parameters, pseudo_counts
@@ -35,9 +35,9 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
     rule: str = "mean"
     seed: int | None = None
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         """Return this model, or raise ValueError if its settings do not fit its statistics."""
-        checked_prior(self.class_prior, len(self.classes))
+        validate_prior(self.class_prior, len(self.classes))
         for size in np.unique(self.n_categories).tolist():
             check_parameters(self.smoothing, size)
         check_rule(self.rule, self.smoothing)
@@ -52,7 +52,7 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
         if self.min_categories is not None:
             shape = self.statistics.n_categories.shape
             check_array(self.min_categories, np.int64, shape, "min_categories", low=1)
-        self.checked()
+        self.validate()
 
     @property
     def n_categories(self) -> np.ndarray:
@@ -89,12 +89,12 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
     @cached
     def category_count(self) -> tuple[np.ndarray, ...]:
         """The counts of each feature, as classes x categories."""
-        return tuple(read_only(counts.to_dense()) for counts in self._padded_statistics.by_feature())
+        return tuple(read_only_view(counts.to_dense()) for counts in self._padded_statistics.by_feature())
 
     @cached
     def feature_log_prob(self) -> tuple[np.ndarray, ...]:
         """The log probabilities of each feature, as classes x categories."""
-        return tuple(read_only(weights.to_dense()) for weights in self.weights)
+        return tuple(read_only_view(weights.to_dense()) for weights in self.weights)
 
     def form(self) -> Form:
         """Return the model's scoring function."""

@@ -27,7 +27,7 @@ SIZE_TOLERANCE = 0.995  # the search stops at this fraction of the size allowed
 MAX_DISCOUNT = 0.9
 
 
-def compacted(
+def compact_model(
     model: Model[Never], max_size: int | None, size_of: Callable[[AnyTextModel], int]
 ) -> AnyTextModel:
     """Return the best compact version of a text model whose `size_of` is at most `max_size` bytes.
@@ -36,7 +36,7 @@ def compacted(
     """
     if not reads_text(model):
         raise ValueError(f"Only a model of text can be compacted, and this one reads {model.inputs}.")
-    compactor = model.checked().compactor(LinearCompactor)
+    compactor = model.validate().compactor(LinearCompactor)
     if max_size is None:
         return compactor.build_model(len(model.terms), STEPS[-1])
     best = None

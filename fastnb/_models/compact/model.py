@@ -10,21 +10,21 @@ from fastnb._base.immutable import cached
 from fastnb._base.labels import check_stored_classes
 from fastnb._base.stored import require
 from fastnb._models.compact.table import CompactTable
-from fastnb._models.multi_label.scoring import TaggingModel
+from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.protocol import Operation
 from fastnb._models.text.reading import TermReading
 from fastnb._models.text.scoring import AnyTextModel, Compactor, LinearCompactorFactory
 from fastnb._scoring.correction import LARGEST
 from fastnb._scoring.decider import Decider
-from fastnb._scoring.explanation import Strongest, strongest_features
-from fastnb._scoring.forms import LinearForm, Softmax
+from fastnb._scoring.explanation import TopFeatures, strongest_features
+from fastnb._scoring.forms import LinearForm, LinkSettings
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import LinearWeights
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 
 
-def refusal(action: str) -> str:
+def compact_error_message(action: str) -> str:
     """Return the error message which says that this action is impossible on a compact model."""
     return (
         f"Cannot {action} a compact model: it is for prediction only, and has rounded weights in place of "
@@ -61,21 +61,21 @@ class Compact(AnyTextModel):
         sizes = {"documents": self.n_documents, "terms": len(self.terms)}
         return sizes | {"terms_before_compacting": self.n_full_terms}
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         """Return the model itself, which has no settings that could fail at prediction."""
         return self
 
     def check_supports(self, operation: Operation) -> None:
         """Raise a ValueError, because a compact model cannot be updated or merged, and cannot forget."""
-        raise ValueError(refusal("merge" if operation == "merge" else "update"))
+        raise ValueError(compact_error_message("merge" if operation == "merge" else "update"))
 
     def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
         """Raise a ValueError, because a compact model cannot be compacted again."""
-        raise ValueError(refusal("compact"))
+        raise ValueError(compact_error_message("compact"))
 
-    def merged(self, other: object) -> NoReturn:
+    def merge_with(self, other: object) -> NoReturn:
         """Raise a ValueError, because compact models cannot be merged."""
-        raise ValueError(refusal("merge"))
+        raise ValueError(compact_error_message("merge"))
 
     def check_stored(self) -> None:
         """Raise an error if the fields that were read from a file are invalid."""
@@ -100,10 +100,10 @@ class CompactModel(Compact):
     def decider(self) -> Decider:
         """The object that turns the model's scores into probabilities and labels."""
         # Its weights are finite, so no row is impossible, and the link's prior is never given.
-        form = LinearForm(self.table.unpacked.weights, self.bias, Softmax(self.bias, self.temperature))
+        form = LinearForm(self.table.unpacked.weights, self.bias, LinkSettings(self.bias, self.temperature))
         return Decider(form, self.classes, self.class_count)
 
-    def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
+    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
         """Yield each of these classes' `n` most indicative terms, as ids and log-odds."""
         return strongest_features(self.table.unpacked.weights, labels, n, against)
 
@@ -114,7 +114,7 @@ class CompactModel(Compact):
 
 
 @dataclass(frozen=True, eq=False)
-class CompactMultiLabelModel(Compact, TaggingModel):
+class CompactMultiLabelModel(Compact, AnyMultiLabelModel):
     """A compact model that gives each document a set of labels."""
 
     tuned_threshold: float
@@ -136,5 +136,5 @@ class CompactMultiLabelModel(Compact, TaggingModel):
     def check_stored(self) -> None:
         """Raise an error if the fields that were read from a file are invalid."""
         Compact.check_stored(self)
-        TaggingModel.check_stored(self)
+        AnyMultiLabelModel.check_stored(self)
         check_flag("always_labels", self.always_labels)

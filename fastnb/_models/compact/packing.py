@@ -72,7 +72,7 @@ def _unpacked_size(sizes: list[int], widths: list[int]) -> int:
     return sum(size * width for size, width in zip(sizes, widths, strict=True))
 
 
-def front_coded(terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def front_encode(terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Front-code sorted terms into shared prefix lengths, suffix lengths, and the suffixes' bytes."""
     starts, lengths = terms.offsets[:-1], np.diff(terms.offsets)
     shared, is_own = np.zeros(len(terms), np.uint8), np.ones(len(terms.text), bool)
@@ -85,7 +85,7 @@ def front_coded(terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return shared, lengths - shared, terms.text[is_own]
 
 
-def front_decoded(shared: np.ndarray, own_lengths: np.ndarray, own_text: np.ndarray) -> Terms:
+def front_decode(shared: np.ndarray, own_lengths: np.ndarray, own_text: np.ndarray) -> Terms:
     """Rebuild the sorted terms from their front coding, or raise an error if it is invalid."""
     require(
         len(shared) == len(own_lengths) > 0 and shared[0] == 0 and shared.max() <= MAX_SHARED_PREFIX, "terms"

@@ -9,7 +9,7 @@ from fastnb._base.checks import check_number
 from fastnb._base.counts import Counts
 from fastnb._base.immutable import Immutable, cached
 from fastnb._base.stored import Stored, check_array, require
-from fastnb._models.compact.packing import Packed, front_coded, front_decoded
+from fastnb._models.compact.packing import Packed, front_decode, front_encode
 from fastnb._scoring.correction import LARGEST
 from fastnb._scoring.weights import LinearWeights
 from fastnb._text.terms import Terms
@@ -44,7 +44,7 @@ class CompactTable(Immutable, Stored):
         gains = _zigzag_encode((weights.seen - weights.unseen_at_pairs()) / step)
         is_kept = gains > 0
         arrays = [
-            *front_coded(terms),
+            *front_encode(terms),
             (SCALES_IN_AN_OCTAVE * np.log2(largest_scale / scales)).round().astype(np.int64),
             _zigzag_encode(weights.feature_term / step),
             np.bincount(weights.pairs.words[is_kept], minlength=len(terms)),
@@ -58,7 +58,7 @@ class CompactTable(Immutable, Stored):
         """The decompressed terms, weights and scales."""
         shared, lengths, text, scale_levels, common, sizes, classes, gains = self.packed.arrays()
         require({*map(len, (scale_levels, common, sizes))} == {len(shared)}, "number of terms")
-        terms = front_decoded(shared, lengths, text)
+        terms = front_decode(shared, lengths, text)
         indptr = np.append(0, np.cumsum(sizes, dtype=np.int64))
         pairs = Counts(indptr, classes.astype(np.int32), np.ones(len(gains)), len(self.class_term))
         pairs.check_stored()

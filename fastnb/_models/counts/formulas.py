@@ -22,9 +22,9 @@ import numpy as np
 from fastnb._base.counts import Counts
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.rules import check_rule, pseudo_counts_for
-from fastnb._native.matrix.by_class import log_shares
+from fastnb._native.matrix.by_class import log_ratios
 from fastnb._native.scoring.predictive import PredictiveScorer
-from fastnb._scoring.forms import PredictiveForm, Softmax
+from fastnb._scoring.forms import LinkSettings, PredictiveForm
 from fastnb._scoring.weights import LinearWeights, check_dense_size, log
 from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import checked_estimate, is_prior, pseudo_counts
@@ -73,7 +73,7 @@ def laplace_multinomial_weights(
     those of `Laplace.estimate` do.
     """
     totals, background = class_totals + total_alpha, alpha / total_alpha
-    seen = log_shares(counts.values, counts.classes, total_alpha * background, totals)
+    seen = log_ratios(counts.values, counts.classes, total_alpha * background, totals)
     feature_term = np.full(counts.n_words, np.log(background))
     return LinearWeights(counts, seen, np.log(total_alpha / totals), feature_term)
 
@@ -112,7 +112,7 @@ def sample_multinomial_likelihood(given: FormulaInput) -> Likelihood:
     return Likelihood(LinearWeights.from_dense(drawn), np.zeros(len(drawn)))
 
 
-def dirichlet_multinomial_predictive(given: FormulaInput, link: Softmax) -> PredictiveForm:
+def dirichlet_multinomial_predictive(given: FormulaInput, link: LinkSettings) -> PredictiveForm:
     """Return the multinomial model's posterior predictive, which is a Dirichlet-multinomial distribution.
 
     P(x | c) is proportional to prod_w (n_cw + a_w)^(x_w) / (N_c + A)^(sum_w x_w), where y^(k) is the rising
@@ -282,7 +282,7 @@ def sample_poisson_likelihood(given: FormulaInput) -> Likelihood:
     return Likelihood(LinearWeights.from_dense(log(rates)), -rates.sum(axis=1))
 
 
-def negative_binomial_predictive(given: FormulaInput, link: Softmax) -> PredictiveForm:
+def negative_binomial_predictive(given: FormulaInput, link: LinkSettings) -> PredictiveForm:
     """Return the Poisson model's posterior predictive, which is a negative binomial for each word.
 
     With s = n_cw + a_w and b = D_c + beta, P(x_w | c) is proportional to s^(x_w) (b / (b + 1))^s divided by
@@ -305,7 +305,7 @@ class EventModel(NamedTuple):
     # The likelihood under the rule "gibbs", or None if the model has no posterior.
     posterior_sample: Callable[[FormulaInput], Likelihood] | None = None
     # The scores under the rule "bayes", or None if they equal those of "mean".
-    posterior_predictive: Callable[[FormulaInput, Softmax], PredictiveForm] | None = None
+    posterior_predictive: Callable[[FormulaInput, LinkSettings], PredictiveForm] | None = None
     # The weights of some words under Laplace smoothing, from their counts, the class totals, a and A. Online
     # learning scores with it, so the likelihood must have no constant. With None, it rebuilds the model.
     laplace_weights: Callable[[Counts, np.ndarray, float, float], LinearWeights] | None = None

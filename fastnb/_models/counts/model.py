@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from fastnb._base.checks import check_choice, check_number
-from fastnb._base.immutable import cached, read_only
+from fastnb._base.immutable import cached, read_only_view
 from fastnb._base.stored import require
 from fastnb._models.counts.formulas import FORMULAS, FormulaInput, Likelihood, check_combination
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._scoring.decider import Rows
-from fastnb._scoring.forms import Form, LinearForm, Softmax
-from fastnb._scoring.priors import checked_prior, class_log_prior
+from fastnb._scoring.forms import Form, LinearForm, LinkSettings
+from fastnb._scoring.priors import class_log_prior, validate_prior
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import check_dense_size, log
 from fastnb.smoothing import Smoother
@@ -41,10 +41,10 @@ class CountModel(MatrixModel[Rows]):
         check_combination(self.kind, self.smoothing, self.rule)
         check_number("beta", self.beta)
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         """Return this model, or raise the error that estimating its weights would raise."""
         counts = self.statistics.counts
-        checked_prior(self.class_prior, counts.n_classes)
+        validate_prior(self.class_prior, counts.n_classes)
         check_counts(self.smoothing, counts)
         if self.rule != "mean":
             with np.errstate(over="ignore"):
@@ -63,16 +63,16 @@ class CountModel(MatrixModel[Rows]):
         require(self.smoothing is not None, "smoothing")
         checked_smoother(self.smoothing, self.statistics.counts.n_words)
         require(self.temperature is None, "temperature")
-        self.checked()
+        self.validate()
 
-    def merged(self, other: Self) -> Self:
+    def merge_with(self, other: Self) -> Self:
         """Return a model with the statistics of both models."""
         if self.binarize != other.binarize:
             raise ValueError(
                 "Counts made with different settings do not mix: "
                 f"binarize ({self.binarize} and {other.binarize})."
             )
-        return super().merged(other)
+        return super().merge_with(other)
 
     @cached
     def log_prior(self) -> np.ndarray:
@@ -93,7 +93,7 @@ class CountModel(MatrixModel[Rows]):
 
     def form(self) -> Form:
         """Return the scoring function that the event model and the decision rule give."""
-        formula, link = FORMULAS[self.kind], Softmax(self.log_prior, self.temperature)
+        formula, link = FORMULAS[self.kind], LinkSettings(self.log_prior, self.temperature)
         if self.rule == "bayes" and formula.posterior_predictive is not None:
             return formula.posterior_predictive(self._formula_input, link)
         weights, constant, required = self.likelihood
@@ -109,11 +109,11 @@ class CountModel(MatrixModel[Rows]):
     def feature_log_prob(self) -> np.ndarray:
         """The log probability of each feature in each class, as classes x features."""
         probabilities = FORMULAS[self.kind].probabilities
-        return read_only(
+        return read_only_view(
             log(probabilities(self._formula_input)) if probabilities else self.likelihood.weights.to_dense()
         )
 
     @cached
     def feature_count(self) -> np.ndarray:
         """The count of each feature in each class, as classes x features."""
-        return read_only(self.statistics.counts.to_dense())
+        return read_only_view(self.statistics.counts.to_dense())

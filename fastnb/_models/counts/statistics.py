@@ -51,7 +51,7 @@ class CountStatistics(Stored):
         n_threads = min(thread_count(n_jobs), len(chunks))
         workers = [(matrix.reader(), ClassCounter()) for _ in range(n_threads)]
 
-        def count_chunk(thread: int, chunk: slice) -> counts.Drained:
+        def count_chunk(thread: int, chunk: slice) -> counts.ClassSums:
             """Sum one chunk of rows by class."""
             # Draining each chunk fixes the order of the additions, whichever thread takes it.
             reader, counter = workers[thread]
@@ -59,7 +59,7 @@ class CountStatistics(Stored):
             return counter.drain()
 
         parts = run_tasks(count_chunk, chunks, n_threads)
-        table = counts.assemble(parts, np.arange(len(labels.classes)), matrix.n_features, n_threads)
+        table = counts.assemble_counts(parts, np.arange(len(labels.classes)), matrix.n_features, n_threads)
         return cls(labels.classes, labels.class_count(weights), table)
 
     def __add__(self, other: Self) -> Self:
@@ -77,9 +77,9 @@ class CountStatistics(Stored):
         for part, places in ((self, own_places), (other, other_places)):
             class_count[places] += part.class_count
             rounding[places] += 0 if part.rounding is None else part.rounding
-        table = counts.add(
-            counts.Placed(self.counts, own_rows, own_places),
-            counts.Placed(other.counts, other_rows, other_places),
+        table = counts.add_counts(
+            counts.AlignedCounts(self.counts, own_rows, own_places),
+            counts.AlignedCounts(other.counts, other_rows, other_places),
             len(classes),
         )
         return type(self)(classes, class_count, table, rounding if rounding.any() else None)

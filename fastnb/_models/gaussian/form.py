@@ -8,7 +8,7 @@ from fastnb._base.immutable import cached
 from fastnb._native.scoring.gaussian import GaussianScorer
 from fastnb._native.scoring.gaussian_student import StudentScorer
 from fastnb._native.scoring.scorers import Scorer
-from fastnb._scoring.forms import Contributions, Softmax
+from fastnb._scoring.forms import Contributions, LinkSettings
 
 
 class Densities(NamedTuple):
@@ -23,7 +23,7 @@ class Densities(NamedTuple):
 class GaussianForm:
     """The scoring function of a Gaussian model. A feature whose variance is zero is left out."""
 
-    def __init__(self, densities: Densities, bias: np.ndarray, link: Softmax) -> None:
+    def __init__(self, densities: Densities, bias: np.ndarray, link: LinkSettings) -> None:
         self.bias, self.link = bias, link
         _, means, variances, shape = densities
         used = variances > 0

@@ -19,7 +19,7 @@ from fastnb._models.gaussian.posterior import (
 from fastnb._models.gaussian.statistics import TOO_LARGE, GaussianStatistics
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._scoring.decider import Rows
-from fastnb._scoring.forms import Form, Softmax
+from fastnb._scoring.forms import Form, LinkSettings
 from fastnb._scoring.priors import class_log_prior
 from fastnb.bayes import NormalInverseGamma
 
@@ -42,7 +42,7 @@ class GaussianModel(MatrixModel[Rows]):
     rule: str = "mean"
     seed: int | None = None
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         """Return this model, or raise ValueError if its settings or its variances are unusable."""
         checked_priors(self.priors, len(self.classes))
         check_gaussian_rule(self.rule, self.prior, self.shared_variance, self.statistics.n_features)
@@ -61,7 +61,7 @@ class GaussianModel(MatrixModel[Rows]):
         require(self.rule != "gibbs" or (type(self.seed) is int and self.seed >= 0), "seed")
         if self.priors is not None:
             check_array(self.priors, np.float64, self.classes.shape, "priors")
-        self.checked()
+        self.validate()
 
     @cached
     def log_prior(self) -> np.ndarray:
@@ -98,7 +98,7 @@ class GaussianModel(MatrixModel[Rows]):
     def form(self) -> Form:
         """Return the model's scoring function."""
         bias = np.where(self.class_count > 0, self.log_prior, -np.inf)
-        return GaussianForm(self.estimate, bias, Softmax(self.log_prior))
+        return GaussianForm(self.estimate, bias, LinkSettings(self.log_prior))
 
     def kernel_rows(self, rows: Rows) -> Rows:
         """Return the rows unchanged, since the kernels read real values as they are."""
@@ -133,7 +133,7 @@ def _variance_floor(densities: Densities, model: GaussianModel) -> float:
     )
 
 
-@np.errstate(over="ignore", invalid="ignore")  # `checked` reports it
+@np.errstate(over="ignore", invalid="ignore")  # `validate` reports it
 def _ml_densities(statistics: GaussianStatistics, var_smoothing: float, shared_variance: bool) -> Densities:
     """Return the maximum likelihood means and variances, with the variances smoothed."""
     _, within, overall = statistics.overall_moments()

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from fastnb._models.mixed.dates import parse_date
-from fastnb._models.mixed.numbers import spell_plainly, to_ascii_digits
+from fastnb._models.mixed.numbers import normalize_number, to_ascii_digits
 from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.readings import LONGEST_CELL
 
@@ -38,7 +38,7 @@ def category_value(cell: str) -> str | None:
 
 def _shortest_number(cell: str) -> str | None:
     """Return a cell's number in its shortest plain spelling, or None if it is no plain amount."""
-    with_point, with_comma = spell_plainly(cell)
+    with_point, with_comma = normalize_number(cell)
     number = with_point or with_comma
     if not number or "e" in number.lower() or to_ascii_digits(cell).endswith("-"):
         return None

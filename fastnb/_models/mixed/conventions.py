@@ -110,7 +110,7 @@ class Conventions(Stored):
         """The strings that stand for a missing category or text."""
         return [mark for mark in MISSING if mark != "NA" or not self.na_is_category]
 
-    def usual(self, is_date: bool) -> str | None:
+    def trained_convention(self, is_date: bool) -> str | None:
         """Return the order of dates or the decimal mark that training settled."""
         return self.date_order if is_date else self.decimal_mark
 
@@ -132,7 +132,7 @@ class Conventions(Stored):
         causes = (TWO_DATES, NO_DATE) if is_date else (TWO_NUMBERS, NO_NUMBER)
         if readings.is_ambiguous().any():
             shown = readings.shown_conventions()
-            convention = shown[0] if len(shown) == 1 else of_table or self.usual(is_date)
+            convention = shown[0] if len(shown) == 1 else of_table or self.trained_convention(is_date)
             if not (is_date or shown or of_table):
                 convention = self._default_decimal_mark(readings, has_semicolons)
             if is_date and self.date_order not in (None, convention):

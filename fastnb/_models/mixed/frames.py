@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 
 from fastnb._models.mixed.conventions import NO_DATE, NO_NUMBER, Conventions
 from fastnb._models.mixed.dates import days_of_timestamps
-from fastnb._models.mixed.names import Name, naming_errors
-from fastnb._models.mixed.parsing import Category, parsed_numbers
+from fastnb._models.mixed.names import Name, errors_with_column_name
+from fastnb._models.mixed.parsing import Category, parse_plain_numbers
 
 FAMILIES = {
     "strings": (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view),
@@ -49,7 +49,7 @@ class Cells(NamedTuple):
         if self.family != "strings":
             return self.with_numbers(days_of_timestamps(self.values)) if self.family == "dates" else self
         if conventions is None:
-            numbers, is_bad = parsed_numbers(self.values)
+            numbers, is_bad = parse_plain_numbers(self.values)
             faults = dict.fromkeys(np.flatnonzero(is_bad).tolist(), NO_NUMBER)
         else:
             numbers, faults = conventions.resolve(conventions.read(self.values, is_date), is_date)
@@ -63,7 +63,7 @@ class Cells(NamedTuple):
             )
         return self.with_numbers(numbers).select(~np.isnan(numbers))
 
-    def drop_marks(self, marks: Collection[str]) -> "Cells":
+    def drop_missing_marks(self, marks: Collection[str]) -> "Cells":
         """Leave out the strings that stand for a missing value."""
         if self.family != "strings":
             return self
@@ -84,7 +84,7 @@ class Cells(NamedTuple):
         """Dictionary-encode strings, so that work on each distinct one is not repeated for each row."""
         return self._replace(values=self.values.dictionary_encode()) if self.family == "strings" else self
 
-    def thin(self, most: int) -> "Cells":
+    def sample_cells(self, most: int) -> "Cells":
         """Return a random sample of at most `most` cells, the same one every time."""
         if len(self.rows) <= most:
             return self
@@ -102,7 +102,7 @@ class Cells(NamedTuple):
             raise ValueError("found infinity. Only NaN, None and null stand for a missing value.")
         return numbers.reshape(-1, 1)
 
-    def spread(self, n_rows: int) -> np.ndarray:
+    def to_full_column(self, n_rows: int) -> np.ndarray:
         """Return a number for every row of the frame, with NaN where the value is missing."""
         numbers = np.full(n_rows, np.nan)
         if len(self.rows):
@@ -115,7 +115,7 @@ class Cells(NamedTuple):
             raise ValueError(f"expected text, but found {self.family}.")
         return self.values
 
-    def at(self, rows: np.ndarray) -> pa.Array:
+    def values_in_rows(self, rows: np.ndarray) -> pa.Array:
         """Return the values in these rows of the frame, with nulls where they are missing."""
         places = np.searchsorted(self.rows, rows)
         values = self.values.take(pa.array(places, mask=np.append(self.rows, -1)[places] != rows))
@@ -166,14 +166,14 @@ class Frame(NamedTuple):
             return self.converted[name]
         table, place = self.table, self.columns[name]
         table = table.iloc if _is_pandas(table, "DataFrame") else table
-        with naming_errors(name):
+        with errors_with_column_name(name):
             return _cells_of_array(
                 _as_arrow(table[place] if isinstance(table, list | pa.Table) else table[:, place])
             )
 
     def take(self, rows: np.ndarray, names: Collection[Name]) -> "Frame":
         """Return a frame of these rows and columns."""
-        return self._from_columns({name: self.cells(name).at(rows) for name in names}, len(rows))
+        return self._from_columns({name: self.cells(name).values_in_rows(rows) for name in names}, len(rows))
 
     def followed_by(self, others: Sequence["Frame"]) -> "Frame":
         """Concatenate the rows of this frame and others, which `take` made with the same columns."""
@@ -198,8 +198,8 @@ class Frame(NamedTuple):
         numbers = np.empty((len(names), self.n_rows))
         for at, name in enumerate(names):
             cells = self.cells(name)
-            with naming_errors(name):
-                numbers[at] = parsers[at](cells).spread(self.n_rows)
+            with errors_with_column_name(name):
+                numbers[at] = parsers[at](cells).to_full_column(self.n_rows)
         return numbers
 
 
@@ -259,7 +259,11 @@ def _numeric_block(table: Any, places: np.ndarray) -> np.ndarray | None:
         if part.dtype.kind in "fiub":
             return np.ascontiguousarray(part, np.float64)
         cells = _cells_of_array(_as_arrow(part.ravel()))
-        return None if cells.family in ("strings", "dates") else cells.spread(part.size).reshape(part.shape)
+        return (
+            None
+            if cells.family in ("strings", "dates")
+            else cells.to_full_column(part.size).reshape(part.shape)
+        )
     if isinstance(table, pa.Table):
         batches = table.select(places.tolist()).to_batches()
         part = np.hstack(

@@ -17,14 +17,14 @@ from fastnb._base.labels import (
     places_in,
 )
 from fastnb._base.stored import check_array, require
-from fastnb._models.mixed.names import Name, match_names, naming_errors, require_columns
-from fastnb._models.mixed.runs import Block, ColumnGroup
+from fastnb._models.mixed.column_groups import Block, ColumnGroup
+from fastnb._models.mixed.names import Name, errors_with_column_name, match_names, require_columns
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.protocol import Model, Operation
 from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.explanation import Explanation, explain
-from fastnb._scoring.forms import LinearForm, Softmax
-from fastnb._scoring.priors import checked_prior, class_log_prior
+from fastnb._scoring.forms import LinearForm, LinkSettings
+from fastnb._scoring.priors import class_log_prior, validate_prior
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import LinearWeights
 from fastnb.smoothing import Smoother
@@ -53,8 +53,10 @@ def gather_columns(
     for column in columns:
         if column.kind != "ignored":
             cells = batch.frame.cells(column.name)
-            with naming_errors(column.name):
-                column = column.emptied().gathered(cells, batch.labels, batch.weights, n_jobs)
+            with errors_with_column_name(column.name):
+                column = column.without_statistics().gather_statistics(
+                    cells, batch.labels, batch.weights, n_jobs
+                )
         gathered.append(column)
     return tuple(gathered)
 
@@ -99,7 +101,7 @@ class MixedModel(Immutable, Model[object]):
             "columns": columns
         }
 
-    def of_batch(self, batch: TableBatch, n_jobs: int | None) -> Self:
+    def fit_batch(self, batch: TableBatch, n_jobs: int | None) -> Self:
         """Return a model with the same settings, trained on this batch alone."""
         columns = gather_columns(self.columns, batch, n_jobs)
         class_count = batch.labels.class_count(batch.weights)
@@ -110,9 +112,9 @@ class MixedModel(Immutable, Model[object]):
         """The log-probability of each class before any column is seen."""
         return class_log_prior(self.class_count, self.fit_prior, self.class_prior)
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         """Return this model, or raise the error that its first prediction would raise."""
-        checked_prior(self.class_prior, len(self.classes))
+        validate_prior(self.class_prior, len(self.classes))
         check_some_weight(self.class_count)
         checked_smoother(self.smoothing, None)
         _ = self._column_groups  # building them checks each column
@@ -129,18 +131,18 @@ class MixedModel(Immutable, Model[object]):
         require(self.temperature is None or len(self.classes) > 1, "temperature")
         if self.class_prior is not None:
             check_array(self.class_prior, np.float64, self.classes.shape, "class prior")
-        self.checked()
+        self.validate()
 
     def check_supports(self, operation: Operation) -> None:
         """Raise a ValueError if the operation is "forget", which a table model cannot do."""
         if operation == "forget":
             raise ValueError("This is a table model, which cannot forget rows. Train a new one without them.")
 
-    def merged(self, other: Self) -> Self:
+    def merge_with(self, other: Self) -> Self:
         """Return a validated model with the sum of both models' statistics."""
-        return self.plus(other).checked()
+        return self.add_statistics(other).validate()
 
-    def plus(self, other: Self) -> Self:
+    def add_statistics(self, other: Self) -> Self:
         """Return a model with the sum of both models' statistics, without checking that it can predict."""
         others = match_names({column.name: column for column in other.columns}, self.kinds)
         require_columns(self.kinds, others, "Cannot merge: only the first model has the columns")
@@ -152,11 +154,11 @@ class MixedModel(Immutable, Model[object]):
             class_count[places_in(classes, model.classes)] += model.class_count
         columns = []
         for column in self.columns:
-            with naming_errors(column.name):
+            with errors_with_column_name(column.name):
                 columns.append(column + others[column.name])
         return replace(self, classes=classes, class_count=class_count, columns=tuple(columns))
 
-    def aligned(self, rows: object) -> "Frame":
+    def align_columns(self, rows: object) -> "Frame":
         """Return the rows as a frame whose columns have this model's names.
 
         Columns without names are matched by position.
@@ -180,7 +182,7 @@ class MixedModel(Immutable, Model[object]):
     def decider(self) -> Decider:
         """The object that turns scores into answers. Its form is the prior, to which the columns add."""
         no_weights = LinearWeights.from_dense(np.zeros((len(self.classes), 0)))
-        form = LinearForm(no_weights, self.log_prior, Softmax(self.log_prior, self.temperature))
+        form = LinearForm(no_weights, self.log_prior, LinkSettings(self.log_prior, self.temperature))
         return Decider(form, self.classes, self.class_count)
 
     def predict(self, rows: object, output: Output, n_jobs: int | None) -> np.ndarray:
@@ -193,7 +195,7 @@ class MixedModel(Immutable, Model[object]):
 
     def _joint_scores(self, rows: object, n_jobs: int | None, relative: bool) -> np.ndarray:
         """Return the log prior plus every column's log-likelihood, as rows x classes."""
-        frame = self.aligned(rows)
+        frame = self.align_columns(rows)
         total = self.log_prior[:, None].repeat(frame.n_rows, axis=1)
         for _, _, scores in self.blocks(frame, n_jobs, relative):
             scores[:, 0] += total
@@ -203,7 +205,7 @@ class MixedModel(Immutable, Model[object]):
 
     def explain(self, row: object, label: object = None) -> Explanation:
         """Return each column's contribution to the log-odds of `label`, or of the best class if None."""
-        frame = self.aligned(row)
+        frame = self.align_columns(row)
         if frame.n_rows != 1:
             raise ValueError(f"explain takes one row, not {frame.n_rows}.")
         parts = {
@@ -235,7 +237,7 @@ class MixedModel(Immutable, Model[object]):
         """The columns that have a model, grouped as they are scored."""
         members = []
         for place, column in enumerate(self.columns):
-            with naming_errors(column.name):
+            with errors_with_column_name(column.name):
                 if (model := column.model(self.smoothing)) is not None:
                     members.append((place, column, model))
         groups = groupby(members, lambda member: None if member[1].kind == "gaussian" else member[0])

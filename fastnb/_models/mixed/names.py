@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 @contextmanager
-def naming_errors(name: Name) -> Iterator[None]:
+def errors_with_column_name(name: Name) -> Iterator[None]:
     """Put the column's name before the message of a TypeError or ValueError raised in this context."""
     try:
         yield

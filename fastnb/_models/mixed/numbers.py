@@ -46,7 +46,7 @@ def to_ascii_digits(cell: str) -> str:
     return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), cell)
 
 
-def spell_plainly(cell: str) -> list[str | None]:
+def normalize_number(cell: str) -> list[str | None]:
     """Spell the cell's number as `float` takes it, for each of the decimal marks that can read it."""
     found = _AMOUNT.fullmatch(to_ascii_digits(cell))
     if not found:
@@ -80,7 +80,7 @@ def has_percent_sign(readings: Readings) -> np.ndarray:
 
 def _parse_number(cell: str) -> tuple[float, float]:
     """Return a cell's value under a decimal point and under a decimal comma, or NaN."""
-    with_point, with_comma = spell_plainly(cell)
+    with_point, with_comma = normalize_number(cell)
     return float(with_point or "nan"), float(with_comma or "nan")
 
 

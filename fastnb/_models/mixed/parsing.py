@@ -13,7 +13,7 @@ NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 TRUTHS = {"true": True, "false": False}
 
 
-def parsed_numbers(strings: "pa.Array") -> tuple[np.ndarray, np.ndarray]:
+def parse_plain_numbers(strings: "pa.Array") -> tuple[np.ndarray, np.ndarray]:
     """Parse strings as plain numbers. Return those, with NaN for other cells, and a mask of bad cells."""
     import pyarrow as pa
     import pyarrow.compute as pc

@@ -24,7 +24,7 @@ from fastnb._models.mixed.bins import bin_edges
 from fastnb._models.mixed.categories import category_key, category_value
 from fastnb._models.mixed.conventions import NO_PERCENT_SIGN, Conventions
 from fastnb._models.mixed.dates import DATE_ORDERS
-from fastnb._models.mixed.names import Name, naming_errors
+from fastnb._models.mixed.names import Name, errors_with_column_name
 from fastnb._models.mixed.parsing import MISSING, Category, parse_category
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.protocol import Model
@@ -75,7 +75,7 @@ class MixedColumn(Immutable, Stored):
     conventions: Conventions | None = None
     span: tuple[float, float] | None = None  # the first and last date, in days since 1970
 
-    def emptied(self) -> Self:
+    def without_statistics(self) -> Self:
         """Return this column with its settings, and without its statistics."""
         return replace(self, statistics=None, categories=(), span=None)
 
@@ -100,7 +100,7 @@ class MixedColumn(Immutable, Stored):
         """Refuse a frame that holds 62 for the 62% of training, for a caller that skips `parse_numbers`."""
         cells = frame.cells(self.name)
         if cells.family == "numbers":
-            with naming_errors(self.name):
+            with errors_with_column_name(self.name):
                 self._check_fractions(cells)
 
     def _check_fractions(self, cells: "Cells") -> None:
@@ -120,7 +120,9 @@ class MixedColumn(Immutable, Stored):
             return self.parse_numbers(cells)
         if self.conventions is None:
             return cells
-        return (cells if self.kind == "text" else cells.encode()).drop_marks(self.conventions.missing_marks)
+        return (cells if self.kind == "text" else cells.encode()).drop_missing_marks(
+            self.conventions.missing_marks
+        )
 
     @property
     def by_class(self) -> CountStatistics | CategoricalStatistics | GaussianStatistics:
@@ -161,12 +163,12 @@ class MixedColumn(Immutable, Stored):
             width = statistics.n_features if kind in GAUSSIAN else statistics.counts.n_words
             require(width == 1, "width of a column")
 
-    def gathered(
+    def gather_statistics(
         self, cells: "Cells", labels: Labels, weights: np.ndarray | None, n_jobs: int | None
     ) -> Self:
         """Return this column with the statistics of these cells alone."""
         if self.kind is None and cells.family == "dates" and len(cells.rows):
-            return replace(self, kind="date").gathered(cells, labels, weights, n_jobs)
+            return replace(self, kind="date").gather_statistics(cells, labels, weights, n_jobs)
         cells = self.present_cells(cells)
         if weights is not None:
             cells = cells.select(weights[cells.rows] > 0)
@@ -241,12 +243,12 @@ class MixedColumn(Immutable, Stored):
         if self.kind == "text":
             settings = self.text or TextSettings(self._analysis, Pruning(), Estimation(smoothing=smoothing))
             model = settings.model(self.statistics)
-            return model if len(model.pruned.terms) else None
+            return model if len(model.pruned_statistics.terms) else None
         if self.kind in GAUSSIAN:
-            return (FlooredGaussianModel if self.conventions else GaussianModel)(self.statistics).checked()
+            return (FlooredGaussianModel if self.conventions else GaussianModel)(self.statistics).validate()
         no_prior = np.ones(len(self.by_class.classes))
         if self.kind in CATEGORICAL:
-            return CategoricalModel(self.statistics, smoothing, class_prior=no_prior).checked()
+            return CategoricalModel(self.statistics, smoothing, class_prior=no_prior).validate()
         return CountModel(self.statistics, Laplace(), False, no_prior, kind="poisson")
 
     def log_likelihood(

@@ -7,16 +7,16 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
-from fastnb._base.counts import Counts, scaled_by_word
+from fastnb._base.counts import Counts, scale_by_word
 from fastnb._base.immutable import argument_names, arguments_of, cached
 from fastnb._base.labels import places_in
 from fastnb._base.option_rules import check_options
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.multi_label.scoring import TaggingModel, check_threshold
+from fastnb._models.multi_label.scoring import AnyMultiLabelModel, check_threshold
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
-from fastnb._models.text.reading import TermReading, term_index, value_scales
+from fastnb._models.text.reading import TermReading, build_term_index, value_scales
 from fastnb._models.text.scoring import Compactor, LinearCompactorFactory
 from fastnb._models.text.statistics import CorpusTotals, TextStatistics
 from fastnb._scoring.correction import Correction
@@ -32,7 +32,7 @@ LEAST_SHARE = 1e-12  # of the documents, so that a label on none or all of them 
 
 
 @dataclass(frozen=True, eq=False)
-class MultiLabelModel(TaggingModel):
+class MultiLabelModel(AnyMultiLabelModel):
     """A label's score is its margin under `correction`, or else its Naive Bayes log-odds."""
 
     classes: np.ndarray
@@ -69,9 +69,9 @@ class MultiLabelModel(TaggingModel):
         if self.counted.addends:
             self.check_supports("update")
 
-    def plus(self, statistics: TextStatistics, budget: int | None = None) -> Self:
+    def add_statistics(self, statistics: TextStatistics, budget: int | None = None) -> Self:
         """Return the untrained model with these counts by label."""
-        counted = self.counted.plus(statistics, budget)
+        counted = self.counted.add_statistics(statistics, budget)
         statistics, by_label = counted.statistics, counted.statistics.by_class
         if not by_label.class_count.any() and statistics.totals and statistics.totals.weight:
             raise ValueError("No document has a label.")
@@ -126,16 +126,16 @@ class MultiLabelModel(TaggingModel):
         }
 
     def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
-        return linear_compactor(self, self.counted.pruned, False)
+        return linear_compactor(self, self.counted.pruned_statistics, False)
 
     def summary(self) -> dict[str, int]:
         return self.counted.summary()
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         self.counted.check_not_empty()
         return self
 
-    def merged(self, other: Self) -> NoReturn:
+    def merge_with(self, other: Self) -> NoReturn:
         raise ValueError(
             "Multi-label models do not merge: their weights and threshold are fitted, and do not add as "
             "counts do. Train one on all the documents."
@@ -145,32 +145,37 @@ class MultiLabelModel(TaggingModel):
         require(type(self.counted) is TextModel and type(self.sigmoid) is Sigmoid, "multi-label model")
         super().check_stored()
         check_number("alpha", self.alpha, *ALPHA_LIMITS)
-        require(self.checked()._totals.weight > 0, "number of documents")
+        require(self.validate()._totals.weight > 0, "number of documents")
         if self.correction is not None:
             require(type(self.correction) is Correction, "correction")
             shape = len(self.correction.indptr) - 1, len(self.correction.bias)
-            require(shape == (len(self.counted.pruned.terms), len(self.classes)), "shape of the correction")
+            require(
+                shape == (len(self.counted.pruned_statistics.terms), len(self.classes)),
+                "shape of the correction",
+            )
 
     @cached
     def reading(self) -> TermReading:
-        analysis, statistics = self.analysis, self.counted.pruned
-        return TermReading(analysis, term_index(analysis, statistics), value_scales(analysis, statistics))
+        analysis, statistics = self.analysis, self.counted.pruned_statistics
+        return TermReading(
+            analysis, build_term_index(analysis, statistics), value_scales(analysis, statistics)
+        )
 
-    def uncalibrated(self) -> tuple[LinearWeights, np.ndarray]:
+    def uncalibrated_weights(self) -> tuple[LinearWeights, np.ndarray]:
         """Return the weights and bias of the scores before the sigmoid."""
         if self.correction is not None:
             return self.correction.weights(), self.correction.bias
-        statistics = self.counted.pruned
+        statistics = self.counted.pruned_statistics
         by_label, totals = statistics.by_class, statistics.totals
         assert totals is not None
         if self.analysis.weighting == "tfidf":
-            by_label = replace(by_label, counts=scaled_by_word(by_label.counts, statistics.idf))
+            by_label = replace(by_label, counts=scale_by_word(by_label.counts, statistics.idf))
             totals = replace(totals, term_totals=totals.term_totals * statistics.idf)
         return _estimate_log_odds(by_label, totals, self.alpha)
 
     @cached
     def log_odds(self) -> tuple[LinearWeights, np.ndarray]:
-        (pairs, *parts), bias = self.uncalibrated()
+        (pairs, *parts), bias = self.uncalibrated_weights()
         slope, shift = self.sigmoid.slope, self.sigmoid.shift
         return LinearWeights(pairs, *(slope * part for part in parts)), slope * bias + shift
 

@@ -13,8 +13,8 @@ from fastnb._base.stored import check_array, require
 from fastnb._models.protocol import Detail, Operation
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._scoring.decider import Decider, DecisionThreshold
-from fastnb._scoring.explanation import Strongest, strongest_weights
-from fastnb._scoring.forms import LinearForm, Softmax
+from fastnb._scoring.explanation import TopFeatures, strongest_weights
+from fastnb._scoring.forms import LinearForm, LinkSettings
 from fastnb._scoring.weights import LinearWeights
 
 
@@ -24,7 +24,7 @@ def check_threshold(threshold: object) -> None:
         check_number("threshold", threshold, 0, 1)
 
 
-class TaggingModel(AnyTextModel):
+class AnyMultiLabelModel(AnyTextModel):
     """A model that gives a document every label whose probability reaches a threshold."""
 
     tuned_threshold: float
@@ -63,7 +63,7 @@ class TaggingModel(AnyTextModel):
     def decider(self) -> Decider:
         """The object that turns the model's scores into probabilities and sets of labels."""
         weights, bias = self.log_odds
-        form = LinearForm(weights, bias, Softmax(bias, task="multilabel"))
+        form = LinearForm(weights, bias, LinkSettings(bias, task="multilabel"))
         return Decider(form, self.classes, self.class_count, self._threshold_rule())
 
     def with_threshold(self, threshold: float | None) -> Self:
@@ -105,6 +105,6 @@ class TaggingModel(AnyTextModel):
         """Return the rule by which the decider gives labels."""
         return DecisionThreshold(self.threshold, self.keeps_best, self.needs_terms)
 
-    def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
+    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
         """Yield each of these labels' `n` most indicative terms, as ids and log-odds."""
         return strongest_weights(self.log_odds[0], labels, n, against)

@@ -26,7 +26,7 @@ DROPPED = (
 )
 
 
-def as_bytes(max_memory: object) -> int | None:
+def budget_in_bytes(max_memory: object) -> int | None:
     """Return the budget in bytes, from None, a number of bytes, or a size such as "2GB"."""
     if max_memory is None:
         return None
@@ -41,7 +41,7 @@ def cost(n_terms: int, text_size: Size, n_pairs: Size) -> Size:
     return TERM_COST * n_terms + TEXT_COST * text_size + PAIR_COST * n_pairs
 
 
-def cost_of(statistics: TextStatistics) -> int:
+def estimate_memory(statistics: TextStatistics) -> int:
     """Return the memory that counting these statistics may take, in bytes."""
     n_pairs = len(statistics.by_class.counts.values) + (len(statistics.terms) if statistics.totals else 0)
     return cost(len(statistics.terms), len(statistics.terms.text), n_pairs)
@@ -58,7 +58,7 @@ def round_bytes(analysis: Analysis, budget: int) -> int:
     return max(int(ONE_ROUND * budget * unit_bytes / per_unit), 1)
 
 
-def gathered(parts: list[TextStatistics], budget: int | None) -> list[TextStatistics]:
+def merge_parts(parts: list[TextStatistics], budget: int | None) -> list[TextStatistics]:
     """Return the parts within the budget, added up until each has under half the terms of the one before.
 
     The list that is given is used up.
@@ -74,12 +74,14 @@ def cut_to_budget(parts: list[TextStatistics], budget: int) -> list[TextStatisti
 
     In that case the list is emptied, so that the parts are freed early.
     """
-    if sum(map(cost_of, parts)) <= FULL_SHARE * budget:
+    if sum(map(estimate_memory, parts)) <= FULL_SHARE * budget:
         return parts
     total = reduce(operator.add, reversed(parts))
     parts.clear()
     return [
-        total if cost_of(total) <= FULL_SHARE * budget else _drop_rarest_terms(total, AFTER_DROPPING * budget)
+        total
+        if estimate_memory(total) <= FULL_SHARE * budget
+        else _drop_rarest_terms(total, AFTER_DROPPING * budget)
     ]
 
 

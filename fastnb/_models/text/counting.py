@@ -18,9 +18,9 @@ from fastnb._models.text.budget import (
     FULL_SHARE,
     THREAD_COST,
     cost,
-    cost_of,
     cut_to_budget,
-    gathered,
+    estimate_memory,
+    merge_parts,
     round_bytes,
 )
 from fastnb._models.text.statistics import TextStatistics
@@ -38,7 +38,7 @@ EXACT_WEIGHT, EXACT_TFIDF_WEIGHT = 2**40, 2**21
 Counted = TypeVar("Counted")
 
 
-class Labelled(NamedTuple):
+class LabelledBatch(NamedTuple):
     """A batch of documents with their labels and sample weights."""
 
     documents: Documents
@@ -52,7 +52,7 @@ class Counter(Protocol[Counted]):
     @property
     def analysis(self) -> Analysis: ...
 
-    def count(self, batches: Iterable[Labelled], all_weights: np.ndarray | None) -> Counted:
+    def count(self, batches: Iterable[LabelledBatch], all_weights: np.ndarray | None) -> Counted:
         """Return the statistics of the batches. `all_weights` are those of every document, if any has one."""
 
     def add(self, left: Counted, right: Counted) -> Counted:
@@ -70,7 +70,7 @@ class CountingTask:
     n_jobs: int | None = None
     budget: int | None = None
 
-    def count(self, batches: Iterable[Labelled], all_weights: np.ndarray | None) -> TextStatistics:
+    def count(self, batches: Iterable[LabelledBatch], all_weights: np.ndarray | None) -> TextStatistics:
         any_order = _are_sums_exact(self.analysis, all_weights)
         batches = iter(batches)
         first = list(islice(batches, 1))
@@ -88,33 +88,37 @@ class CountingTask:
     def with_default_threads(self, n_jobs: int) -> Self:
         return replace(self, n_jobs=self.n_jobs or n_jobs)
 
-    def _count_classes(self, batches: Iterable[Labelled], any_order: bool) -> TextStatistics:
+    def _count_classes(self, batches: Iterable[LabelledBatch], any_order: bool) -> TextStatistics:
         """Count documents that have one label each, which is the fast case."""
         counter = TextCounter(self.analysis, self.n_jobs if any_order else 1, self.budget, any_order)
         for documents, labels, weights in batches:
-            for batch in labelled(self.analysis.prepared([documents]), labels, weights):
+            for batch in attach_labels(self.analysis.pretokenize([documents]), labels, weights):
                 counter.add(*batch)
         return counter.finish()
 
-    def _count_label_sets(self, batches: Iterable[Labelled], any_order: bool) -> TextStatistics:
+    def _count_label_sets(self, batches: Iterable[LabelledBatch], any_order: bool) -> TextStatistics:
         """Count each batch by its distinct sets of labels, and add each set's counts to those of its
         labels.
         """
         parts: list[TextStatistics] = []
         for documents, labels, weights in batches:
             _, firsts, numbers = np.unique(labels.number_sets(), return_index=True, return_inverse=True)
-            batch = Labelled(documents, Labels(np.arange(len(firsts)), numbers.astype(np.int32)), weights)
+            batch = LabelledBatch(
+                documents, Labels(np.arange(len(firsts)), numbers.astype(np.int32)), weights
+            )
             parts.append(self._count_classes([batch], any_order).spread_over_labels(labels.take(firsts)))
-            parts = gathered(parts, self.budget)
+            parts = merge_parts(parts, self.budget)
         return reduce(operator.add, reversed(parts))
 
 
 def count_texts(
-    analysis: Analysis, texts: object, labels: Labels, sample_weight: object, n_jobs: int | None
+    analysis: Analysis, texts: Iterable[object], labels: Labels, sample_weight: object, n_jobs: int | None
 ) -> TextStatistics:
     """Return the counts of terms by class for texts that are in memory."""
     weights = check_weights(sample_weight, labels.n_rows)
-    return CountingTask(analysis, n_jobs).count(labelled(document_batches(texts), labels, weights), weights)
+    return CountingTask(analysis, n_jobs).count(
+        attach_labels(document_batches(texts), labels, weights), weights
+    )
 
 
 def _are_sums_exact(analysis: Analysis, weights: np.ndarray | None) -> bool:
@@ -123,14 +127,16 @@ def _are_sums_exact(analysis: Analysis, weights: np.ndarray | None) -> bool:
     return weights is None or (np.array_equal(weights, np.floor(weights)) and weights.sum() < limit)
 
 
-def labelled(batches: Iterable[Documents], labels: Labels, weights: np.ndarray | None) -> Iterator[Labelled]:
+def attach_labels(
+    batches: Iterable[Documents], labels: Labels, weights: np.ndarray | None
+) -> Iterator[LabelledBatch]:
     """Yield each batch of documents with its own part of the labels and weights."""
     stop = 0
     for documents in batches:
         start, stop = stop, stop + len(documents)
         if stop > labels.n_rows:
             raise ValueError(f"There are more documents than the {labels.n_rows} labels.")
-        yield Labelled(
+        yield LabelledBatch(
             documents, labels.take(slice(start, stop)), None if weights is None else weights[start:stop]
         )
     if stop != labels.n_rows:
@@ -180,7 +186,7 @@ class TextCounter:
             chunks = split_by_cost(sizes[chosen], min(CHUNK_BYTES, max(step // 4, SMALLEST_CHUNK_BYTES)))
             self._count_rows(documents, chosen, chunks, codes, weights)
             if (
-                sum(map(cost_of, self._drained)) + sum(map(_ThreadCounts.cost, self._workers))
+                sum(map(estimate_memory, self._drained)) + sum(map(_ThreadCounts.cost, self._workers))
                 > FULL_SHARE * self._budget
             ):
                 self._drained.append(self._drain())
@@ -263,10 +269,10 @@ class _ThreadCounts:
 
     def drain(self, class_places: np.ndarray) -> tuple[Terms, tuple[np.ndarray, np.ndarray], counts.Counts]:
         """Return the sorted terms, their occurrences and document counts, and their counts by class."""
-        terms, places = Terms.learnt_by(self.reader)
+        terms, places = Terms.from_reader(self.reader)
         occurrences, document_counts = self.reader.frequencies(places).T
         del self.reader  # its memory is needed for what follows
         sizes, ids, values = self.counter.drain()
         del self.counter
-        table = counts.assemble([(sizes, places.take(ids), values)], class_places, len(terms))
+        table = counts.assemble_counts([(sizes, places.take(ids), values)], class_places, len(terms))
         return terms, (occurrences, document_counts), table

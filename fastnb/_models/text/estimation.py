@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnb._base.checks import check_choice, check_flag, check_number
-from fastnb._base.counts import scaled_by_word
+from fastnb._base.counts import scale_by_word
 from fastnb._models.counts.formulas import check_combination
 from fastnb._models.counts.model import CountModel
 from fastnb._models.rules import seed_for
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._models.text.term_weights import ClassEntropy
-from fastnb._scoring.priors import checked_prior
+from fastnb._scoring.priors import validate_prior
 from fastnb._scoring.temperature import Temperature
 from fastnb._text.analysis import Analysis
 from fastnb.smoothing import Smoother
@@ -38,7 +38,7 @@ class Estimation:
     def __post_init__(self) -> None:
         check_choice("model", self.model, MODELS)
         check_number("entropy_power", self.entropy_power, 0, 4)
-        prior = checked_prior(self.class_prior, None)
+        prior = validate_prior(self.class_prior, None)
         vars(self).update(
             smoothing=checked_smoother(self.smoothing, None),
             fit_prior=check_flag("fit_prior", self.fit_prior),
@@ -69,7 +69,7 @@ class Estimation:
         """Return the count model of a corpus's statistics, with the counts scaled by idf under tf-idf."""
         by_class = statistics.by_class
         if weighting == "tfidf":
-            by_class = replace(by_class, counts=scaled_by_word(by_class.counts, statistics.idf))
+            by_class = replace(by_class, counts=scale_by_word(by_class.counts, statistics.idf))
         return CountModel(
             by_class,
             self.smoothing,
@@ -79,7 +79,7 @@ class Estimation:
             rule=self.rule,
             seed=self.random_state,
             temperature=temperature,
-        ).checked()
+        ).validate()
 
     def term_scales(self, statistics: TextStatistics, model: CountModel) -> np.ndarray | None:
         """Return each term's entropy weight raised to `entropy_power`, or None if that is zero."""

@@ -12,29 +12,36 @@ import numpy as np
 from fastnb._base.immutable import argument_names, arguments_of, cached
 from fastnb._base.labels import check_some_weight, join_classes
 from fastnb._base.stored import require
-from fastnb._base.threads import side_by_side
+from fastnb._base.threads import call_in_parallel
 from fastnb._models.counts.model import CountModel
 from fastnb._models.protocol import Detail
-from fastnb._models.text.budget import DROPPED, gathered
+from fastnb._models.text.budget import DROPPED, merge_parts
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
-from fastnb._models.text.reading import TermReading, term_index, value_scales
-from fastnb._models.text.refinement import WAY_BACK, Refinement
+from fastnb._models.text.reading import TermReading, build_term_index, value_scales
+from fastnb._models.text.refinement import DROP_CORRECTION_ADVICE, Refinement
 from fastnb._models.text.scoring import AnyTextModel, Compactor, LinearCompactorFactory, check_finite_weights
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._native.text.reader import TextReader
 from fastnb._native.text.vocabulary import TermIndex
 from fastnb._scoring.decider import Decider, Output
-from fastnb._scoring.explanation import Strongest, strongest_features
+from fastnb._scoring.explanation import TopFeatures, strongest_features
 from fastnb._scoring.forms import Form, LinearForm
-from fastnb._scoring.priors import checked_prior
+from fastnb._scoring.priors import validate_prior
 from fastnb._scoring.temperature import RecentScores, Temperature
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 from fastnb._text.unicode import DOT_ABOVE
 
 MANY_TERMS = 20_000
-CACHED_FROM_COUNTS = ("classes", "statistics", "pruned", "count_model", "_bayes_form", "_vocabulary")
+CACHED_FROM_COUNTS = (
+    "classes",
+    "statistics",
+    "pruned_statistics",
+    "count_model",
+    "_bayes_form",
+    "_vocabulary",
+)
 
 
 def settings_from(kind: type, options: Mapping[str, Any]) -> Any:
@@ -100,7 +107,8 @@ class TextModel(AnyTextModel):
         """Refuse an action on the counts, such as "merge", if the model has a correction."""
         if self.refinement is not None:
             raise ValueError(
-                f"Cannot {action} a refined model: its correction does not add as counts do. {WAY_BACK}"
+                f"Cannot {action} a refined model: its correction does not add as counts do. "
+                + DROP_CORRECTION_ADVICE
             )
 
     def check_can_learn(self) -> None:
@@ -133,9 +141,9 @@ class TextModel(AnyTextModel):
                 f"Counts made with different settings do not mix: {', '.join(different)}. Fit again."
             )
 
-    def plus(self, statistics: TextStatistics, budget: int | None = None) -> Self:
+    def add_statistics(self, statistics: TextStatistics, budget: int | None = None) -> Self:
         """Return the model with these statistics added, less the rarest terms if they outgrow the budget."""
-        model = self._replace_statistics(tuple(gathered([*self.addends, statistics], budget)))
+        model = self._replace_statistics(tuple(merge_parts([*self.addends, statistics], budget)))
         if len(model.classes) == 0 and not (statistics.totals and statistics.n_documents):
             raise ValueError("There are no documents to train on.")
         if model.max_undercount > self.max_undercount:
@@ -165,21 +173,21 @@ class TextModel(AnyTextModel):
         """The most occurrences that any term has lost to a memory budget."""
         return sum(addend.max_undercount for addend in self.addends)
 
-    def minus(self, statistics: TextStatistics) -> Self | None:
+    def subtract_statistics(self, statistics: TextStatistics) -> Self | None:
         """Return the model without these statistics, or None if no document is left."""
         own = self.statistics
-        remaining = own.roughly_without(statistics) if own.max_undercount else own - statistics
+        remaining = own.subtract_approximately(statistics) if own.max_undercount else own - statistics
         if remaining.n_documents == 0:
             return None
-        checked_prior(self.estimation.class_prior, len(remaining.by_class.classes))
+        validate_prior(self.estimation.class_prior, len(remaining.by_class.classes))
         return replace(self, addends=(remaining,))
 
-    def merged(self, other: Self) -> Self:
+    def merge_with(self, other: Self) -> Self:
         for model in (self, other):
             model.check_unrefined("merge")
         other._check_counts_alike(self)
         model = self._replace_statistics((self.statistics + other.statistics,))
-        checked_prior(self.estimation.class_prior, len(model.classes))
+        validate_prior(self.estimation.class_prior, len(model.classes))
         return replace(model, analysis=self._shared_analysis(other))
 
     def _shared_analysis(self, other: Self) -> Analysis:
@@ -194,7 +202,7 @@ class TextModel(AnyTextModel):
             )
         return later.analysis
 
-    def summed(self) -> Self:
+    def sum_parts(self) -> Self:
         """Return the model with the parts of its statistics added up into one."""
         return replace(self, addends=(self.statistics,))
 
@@ -202,7 +210,7 @@ class TextModel(AnyTextModel):
         """Return the settings, as `TextClassifier`'s arguments."""
         return arguments_of(self.analysis, self.pruning, self.estimation)
 
-    def checked(self) -> Self:
+    def validate(self) -> Self:
         _ = self.count_model
         return self
 
@@ -216,7 +224,7 @@ class TextModel(AnyTextModel):
         if self.refinement is not None:
             pairs = self.refinement.correction
             sizes = len(pairs.indptr) - 1, len(pairs.bias)
-            require(sizes == (len(self.pruned.terms), len(self.classes)), "size of the correction")
+            require(sizes == (len(self.pruned_statistics.terms), len(self.classes)), "size of the correction")
             require(not self.refinement.blend or self.linear_form.weights.is_finite(), "blend")
 
     @cached
@@ -228,7 +236,7 @@ class TextModel(AnyTextModel):
         return reduce(operator.add, reversed(self.addends))
 
     @cached
-    def pruned(self) -> TextStatistics:
+    def pruned_statistics(self) -> TextStatistics:
         """The statistics of only the terms that pruning keeps."""
         statistics = self.statistics
         return statistics.select(self.pruning.choose(statistics.occurrences, statistics.document_counts))
@@ -236,7 +244,7 @@ class TextModel(AnyTextModel):
     def check_not_empty(self) -> None:
         """Refuse a model that has no terms, or no document of any weight."""
         check_some_weight(self.statistics.by_class.class_count)
-        if len(self.pruned.terms) == 0:
+        if len(self.pruned_statistics.terms) == 0:
             cause = "pruning leaves no terms" if len(self.statistics.terms) else "the documents have no terms"
             raise ValueError(f"The vocabulary is empty: {cause}.")
 
@@ -244,11 +252,11 @@ class TextModel(AnyTextModel):
     def count_model(self) -> CountModel:
         """The Naive Bayes model of the matrix of term counts."""
         self.check_not_empty()
-        return self.estimation.count_model(self.pruned, self.analysis.weighting, self.temperature)
+        return self.estimation.count_model(self.pruned_statistics, self.analysis.weighting, self.temperature)
 
     @property
     def terms(self) -> Terms:
-        return self.pruned.terms
+        return self.pruned_statistics.terms
 
     @property
     def class_count(self) -> np.ndarray:
@@ -260,7 +268,7 @@ class TextModel(AnyTextModel):
 
     def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
         check_finite_weights(self.decider.form, self.estimation)
-        return linear_compactor(self, self.pruned, self.estimation.model == "bernoulli")
+        return linear_compactor(self, self.pruned_statistics, self.estimation.model == "bernoulli")
 
     def details(self) -> list[Detail]:
         if self.refinement is None:
@@ -269,7 +277,7 @@ class TextModel(AnyTextModel):
         return [Detail("refinement", values, "Refined", ", ".join(f"{n} {v:.3g}" for n, v in values.items()))]
 
     def summary(self) -> dict[str, int]:
-        sizes = {"documents": self.n_documents, "terms": len(self.pruned.terms)}
+        sizes = {"documents": self.n_documents, "terms": len(self.pruned_statistics.terms)}
         sizes["terms_before_pruning"] = len(self.statistics.terms)
         return sizes | ({"max_undercount": self.max_undercount} if self.max_undercount else {})
 
@@ -278,7 +286,9 @@ class TextModel(AnyTextModel):
         """The Naive Bayes scoring function, without any correction."""
         form = self.count_model.form()
         if isinstance(form, LinearForm):
-            form = form._replace(term_scales=self.estimation.term_scales(self.pruned, self.count_model))
+            form = form._replace(
+                term_scales=self.estimation.term_scales(self.pruned_statistics, self.count_model)
+            )
         return form
 
     @property
@@ -293,12 +303,12 @@ class TextModel(AnyTextModel):
         return Decider(form, self.classes, self.class_count)
 
     def predict(self, texts: object, output: Output, n_jobs: int | None) -> np.ndarray:
-        if "_vocabulary" not in vars(self) and len(self.pruned.terms) > MANY_TERMS:
+        if "_vocabulary" not in vars(self) and len(self.pruned_statistics.terms) > MANY_TERMS:
             # The scorer and the index of terms are made side by side.
-            side_by_side(lambda: self.decider.scorer(output, n_jobs), lambda: self._vocabulary, n_jobs)
+            call_in_parallel(lambda: self.decider.scorer(output, n_jobs), lambda: self._vocabulary, n_jobs)
         return super().predict(texts, output, n_jobs)
 
-    def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
+    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
         return strongest_features(self.count_model.likelihood.weights, labels, n, against)
 
     def known_terms(self, texts: list[str]) -> np.ndarray:
@@ -310,7 +320,7 @@ class TextModel(AnyTextModel):
 
     @cached
     def _vocabulary(self) -> TermIndex:
-        return term_index(self.analysis, self.pruned)
+        return build_term_index(self.analysis, self.pruned_statistics)
 
     @property
     def scoring_analysis(self) -> Analysis:
@@ -321,8 +331,10 @@ class TextModel(AnyTextModel):
     def reading(self) -> TermReading:
         form, analysis = self.decider.form, self.scoring_analysis
         scales = form.term_scales if isinstance(form, LinearForm) else None
-        return TermReading(analysis, self._vocabulary, value_scales(analysis, self.pruned, scales))
+        return TermReading(analysis, self._vocabulary, value_scales(analysis, self.pruned_statistics, scales))
 
     def tfidf_readers(self) -> Callable[[], TextReader]:
         """Return a function that makes readers of documents as tf-idf rows, as a correction sees them."""
-        return partial(replace(self.analysis, weighting="tfidf").reader, self._vocabulary, self.pruned.idf)
+        return partial(
+            replace(self.analysis, weighting="tfidf").reader, self._vocabulary, self.pruned_statistics.idf
+        )

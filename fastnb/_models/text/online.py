@@ -31,7 +31,7 @@ from fastnb._native.scoring.scorers import LinearScorer, Scorer
 from fastnb._native.scoring.sparse_scorer import WideSparseScorer
 from fastnb._scoring import scorers
 from fastnb._scoring.decider import Decider, Output
-from fastnb._scoring.forms import LinearForm, Softmax
+from fastnb._scoring.forms import LinearForm, LinkSettings
 from fastnb._scoring.priors import class_log_prior
 from fastnb._text.rows import TextRows
 from fastnb.smoothing import Laplace
@@ -42,12 +42,13 @@ REBUILD_COST, SUBSET_COST, CHARACTER_COST = 20_000, 3000, 2
 NUMPY_SUM_BUFFER = 8192 if np.lib.NumpyVersion(np.__version__) < "2.3.0" else 2**63
 
 
-def overlaid(
+def update_without_rebuild(
     model: TextModel, texts: object, labels: Labels, sample_weight: ArrayLike | None, sign: int
 ) -> TextModel | None:
     """Return the model with a few documents learnt (`sign` 1) or forgotten (-1), without rebuilding it.
 
-    Return None if the update needs `plus` or `minus`, which also name what is wrong with the documents.
+    Return None if the update needs `add_statistics` or `subtract_statistics`, which also name what is
+    wrong with the documents.
     """
     few, start = as_small_batch(texts), model.overlay if isinstance(model, OverlaidModel) else None
     if few is None or len(few) != len(labels.codes) or not (start or _supports_overlay(model)):
@@ -93,28 +94,28 @@ class OverlaidModel(TextModel):
 
     overlay: Overlay = field(kw_only=True)
 
-    def summed(self) -> TextModel:  # type: ignore[override]
+    def sum_parts(self) -> TextModel:  # type: ignore[override]
         """Return a plain text model, with the overlay merged into its statistics."""
         return TextModel(self.analysis, self.pruning, self.estimation, (self.statistics,), self.temperature)
 
     def __reduce__(self) -> tuple[object, ...]:  # type: ignore[override]
-        return self.summed().__reduce__()
+        return self.sum_parts().__reduce__()
 
     def with_settings(self, options: Mapping[str, object]) -> TextModel:  # type: ignore[override]
         """Return a plain text model with these settings changed."""
-        return self.summed().with_settings(options)
+        return self.sum_parts().with_settings(options)
 
-    def plus(self, statistics: TextStatistics, budget: int | None = None) -> TextModel:  # type: ignore[override]
+    def add_statistics(self, statistics: TextStatistics, budget: int | None = None) -> TextModel:  # type: ignore[override]
         """Return a plain text model that has also learnt these statistics."""
-        return self.summed().plus(statistics, budget)
+        return self.sum_parts().add_statistics(statistics, budget)
 
-    def minus(self, statistics: TextStatistics) -> TextModel | None:  # type: ignore[override]
+    def subtract_statistics(self, statistics: TextStatistics) -> TextModel | None:  # type: ignore[override]
         """Return a plain text model that has forgotten these statistics."""
-        return self.summed().minus(statistics)
+        return self.sum_parts().subtract_statistics(statistics)
 
-    def merged(self, other: TextModel) -> TextModel:  # type: ignore[override]
+    def merge_with(self, other: TextModel) -> TextModel:  # type: ignore[override]
         """Return a plain text model with the statistics of both models."""
-        return self.summed().merged(other)
+        return self.sum_parts().merge_with(other)
 
     @cached
     def statistics(self) -> TextStatistics:
@@ -169,7 +170,7 @@ class OverlaidModel(TextModel):
         bias = log_prior if formulas.uses_prior else np.zeros(len(log_prior))
         is_sparse = scorers.is_sparse(len(bias) * overlay.n_terms, overlay.n_pairs)
         form = _SparseOrderForm if is_sparse else _DenseOrderForm
-        return form(weights, bias, Softmax(log_prior, self.temperature))
+        return form(weights, bias, LinkSettings(log_prior, self.temperature))
 
 
 class _DenseOrderForm(LinearForm):

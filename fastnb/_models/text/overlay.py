@@ -125,7 +125,7 @@ class Overlay(NamedTuple):
 
     def count_terms_of(self, analysis: Analysis, documents: Documents) -> tuple[Terms, Counts] | None:
         """Return the documents' known terms and their counts by class, or None if the overlay is outdated."""
-        arrays = self.live.excerpt(self.n_changes, analysis.new_tokenizer(), documents)
+        arrays = self.live.select_counts(self.n_changes, analysis.new_tokenizer(), documents)
         if arrays is None:
             return None
         dtypes = np.uint8, np.int64, np.int64, np.int32, np.float64

@@ -18,7 +18,7 @@ from fastnb._text.rows import TextRows
 FREQUENT_DOCUMENTS = 8
 
 
-def term_index(analysis: Analysis, statistics: TextStatistics) -> TermIndex:
+def build_term_index(analysis: Analysis, statistics: TextStatistics) -> TermIndex:
     """Build the hash index from terms to ids, with the frequent terms marked for faster lookup."""
     return analysis.index(statistics.terms, statistics.document_counts >= FREQUENT_DOCUMENTS)
 
@@ -49,10 +49,10 @@ class TermReading:
 
     def rows_of(self, batches: Iterable[Documents]) -> Iterator[TextRows]:
         """Yield each batch of documents as rows that a scorer can read, and reuse its readers afterwards."""
-        for documents in self.analysis.prepared(batches):
+        for documents in self.analysis.pretokenize(batches):
             rows = TextRows(documents, self._idle_readers, self.new_reader)
             yield rows
-            rows.give_back()
+            rows.release_readers()
 
     def known_share(self, texts: object, n_jobs: int | None) -> np.ndarray:
         """Return the fraction of each document's terms, counting repeats, that are in the vocabulary.

@@ -12,7 +12,7 @@ from fastnb._scoring.temperature import Temperature
 
 # The correction is divided by the term scales, so very small ones would make it too wide for 16 bits.
 LEAST_TERM_SCALE = 0.1
-WAY_BACK = (
+DROP_CORRECTION_ADVICE = (
     "To drop the correction and keep the counts, set `refine=False` first; "
     "in Python that is set_params(refine=False). To keep it, train again on all the documents."
 )
@@ -33,7 +33,7 @@ class Refinement(Stored):
     def applied_to(self, form: LinearForm) -> LinearForm:
         """Return the linear scores that blend these Naive Bayes weights with the correction."""
         scales = term_scales_of(form)
-        weights = self.correction.added_to(form.weights, self.blend, scales)
+        weights = self.correction.add_to_weights(form.weights, self.blend, scales)
         bias = np.where(form.bias > -np.inf, self.correction.bias, -np.inf)
         return LinearForm(weights, bias, form.link._replace(temperature=self.temperature), scales)
 

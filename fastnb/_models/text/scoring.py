@@ -14,7 +14,7 @@ from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.reading import TermReading
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._scoring.decider import Decider, Output
-from fastnb._scoring.explanation import Explanation, Strongest
+from fastnb._scoring.explanation import Explanation, TopFeatures
 from fastnb._scoring.forms import Form, LinearForm
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
@@ -63,7 +63,7 @@ class AnyTextModel(Immutable, Model[object]):
         """The object that turns the model's scores into probabilities and labels."""
 
     @abstractmethod
-    def _strongest(self, labels: list[int], n: int, against: bool) -> Strongest:
+    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
         """Yield each of these classes' `n` most indicative terms, as ids and log-odds."""
 
     def compactor(self, linear_compactor: LinearCompactorFactory) -> Compactor:
@@ -110,7 +110,7 @@ class AnyTextModel(Immutable, Model[object]):
         """Return the `n` terms that argue most for (or against) each class, or `label` alone."""
         labels = self.classes.tolist()
         numbers = list(range(len(labels))) if label is None else [labels.index(label)]
-        strongest = self._strongest(numbers, check_whole("n", n, 0), against)
+        strongest = self._top_terms(numbers, check_whole("n", n, 0), against)
         return {
             labels[number]: list(zip(self._term_names(ids), odds.tolist(), strict=True))
             for number, (ids, odds) in zip(numbers, strongest, strict=True)

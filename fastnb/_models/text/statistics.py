@@ -12,7 +12,7 @@ from fastnb._base.stored import Stored, check_array, require
 from fastnb._base.threads import split_by_cost
 from fastnb._models.counts.statistics import NEVER_LEARNT, CountStatistics
 from fastnb._models.text.term_weights import inverse_document_frequency
-from fastnb._native.matrix.sparse import add_picked
+from fastnb._native.matrix.sparse import add_by_ids
 from fastnb._text.terms import Terms
 
 SPREAD_AT_ONCE = 1 << 18  # (term, label) pairs
@@ -54,7 +54,7 @@ class TextStatistics(Stored):
         terms, own_ids, other_ids = self.terms.union(other.terms)
 
         def add_aligned(own: np.ndarray, others: np.ndarray) -> np.ndarray:
-            return add_picked(own, own_ids, others, other_ids)
+            return add_by_ids(own, own_ids, others, other_ids)
 
         max_undercount, totals = self.max_undercount + other.max_undercount, None
         if (left := self.totals) and (right := other.totals):
@@ -140,7 +140,7 @@ class TextStatistics(Stored):
             raise ValueError(NEVER_LEARNT)
         return replace(rest, by_class=remaining).select(in_use)
 
-    def roughly_without(self, other: Self) -> Self:
+    def subtract_approximately(self, other: Self) -> Self:
         """Subtract `other` from statistics that have dropped terms, with counts that stop at 0."""
         rest = self + other._negate()
         table = rest.by_class.counts

@@ -56,7 +56,7 @@ cdef sum_whole(const double[::1] values, const int32_t[::1] classes, Py_ssize_t 
     return lanes.base.sum(axis=1) if lanes.base.max() < ALL_WHOLE / <double>LANES else None
 
 
-def log_shares(const double[::1] values, const int32_t[::1] classes, double added, const double[::1] totals):
+def log_ratios(const double[::1] values, const int32_t[::1] classes, double added, const double[::1] totals):
     """Return log((value + added) / the total of its class) for each value.
 
     Most values are small whole numbers, whose logarithms are looked up.

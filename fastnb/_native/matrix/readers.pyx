@@ -52,7 +52,7 @@ cdef class MatrixReader(RowReader):
         self.n_features = n_features
         self._owner = owner
 
-    def reading(self, meaning, double threshold):
+    def interpret_values(self, meaning, double threshold):
         """Set which of MEANINGS the values have, and so how they are checked or binarized; return the reader.
         """
         self._meaning = MEANINGS.index(meaning)

@@ -26,7 +26,7 @@ cdef class Transposer:
     Its input is (class, features, counts) runs in class order. Repeated pairs are summed in order.
 
     Group g is the runs from `bounds[g]` to `bounds[g + 1]`, and no class is in two groups. Call `count` for
-    each group, `allot`, `deal` for each group, and `table`. Groups may be worked on at the same time.
+    each group, `allocate`, `fill` for each group, and `table`. Groups may be worked on at the same time.
     """
 
     cdef Buffer _runs
@@ -80,7 +80,7 @@ cdef class Transposer:
                     cursor = cursors[run.features[i]]
                     cursors[run.features[i]] = (cursor & -one) + one * (cursor & (one - 1) != tag) + tag
 
-    def allot(self):
+    def allocate(self):
         """Allocate the table, and work out where each group's pairs of each feature start in it."""
         cdef Py_ssize_t g, feature, n_groups = len(self._cursors)
         cdef int64_t size, start = 0, counted = -(<int64_t>1 << self._shift)
@@ -98,7 +98,7 @@ cdef class Transposer:
         self._classes = np.empty(start >> self._shift, np.int32)
         self._values = np.empty(start >> self._shift)
 
-    def deal(self, Py_ssize_t group):
+    def fill(self, Py_ssize_t group):
         """Write one group's counts into their positions in the table."""
         if self._values.shape[0] == 0:
             return
@@ -145,7 +145,7 @@ cdef struct TableView:
     const int32_t* new_classes
 
 
-cdef class Aligned:
+cdef class CountsView:
     """A table of counts, with the mapping of its features and classes into those of a larger table.
 
     `rows` has, for each feature of the larger table, its row here or -1.
@@ -175,7 +175,7 @@ cdef inline Py_ssize_t clip_to_zero(Py_ssize_t index) noexcept nogil:
     return index & ~(index >> 63)
 
 
-def add_pairs(Aligned left_table, Aligned right_table):
+def add_pairs(CountsView left_table, CountsView right_table):
     """Return the sum of two sparse tables of counts, as (indptr, classes, values).
 
     `new_classes` must keep each table's classes in order.
@@ -227,7 +227,7 @@ def add_pairs(Aligned left_table, Aligned right_table):
     return indptr.base, classes.base[:size], values.base[:size]
 
 
-def add_picked(
+def add_by_ids(
     const int64_t[::1] left, const int32_t[::1] left_ids,
     const int64_t[::1] right, const int32_t[::1] right_ids,
 ):

@@ -186,7 +186,7 @@ cdef class SharedPairs:
             for pair in range(words[word].first_pair, words[word].first_pair + words[word].n_pairs):
                 self.pair_words[pair] = word
 
-    def visits(self):
+    def count_visits(self):
         """Return the number of (word, class) pairs that scoring every row visits, as a measure of its cost.
         """
         cdef const Word* words = <const Word*>self.words.data + 1

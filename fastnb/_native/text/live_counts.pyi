@@ -14,6 +14,6 @@ class LiveCounts:
     def change(
         self, version: int, tokenizer: Tokenizer, document: Documents, label: int, weight: float, binary: bool
     ) -> float | None: ...
-    def excerpt(
+    def select_counts(
         self, version: int, tokenizer: Tokenizer, documents: Documents
     ) -> tuple[bytes, bytes, bytes, bytes, bytes] | None: ...

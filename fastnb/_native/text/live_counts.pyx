@@ -151,7 +151,7 @@ cdef class LiveCounts:
         self.version = version + 1
         return gain
 
-    def excerpt(self, int64_t version, Tokenizer tokenizer not None, Documents documents not None):
+    def select_counts(self, int64_t version, Tokenizer tokenizer not None, Documents documents not None):
         """Return the sorted terms of these documents that have counts, and their counts by class.
 
         The result is the bytes of the arrays of `Terms` and `Counts`, or None if `version` is not the latest.

@@ -85,7 +85,7 @@ cdef tuple sort_children(NgramTrie trie):
     return firsts, children
 
 
-def spelt_out(NgramTrie trie not None, Py_ssize_t min_n, Py_ssize_t max_n):
+def list_trie_terms(NgramTrie trie not None, Py_ssize_t min_n, Py_ssize_t max_n):
     """Return the terms of a trie in code-point order, as text and offsets, and each id's index among them.
 
     The trie must have grown from documents. The index is -1 for a prefix of fewer than `min_n` units.
@@ -222,7 +222,7 @@ cdef inline Py_ssize_t add_character(Pending* pending, const uint8_t* text, Py_s
     return length
 
 
-def trie_of(const uint8_t[::1] text, const int64_t[::1] offsets, bint of_words):
+def build_trie(const uint8_t[::1] text, const int64_t[::1] offsets, bint of_words):
     """Build an n-gram trie from packed terms, or return None unless they are in ascending order.
 
     Words must have no byte below the space.

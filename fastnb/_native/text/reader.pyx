@@ -19,7 +19,7 @@ import numpy as np
 
 from fastnb._native.interrupts import stop_if_interrupted
 from fastnb._native.text import terms
-from fastnb._native.text.ngram_terms import spelt_out
+from fastnb._native.text.ngram_terms import list_trie_terms
 
 
 WEIGHTINGS = ("count", "binary", "tfidf")
@@ -69,7 +69,7 @@ cdef inline void weight_row(Weighting weighting, double* values, Py_ssize_t size
             values[i] = (values[i] * scale + ROUNDER) - ROUNDER
 
 
-def reweighted(const int64_t[::1] indptr, counts, weighting):
+def apply_weighting(const int64_t[::1] indptr, counts, weighting):
     """Return the values of a CSR matrix of counts under the count, binary or tf-idf weighting."""
     cdef double[::1] values = counts.copy()
     cdef Weighting kind = WEIGHTINGS.index(weighting)
@@ -143,7 +143,7 @@ cdef class TextReader(RowReader):
         """Return the learnt terms in code-point order, as text and offsets, and each id's index among them.
         """
         if self._trie is not None:
-            return spelt_out(self._trie, self._tokenizer.min_n, self._tokenizer.max_n)
+            return list_trie_terms(self._trie, self._tokenizer.min_n, self._tokenizer.max_n)
         text, offsets = self._vocabulary.terms()
         order = terms.sorted_order(text, offsets)
         places = np.empty(len(order), np.int32)

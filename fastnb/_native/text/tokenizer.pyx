@@ -189,7 +189,7 @@ cdef class Tokenizer:
         should be quickest to find.
         """
         if self.suits_trie and not (self.of_words and text.min(initial=32) < 32):
-            trie = ngram_terms.trie_of(text, offsets, self.of_words)
+            trie = ngram_terms.build_trie(text, offsets, self.of_words)
             if trie is not None:
                 return trie
         return Vocabulary.from_terms(text, offsets, None if frequent is None else frequent.view("uint8"))

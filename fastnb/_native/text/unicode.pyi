@@ -4,7 +4,7 @@ class CharacterTables:
     @staticmethod
     def of_this_python(lowercase: bool) -> CharacterTables: ...
     @staticmethod
-    def normalizing(
+    def from_arrays(
         properties: np.ndarray,
         mapping: np.ndarray,
         decomposition: np.ndarray,

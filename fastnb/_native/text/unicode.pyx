@@ -183,7 +183,7 @@ cdef class CharacterTables:
         return self
 
     @staticmethod
-    def normalizing(properties, mapping, decomposition, sequences, combining_class, pairs, composites):
+    def from_arrays(properties, mapping, decomposition, sequences, combining_class, pairs, composites):
         """Return tables that normalise text by the given Unicode mappings, decompositions and compositions.
         """
         cdef CharacterTables self = CharacterTables()

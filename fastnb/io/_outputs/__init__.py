@@ -3,6 +3,7 @@
 Code outside `fastnb.io` imports from here, not from the modules within.
 """
 
+from fastnb.io._compression import split_compression
 from fastnb.io._outputs.atomic import atomic_output
 from fastnb.io._outputs.folders import Folder, folder_at
 from fastnb.io._outputs.ledger import SUCCESS, Ledger, PartLedger
@@ -11,7 +12,6 @@ from fastnb.io._outputs.paths import Location, check_output_path, replacement_er
 from fastnb.io._outputs.receipts import Receipt, ShardEntry, hidden_path
 from fastnb.io._outputs.results import STDOUT, OpenOutput, check_result_paths, input_paths, result_files
 from fastnb.io._outputs.shard_files import ShardFiles
-from fastnb.io._packing import split_compression
 
 __all__ = [
     "STDOUT",

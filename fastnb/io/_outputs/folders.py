@@ -9,7 +9,7 @@ from typing import IO, cast
 from fastnb.io._outputs.atomic import atomic_output, copy_permissions, replace_file
 from fastnb.io._outputs.locks import hold_lock
 from fastnb.io._remote import filesystem
-from fastnb.io._store_errors import Guarded
+from fastnb.io._store_errors import StoreProxy
 from fastnb.io._urls import is_remote, local_path, without_secrets
 
 
@@ -169,5 +169,5 @@ class RemoteFolder(Folder):
 
     def _open(self, name: str, mode: str) -> AbstractContextManager[IO[bytes]]:
         """Open a file in the store, so that its failures are raised as plain OSErrors."""
-        file = Guarded(self._store.open(self.path(name), mode), self.location)
+        file = StoreProxy(self._store.open(self.path(name), mode), self.location)
         return cast(AbstractContextManager[IO[bytes]], closing(file))

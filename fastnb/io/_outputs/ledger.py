@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from fastnb._base.immutable import cached
+from fastnb.io._compression import file_checksum
 from fastnb.io._outputs.folders import Folder
 from fastnb.io._outputs.paths import replacement_error
 from fastnb.io._outputs.receipts import (
@@ -27,7 +28,6 @@ from fastnb.io._outputs.receipts import (
     read_receipts,
     staged_path,
 )
-from fastnb.io._packing import file_checksum
 
 SUCCESS = "_SUCCESS"
 LOCK = "lock"

@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Protocol, cast
 
+from fastnb.io._compression import CompressedFile, file_checksum
 from fastnb.io._corpus import Corpus, read_corpus
 from fastnb.io._outputs.atomic import atomic_output, is_device
 from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
-from fastnb.io._packing import CompressedFile, file_checksum
 from fastnb.io._urls import is_remote
 
 STDOUT = "-"

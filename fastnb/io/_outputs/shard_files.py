@@ -4,9 +4,9 @@ from contextlib import ExitStack
 from typing import IO, cast
 
 from fastnb._base.temporary import temporary_file
+from fastnb.io._compression import BLOCK_BYTES, CompressedFile
 from fastnb.io._outputs.folders import Folder, RemoteFolder
 from fastnb.io._outputs.receipts import HIDDEN_FOLDER, ShardEntry, WrittenFile, staged_path
-from fastnb.io._packing import BLOCK_BYTES, CompressedFile
 
 MAX_BUFFERED_BYTES = 1 << 25  # by all of a shard's subfolders together
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastnb.io._arrow import distinct, flattened, floats_as_text, lists, one_array, strings, take
+from fastnb.io._arrow import factorize, flatten_lists, floats_as_text, lists, one_array, strings, take
 from fastnb.io._request import (
     BLOCK_BYTES,
     BLOCK_RECORDS,
@@ -72,12 +72,12 @@ def field_at(column: pa.Array, keys: Keys) -> pa.Array:
     if not isinstance(column.type, _LISTS):
         # Unlike `field`, `flatten` passes the struct's own nulls down.
         return field_at(column.flatten()[column.type.get_all_field_indices(keys[0])[-1]], keys[1:])
-    counts, items = flattened(column)
+    counts, items = flatten_lists(column)
     rows, items = np.repeat(np.arange(len(column)), counts), field_at(items, keys)
     while isinstance(items.type, _LISTS):
-        counts, items = flattened(items)
+        counts, items = flatten_lists(items)
         rows = np.repeat(rows, counts)
-    is_valid, codes = distinct(items.is_valid())
+    is_valid, codes = factorize(items.is_valid())
     present = np.flatnonzero(np.array(is_valid, bool)[codes])
     return lists(np.bincount(rows[present], minlength=len(column)), take(items, present))
 
@@ -111,7 +111,7 @@ def as_records(
     records, required = Records(numbers, columns, [], raw=raw), request.required
     label = request.label
     if label is not None and not request.more_labels and isinstance(columns[label].type, _LISTS):
-        counts, items = flattened(columns[label])
+        counts, items = flatten_lists(columns[label])
         items = _as_strings(items, str(label))
         if request.multi_label:
             records = records._replace(label_lists=lists(counts, items))
@@ -142,7 +142,7 @@ def _join_lines(column: pa.Array) -> pa.Array:
     """Join each list of strings, such as a conversation's messages, into one text."""
     if not isinstance(column.type, _LISTS) or str(column.type.value_type) not in _STRINGS:
         return column
-    counts, items = flattened(column)
+    counts, items = flatten_lists(column)
     nothing, line_end = strings(["", "\n"])
     return pc.binary_join(lists(counts, pc.coalesce(items.cast(pa.string()), nothing)), line_end)
 

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastnb.io._arrow import as_arrow, distinct
+from fastnb.io._arrow import as_arrow, factorize
 from fastnb.io._readers.json_records import ANSWER, DECLINED
-from fastnb.io._request import Records, Request, named
+from fastnb.io._request import Records, Request, find_named_columns
 
 
 def drop_declined(runs: Iterator[Records], request: Request) -> Iterator[Records]:
     """Yield the records without those that were rejected or ignored, and then say how many those were."""
     # Where the answer is itself the label, "reject" is a class.
-    declined = ("ignore",) if named(request.label or "", ["answer"]) else DECLINED
+    declined = ("ignore",) if find_named_columns(request.label or "", ["answer"]) else DECLINED
     n_dropped = 0
     for records in runs:
         if ANSWER in records.columns:
-            answers, codes = distinct(as_arrow(records.columns.pop(ANSWER)))
+            answers, codes = factorize(as_arrow(records.columns.pop(ANSWER)))
             good = np.flatnonzero(np.array([answer not in declined for answer in answers], bool)[codes])
             n_dropped += len(codes) - len(good)
             records = records.take(good)

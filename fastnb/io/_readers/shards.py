@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from fastnb.io._readers.extensions import file_extension, format_from_extension, is_table
 from fastnb.io._readers.folder import folder_files
 from fastnb.io._readers.folder_names import find_mixed_splits, is_model_file, is_note, is_tool_folder
-from fastnb.io._request import Records, Request, named
+from fastnb.io._request import Records, Request, find_named_columns
 from fastnb.io._sources import Source
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -73,7 +73,9 @@ def read_with_path_columns(
 
     keys = [key for key, _ in source.constants]
     given = {
-        column: source.constants[found[-1]][1] for column in request.columns if (found := named(column, keys))
+        column: source.constants[found[-1]][1]
+        for column in request.columns
+        if (found := find_named_columns(column, keys))
     }
     stored = replace(
         request,

@@ -6,7 +6,7 @@ from typing import IO, Protocol
 import numpy as np
 import pyarrow as pa
 
-from fastnb._base.column_names import named
+from fastnb._base.column_names import find_named_columns
 from fastnb._base.labels import Labels
 from fastnb.io._arrow import as_arrow, byte_size, lists, numbers, strings, take
 from fastnb.io._corpus import Batch, Corpus
@@ -73,7 +73,7 @@ class RecordWriter:
     def __init__(
         self, file: IO[bytes], corpus: Corpus, storage: SharedStorage, path_columns: Sequence[str] = ()
     ) -> None:
-        check_passable(corpus)
+        check_records_copyable(corpus)
         self._file, self._corpus, self._storage = file, corpus, storage
         self._writer: _FormatWriter | None = None
         self._path_columns, self._format = path_columns, ""
@@ -84,7 +84,9 @@ class RecordWriter:
         columns = _as_columns(added)
         if self._path_columns and batch.framing.format in _TABLE_FORMATS:
             values = dict(batch.source.constants)
-            lacking = [key for key in self._path_columns if not named(key, batch.framing.layout.names)]
+            lacking = [
+                key for key in self._path_columns if not find_named_columns(key, batch.framing.layout.names)
+            ]
             columns = {key: strings([values.get(key)] * len(rows)) for key in lacking} | columns
         try:
             writer = self._open_format_writer(batch.framing, columns)
@@ -130,7 +132,7 @@ def raw_size(batch: Batch, rows: np.ndarray | None = None) -> int:
     return byte_size(raw) if raw.type.num_fields else len(record_bytes(raw))
 
 
-def check_passable(corpus: Corpus, to_one_file: bool = True) -> None:
+def check_records_copyable(corpus: Corpus, to_one_file: bool = True) -> None:
     """Refuse a corpus whose records cannot be written back unchanged, as far as its file names show."""
     sources, request = corpus.sources, corpus.request
     if request.encoding_errors != "strict":

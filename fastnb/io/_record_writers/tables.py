@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastnb._base.temporary import temporary_file
 from fastnb.io._arrow import byte_size, take
-from fastnb.io._request import ONE_OUTPUT, Framing, refuse_taken
+from fastnb.io._request import ONE_OUTPUT, Framing, refuse_existing_fields
 from fastnb.io._writers.dictionaries import UsedCategories, has_dictionary
 from fastnb.io._writers.parquet import MemoryBudget, ParquetWriter
 
@@ -48,7 +48,7 @@ class TableWriter:
         self, file: IO[bytes], framing: Framing, added: dict[str, pa.Array], storage: SharedStorage
     ) -> None:
         self._input_schema = self._schema = framing.layout
-        refuse_taken(added, self._schema.names)
+        refuse_existing_fields(added, self._schema.names)
         for name, values in added.items():
             self._schema = self._schema.append(pa.field(name, values.type))
         self._writer = (

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastnb._native.text.csv_rows import scan_rows
-from fastnb.io._arrow import distinct, pieces, strings, take
-from fastnb.io._request import ONE_OUTPUT, Framing, refuse_taken
+from fastnb.io._arrow import factorize, pieces, strings, take
+from fastnb.io._request import ONE_OUTPUT, Framing, refuse_existing_fields
 from fastnb.io._writers.cells import NEEDS_QUOTES, escape_formula, format_list_cell
 
 _JSON_SPACE = b" \t\r\n\v\f"
@@ -162,7 +162,7 @@ class CsvRecordWriter(LineWriter):
         if not (added and preamble):
             return preamble
         header = layout.header.decode(errors="replace").replace("\r", " ").replace("\n", " ")
-        refuse_taken(added, next(csv.reader([header], delimiter=layout.delimiter)))
+        refuse_existing_fields(added, next(csv.reader([header], delimiter=layout.delimiter)))
         names = "".join(layout.delimiter + self._format_value(name) for name in added)
         end = len(preamble.rstrip(b"\r\n"))
         return preamble[:end] + names.encode() + preamble[end:]
@@ -262,7 +262,7 @@ def _format_cells(
         cells = pc.replace_substring_regex(values.cast(pa.string()), r"^-?\d+$", r"\0.0")
         absent = strings([missing])[0]
         return pc.coalesce(pc.if_else(pc.is_finite(values), cells, absent), absent)
-    found, codes = distinct(values)
+    found, codes = factorize(values)
     cells = [
         missing if v is None else format_value(v) if isinstance(v, str) else json.dumps(v) for v in found
     ]
@@ -280,7 +280,7 @@ def _refuse_existing_keys(records: pa.Array, names: list[str]) -> None:
     place = text.find(start)
     while place >= 0:
         row = np.searchsorted(bounds, place, "right") - 1
-        refuse_taken(
+        refuse_existing_fields(
             names, json.loads(text[bounds[row] : bounds[row + 1]].strip().decode("utf-8-sig", "replace"))
         )
         place = text.find(start, bounds[row + 1])

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from fastnb._base.checks import check_choice
-from fastnb.io._packing import split_compression
+from fastnb.io._compression import split_compression
 from fastnb.io._writers.cells import escape_formula, format_list_cell, quote_csv_cell
 
 if TYPE_CHECKING:

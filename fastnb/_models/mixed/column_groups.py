@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastnb._base.labels import places_in
-from fastnb._models.mixed.names import Name, naming_errors
+from fastnb._models.mixed.names import Name, errors_with_column_name
 from fastnb._models.mixed.statistics import GAUSSIAN, MixedColumn
 from fastnb._scoring.priors import class_log_prior
 
@@ -107,15 +107,15 @@ class ColumnGroup:
         Without clipping, the passing of time alone would come to decide every row.
         """
         cells = frame.cells(self._first.name)
-        with naming_errors(self._first.name):
-            days = self._first.parse_numbers(cells).spread(frame.n_rows)
+        with errors_with_column_name(self._first.name):
+            days = self._first.parse_numbers(cells).to_full_column(frame.n_rows)
         assert self._first.span is not None
         return days.clip(*self._first.span)[None]
 
     def _model_scores(self, frame: "Frame", n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the mask of missing values, and the log-likelihoods under the column's own model."""
         cells = frame.cells(self._first.name)
-        with naming_errors(self._first.name):
+        with errors_with_column_name(self._first.name):
             rows, own = self._first.log_likelihood(self._model, cells, n_jobs)
         dropped = np.ones((1, frame.n_rows), bool)
         dropped[0, rows] = False
