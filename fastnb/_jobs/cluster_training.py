@@ -87,9 +87,9 @@ class ClusterSource(DocumentSource):
                 for piece in call_with_retries(partial(split_by_row_groups, shard))
             ]
             # Each worker has one task for each core, so a task counts in one thread unless it is told more.
-            work = partial(_read_shard, counter and counter.with_default_threads(1), self._as_label)
+            arguments = counter and counter.with_default_threads(1), self._as_label, reservoir
             total = client.compute(
-                _add_in_pairs([piece.task(needed, work, reservoir) for piece in pieces], counter)
+                _add_in_pairs([piece.task(needed, _read_shard, *arguments) for piece in pieces], counter)
             )
             try:
                 counted: ShardResult[Counted] = total.result()
@@ -107,7 +107,7 @@ def _add_in_pairs(level: list["Delayed"], counter: Counter[Counted] | None) -> "
 
     while len(level) > 1:
         pairs = zip(level[::2], level[1::2], strict=False)
-        sums = [delayed(partial(_add_results, counter), pure=False)(*pair) for pair in pairs]
+        sums = [delayed(_add_results, pure=False)(counter, *pair) for pair in pairs]
         level = sums + level[2 * len(sums) :]
     return level[0]
 

@@ -25,5 +25,5 @@ def compact(
         saved = read_model(model)
         small = compact_saved(saved, max_size)
         target.write(saved._replace(model=small))
-    terms = f"{len(small.terms):,} of {format_count(small.n_full_terms, 'term')}"
+    terms = f"{len(small.terms):,} of {format_count(small.summary()['terms_before_compacting'], 'term')}"
     print_message(f"Wrote {output}, for prediction only: {terms} in {output.stat().st_size:,} bytes.")

@@ -45,7 +45,7 @@ class Predictor:
         if not isinstance(saved, SavedModel):
             raise TypeError("Open a model file with Predictor.load(path).")
         check_n_jobs(n_jobs)
-        self._to_saved_model, self._n_jobs = saved, n_jobs
+        self._saved, self._n_jobs = saved, n_jobs
         self._model: Any = saved.model
         self._names = cast("Sequence[str] | None", saved.attributes.get("feature_names_in_"))
         # A multi-label model that learnt from a matrix answers in that matrix's columns.
@@ -151,7 +151,7 @@ class Predictor:
         return explanation._replace(contributions=named)
 
     def __repr__(self) -> str:
-        return f"<Predictor of a {self._to_saved_model.estimator} with {len(self._model.classes)} classes>"
+        return f"<Predictor of a {self._saved.estimator} with {len(self._model.classes)} classes>"
 
     def _in_label_order(self, array: np.ndarray) -> np.ndarray:
         """Reorder the last axis of an array to match the label matrix of training, if there was one."""
@@ -165,7 +165,7 @@ class Predictor:
 
     def _matrix_rows(self, X: object) -> "Rows | CategoricalRows":
         """Validate a numeric matrix against the training data, and return it as the model's rows."""
-        owner, arguments, attributes, *_ = self._to_saved_model
+        owner, arguments, attributes, *_ = self._saved
         self._check_names(getattr(X, "column_names", getattr(X, "columns", None)))
         matrix = _as_numeric_array(X)
         if matrix.shape[1] != (expected := attributes["n_features_in_"]):

@@ -75,7 +75,7 @@ class LabelTally:
         )
 
     def check_so_far(self) -> None:
-        """Refuse a column of ids without waiting for its end."""
+        """Refuse a column of ids, or too many classes, without waiting for its end."""
         self._refuse_ids(ID_ROWS_SO_FAR)
         check_class_count(len(self.counts))
 

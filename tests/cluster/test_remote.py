@@ -10,6 +10,7 @@ from fastnb import TextClassifier
 from fastnb._cluster import shards, versions
 from fastnb._cluster.notes import ReaderWarnings
 from fastnb._jobs import cluster_training as training
+from fastnb._models.text.counting import CountingTask
 from fastnb._text.analysis import Analysis
 from fastnb.cli._app import run
 from fastnb.distributed import fit_files, predict_files
@@ -243,6 +244,8 @@ def test_dask_knows_the_size_of_counts(tmp_path):
     from dask.sizeof import sizeof
 
     (path := tmp_path / "a.csv").write_text("text,label\n" + "".join(f"w{n},a\n" for n in range(20_000)))
-    counted = training._count(Analysis(), 1, None, None, None, *shards.file_shards(read_corpus(path)))
+    counted = training._read_shard(
+        CountingTask(Analysis(), 1), None, None, *shards.file_shards(read_corpus(path))
+    )
     assert 20_000 * 24 < sizeof(counted) < 20_000 * 80
-    assert sizeof(training.Counted(LabelTally(), ReaderWarnings(), None, None)) < 2000
+    assert sizeof(training.ShardResult(LabelTally(), ReaderWarnings(), None, None)) < 2000

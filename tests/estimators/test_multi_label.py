@@ -223,7 +223,7 @@ def test_a_bad_fit_names_its_cause_and_changes_nothing(settings, y, message):
 
 def test_updates_are_refused():
     tagger = MultiLabelTextClassifier().fit(TEXTS, LISTS)
-    with pytest.raises(ValueError, match="cannot be merged"):
+    with pytest.raises(ValueError, match="do not merge"):
         tagger.merge(tagger)
     with pytest.raises(AttributeError, match="fit with all the documents"):
         tagger.partial_fit(TEXTS, LISTS)

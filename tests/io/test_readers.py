@@ -11,6 +11,7 @@ import pytest
 
 from fastnb import TextClassifier
 from fastnb._jobs.train import corpus_source, labelled_batches
+from fastnb._models.text.counting import CountingTask
 from fastnb._text.analysis import Analysis
 from fastnb.io import read_corpus
 from fastnb.io._readers import text_stream as _text_stream
@@ -146,6 +147,7 @@ import sys
 from fastnb.io import read_corpus
 assert [batch.texts for batch in read_corpus("-", label=None)] == [["one line"]]
 assert "pyarrow" not in sys.modules
+from fastnb._models.text.counting import CountingTask
 from fastnb._jobs.train import labelled_batches
 list(labelled_batches(read_corpus({paths}, text=["text", "label"], skip_bad_rows=True)))
 print(*sorted({{"pandas", "scipy", "sklearn"}} & sys.modules.keys()))
@@ -156,7 +158,7 @@ print(*sorted({{"pandas", "scipy", "sklearn"}} & sys.modules.keys()))
 
 def test_counting_equals_fit(write):
     counted = corpus_source(read_corpus([write(*file) for file in FILES.items()])).count(
-        Analysis(), 2, None, None
+        CountingTask(Analysis(), 2), None
     )
     model = TextClassifier().fit(TEXTS * 4, LABELS * 4)
     assert counted.by_class.classes.tolist() == model.classes_.tolist()

@@ -19,7 +19,7 @@ import pytest
 from fastnb._jobs.mapping import run_job
 from fastnb._store.model_file import read_text_model
 from fastnb.cli._app import run
-from fastnb.io import _packing, read_corpus
+from fastnb.io import _compression, read_corpus
 from fastnb.io._outputs import shard_files
 from fastnb.io._outputs.folders import folder_at
 from fastnb.io._outputs.receipts import read_receipts
@@ -120,7 +120,7 @@ def test_one_shard_gets_all_the_threads():
 
 @pytest.mark.parametrize("name", ["all.jsonl", "all.jsonl.gz", "all.jsonl.zst"])
 def test_a_file_takes_all_inputs_in_order(name, monkeypatch):
-    monkeypatch.setattr(_packing, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(_compression, "BLOCK_BYTES", 50)
     go(Deal((name,)), n_jobs=3)
     assert numbers(name) == list(range(40))
     assert Path(name).read_bytes().startswith(b"{") == name.endswith(".jsonl")

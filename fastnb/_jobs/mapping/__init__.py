@@ -57,7 +57,7 @@ class Job(Protocol):
 
     @property
     def command(self) -> str:
-        """The name of the job's command, which replaces no other command's results."""
+        """The name of the job's command. A job may not replace another command's results."""
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fastnb._models.mixed.categories import are_upper_case_codes
 from fastnb._models.mixed.conventions import Conventions
 from fastnb._models.mixed.frames import Frame
-from fastnb._models.mixed.numbers import groups_with_commas, guess_decimal_mark
+from fastnb._models.mixed.numbers import any_cell_has_comma, guess_decimal_mark
 from fastnb._models.mixed.readings import Readings
 from fastnb._models.mixed.statistics import NUMERIC, MixedColumn
 
@@ -59,6 +59,6 @@ def _set_convention(
     """Return the column with the chosen order of day and month, or the chosen decimal mark."""
     if column.kind == "date":
         return replace(column, conventions=replace(conventions, date_order=chosen))
-    has_commas = chosen == "." and groups_with_commas(readings)
+    has_commas = chosen == "." and any_cell_has_comma(readings)
     conventions = replace(conventions, decimal_mark=chosen, groups_with_commas=has_commas)
     return replace(column, conventions=conventions.with_percent_signs_of(readings))

@@ -132,6 +132,6 @@ def guess_decimal_mark(readings: Readings, has_semicolons: bool) -> str | None:
     return used if has_semicolons else "."
 
 
-def groups_with_commas(readings: Readings) -> bool:
-    """Tell whether some number has a comma, which beside a decimal point separates thousands."""
+def any_cell_has_comma(readings: Readings) -> bool:
+    """Tell whether some cell has a comma, which beside a decimal point separates thousands."""
     return any("," in to_ascii_digits(cell) for cell in readings.cells)

@@ -48,7 +48,7 @@ class Readings(NamedTuple):
         return [name for name, other in zip(self.values, reversed(breaks), strict=True) if other]
 
     def is_ambiguous(self) -> np.ndarray:
-        """Tell which of the distinct cells have two different values."""
+        """Tell which of the distinct cells have different values under the two conventions."""
         first, second = self.values.values()
         return (first < second) | (first > second)
 

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, islice
 from typing import NamedTuple, Protocol, Self, TypeVar
@@ -62,13 +61,12 @@ class Counter(Protocol[Counted]):
         """Return the counter with this many threads, unless a number was given."""
 
 
-@dataclass(frozen=True)
 class CountingTask:
     """Counts terms by class, within a memory budget if there is one."""
 
-    analysis: Analysis
-    n_jobs: int | None = None
-    budget: int | None = None
+    # This is no dataclass, since Dask would take one apart and rebuild it.
+    def __init__(self, analysis: Analysis, n_jobs: int | None = None, budget: int | None = None) -> None:
+        self.analysis, self.n_jobs, self.budget = analysis, n_jobs, budget
 
     def count(self, batches: Iterable[LabelledBatch], all_weights: np.ndarray | None) -> TextStatistics:
         any_order = _are_sums_exact(self.analysis, all_weights)
@@ -86,7 +84,7 @@ class CountingTask:
         return left + right if self.budget is None else cut_to_budget([left + right], self.budget)[0]
 
     def with_default_threads(self, n_jobs: int) -> Self:
-        return replace(self, n_jobs=self.n_jobs or n_jobs)
+        return type(self)(self.analysis, self.n_jobs or n_jobs, self.budget)
 
     def _count_classes(self, batches: Iterable[LabelledBatch], any_order: bool) -> TextStatistics:
         """Count documents that have one label each, which is the fast case."""

@@ -57,7 +57,7 @@ class LineWriter:
         pass
 
     def _file_header(self, added: dict[str, pa.Array]) -> bytes:
-        """Return the bytes that come before the first record, given the fields that will be added."""
+        """Return no header, and refuse added fields, which these records cannot hold."""
         if added:
             raise ValueError(
                 "lines of text have no fields, so `annotate` cannot add any. Use JSON Lines or CSV."
