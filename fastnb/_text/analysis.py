@@ -48,10 +48,11 @@ class Analysis(Immutable):
         check_choice("analyzer", self.analyzer, ANALYZERS)
         if not (self.tokenizer is None or callable(self.tokenizer)):
             raise ValueError(f"tokenizer must be None or a callable, not {self.tokenizer!r}.")
+        has_words = self.analyzer in ("word", "mixed")
         for name in ("stop_words", "stemmer", "tokenizer"):
-            if self.analyzer != "word" and getattr(self, name) is not None:
+            if not has_words and getattr(self, name) is not None:
                 raise ValueError(f"{name} needs analyzer='word', not {self.analyzer!r}.")
-        if check_flag("symbols", self.symbols) and (self.analyzer != "word" or self.tokenizer is not None):
+        if check_flag("symbols", self.symbols) and (not has_words or self.tokenizer is not None):
             raise ValueError(
                 "symbols needs analyzer='word' and no tokenizer. The others keep symbols anyway."
             )
@@ -62,6 +63,8 @@ class Analysis(Immutable):
             min_length=check_whole("min_length", self.min_length, 1, MAX_WORD_LENGTH),
             stop_words=_check_stop_words(self.stop_words),
         )
+        if self.analyzer == "mixed" and self.ngram_range != (1, 1):
+            raise ValueError("analyzer='mixed' has its own n-grams. Use `ngram_range` with analyzer='word'.")
         check_flag("folds_dotted_i", self.folds_dotted_i)
         if not (self.stemmer is None or callable(self.stemmer)):
             check_sample_stems(self.stemmer, self.sample_stems)

@@ -43,6 +43,14 @@ class Terms(Stored):
         """Return the terms that have these ids, in that order."""
         return type(self)(*terms.take(self.text, self.offsets, np.ascontiguousarray(ids, np.int64)))
 
+    def sort(self) -> Self:
+        """Return the terms in code-point order."""
+        return self.take(terms.sorted_order(self.text, self.offsets))
+
+    def concatenate(self, other: Self) -> Self:
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.text)])
+        return type(self)(np.concatenate([self.text, other.text]), offsets)
+
     @classmethod
     def from_reader(cls, reader: TextReader) -> tuple[Self, np.ndarray]:
         """Return the terms that a reader has learnt, in code-point order, and each id's index among them.

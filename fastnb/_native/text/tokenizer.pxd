@@ -17,7 +17,11 @@ cdef struct Pieces:
 
 
 cdef enum Analyzer:
-    WORDS, CHARACTERS, CHARACTERS_IN_WORDS
+    WORDS, CHARACTERS, CHARACTERS_IN_WORDS, MIXED
+
+
+cdef enum:
+    TERM_BLOCKS = 4  # the kinds of term of the mixed analyzer
 
 
 # Receives up to BLOCK terms at a time.
@@ -34,11 +38,14 @@ cdef class Tokenizer:
     cdef bint of_words, suits_trie
     cdef WordFilter _filter
     cdef Characters _characters, _spare
-    cdef Pieces _pieces, _joined
+    cdef Pieces _pieces, _joined, _terms
 
     cdef int tokenize(
         self, Documents documents, Py_ssize_t index, TermSink sink, void* context
     ) except -1 nogil
+    cdef const Pieces* list_terms(
+        self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends
+    ) except NULL nogil
     cdef Pieces* words(self, Documents documents, Py_ssize_t index, bint joined) except NULL nogil
     cdef Characters* characters(self, Documents documents, Py_ssize_t index) except NULL nogil
     cdef int _split_ascii(self, const Document* document) except -1 nogil
@@ -46,3 +53,5 @@ cdef class Tokenizer:
     cdef Py_ssize_t _split_plain(self, Py_ssize_t used, Plain plain) except -1 nogil
     cdef Py_ssize_t _split_general(self, Py_ssize_t used) except -1 nogil
     cdef int _join_words(self) except -1 nogil
+    cdef int _list_mixed_terms(self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends) except -1 nogil
+    cdef uint8_t* _add_character_ngrams(self, Document start, uint8_t* out) except NULL nogil

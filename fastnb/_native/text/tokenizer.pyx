@@ -1,13 +1,13 @@
 """Cuts a document into terms, as spans of a UTF-8 buffer. No term becomes a Python object."""
 
 cimport cython
-from libc.stdint cimport UINT32_MAX, int64_t, uint16_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from fastnb._native.text.documents cimport TOKENS, UCS2, UCS4, UTF8
 from fastnb._native.memory cimport reserve
-from fastnb._native.simd cimport use_avx2
+from fastnb._native.simd cimport load64, use_avx2
 from fastnb._native.text.symbols cimport drop_stray_joiners, starts_symbol, symbol_end
 from fastnb._native.text.unicode cimport KIND, MARK, SPACE, UNSPACED, WORD, put_utf8
 from fastnb._native.text.vocabulary cimport BLOCK, PADDING, Vocabulary
@@ -16,7 +16,7 @@ from fastnb._native.text.ngrams cimport MAX_N
 from fastnb._native.text import ngram_terms
 
 
-ANALYZERS = ("word", "char", "char_wb")
+ANALYZERS = ("word", "char", "char_wb", "mixed")
 
 
 cdef extern from "text/words.h" nogil:
@@ -28,6 +28,12 @@ cdef extern from "text/words.h" nogil:
 
 prepare_words()
 cdef uint32_t BREAK = UINT32_MAX  # as a unit of an n-gram, -1
+
+
+cdef enum:
+    PREFIX_CHARACTERS = 5
+    LEADING_CHARACTERS = 150  # of a document, which give its character 4-grams under the mixed analyzer
+    NGRAM_BYTES = 18 * LEADING_CHARACTERS
 
 
 cdef struct Emitter:
@@ -148,6 +154,52 @@ cdef int collect_terms(void* found, const uint8_t* text, const Span* spans, Py_s
     return 0
 
 
+cdef int append_spans(void* terms, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
+    """Add spans to a list of terms, which borrows the text that they point into."""
+    cdef Pieces* own = <Pieces*>terms
+    own.text, own.spans = <uint8_t*>text, <Span*>reserve(&own.span_memory, (own.count + count) * sizeof(Span))
+    memcpy(own.spans + own.count, spans, count * sizeof(Span))
+    own.count += count
+    return 0
+
+
+cdef uint8_t* add_prefixes(const Pieces* words, Pieces* terms, uint8_t* out) noexcept nogil:
+    """Add the first five characters of each word that has five, with a hyphen, and return where they end."""
+    cdef Py_ssize_t i, length, size, n_characters, count = terms.count
+    cdef const uint8_t* word
+    cdef uint64_t head
+    for i in range(words.count):
+        word, length = words.text + words.spans[i].start, words.spans[i].stop - words.spans[i].start
+        head, size = load64(word), PREFIX_CHARACTERS
+        n_characters = length
+        memcpy(out, &head, 8)
+        if (head & 0x8080808080ULL != 0) & (length >= PREFIX_CHARACTERS):
+            size = n_characters = 0
+            while size < length and (n_characters < PREFIX_CHARACTERS or word[size] & 0xC0 == 0x80):
+                n_characters += word[size] & 0xC0 != 0x80
+                out[size] = word[size]
+                size += 1
+        # A short word is written too, and then overwritten, since its length cannot be predicted.
+        out[size] = c"-"
+        terms.spans[count] = Span(<uint32_t>(out - terms.text), <uint32_t>(out - terms.text + size + 1))
+        count += n_characters >= PREFIX_CHARACTERS
+        out += (size + 1) * (n_characters >= PREFIX_CHARACTERS)
+    terms.count = count
+    return out
+
+
+cdef Py_ssize_t count_leading_units(const Document* document, Py_ssize_t n_characters) noexcept nogil:
+    """Return how many units of its encoding the first `n_characters` of a document take."""
+    cdef Py_ssize_t i
+    if document.encoding != UTF8:
+        return min(document.length, n_characters)
+    for i in range(document.length):
+        n_characters -= (<const uint8_t*>document.data)[i] & 0xC0 != 0x80
+        if n_characters < 0:
+            return i
+    return document.length
+
+
 @cython.final
 cdef class Tokenizer:
     """A tokenizer that cuts documents into word or character n-grams.
@@ -169,7 +221,7 @@ cdef class Tokenizer:
         self._max_length = max_length
         self._filter = word_filter
         self._symbols = symbols
-        self.of_words = self._analyzer == WORDS
+        self.of_words = self._analyzer == WORDS or self._analyzer == MIXED
         # In a trie, a term's text must tell its units, and every term has at least min_n of them.
         self.suits_trie = 1 < self.max_n <= MAX_N and not words_hold_spaces
         self.suits_trie &= self._analyzer != CHARACTERS_IN_WORDS or self.min_n <= 3
@@ -181,6 +233,8 @@ cdef class Tokenizer:
         free(self._pieces.span_memory.data)
         free(self._joined.text_memory.data)
         free(self._joined.span_memory.data)
+        free(self._terms.text_memory.data)
+        free(self._terms.span_memory.data)
 
     def index(self, text, offsets, frequent=None):
         """Build an index from distinct packed terms to their ids, for readers with a tokenizer like this one.
@@ -206,10 +260,16 @@ cdef class Tokenizer:
         self, Documents documents, Py_ssize_t index, TermSink sink, void* context
     ) except -1 nogil:
         """Cut document `index` into terms, and pass them to `sink` a block at a time."""
-        cdef Pieces* pieces = self.words(documents, index, self.max_n > 1) if self.of_words else &self._pieces
+        cdef Pieces* pieces = &self._pieces
         cdef Py_ssize_t i, start = 0
+        cdef Py_ssize_t[TERM_BLOCKS] block_ends
         cdef Emitter emitter
-        if not self.of_words:
+        if self._analyzer == MIXED:
+            self._list_mixed_terms(documents, index, block_ends)
+            pieces = &self._terms
+        elif self.of_words:
+            pieces = self.words(documents, index, self.max_n > 1)
+        else:
             encode_characters(self.characters(documents, index), pieces)
         if self.max_n == 1:
             while start < pieces.count:
@@ -229,6 +289,84 @@ cdef class Tokenizer:
         else:
             emit_ngrams(&emitter, pieces.spans, pieces.count, self.min_n, self.max_n)
         return sink(context, pieces.text, emitter.spans, emitter.count)
+
+    cdef const Pieces* list_terms(
+        self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends
+    ) except NULL nogil:
+        """Return all the terms of a document, valid until the next call, and write where each block ends."""
+        cdef Py_ssize_t block
+        if self._analyzer == MIXED:
+            self._list_mixed_terms(documents, index, block_ends)
+            return &self._terms
+        self._terms.count = 0
+        self.tokenize(documents, index, append_spans, &self._terms)
+        for block in range(TERM_BLOCKS):
+            block_ends[block] = self._terms.count
+        return &self._terms
+
+    cdef int _list_mixed_terms(self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends) except -1 nogil:
+        """Spell out a document's words, word pairs, prefixes and character 4-grams, in that order.
+
+        Their spellings differ: "refund", "<s> refund" and "card </s>", "refun-", and "[ ref]".
+        """
+        cdef const Pieces* words = self.words(documents, index, False)
+        cdef Pieces* terms = &self._terms
+        cdef Py_ssize_t i, length, n_words = words.count, n_bytes = n_words
+        cdef const uint8_t* word
+        for i in range(n_words):
+            n_bytes += words.spans[i].stop - words.spans[i].start
+        make_room(terms, 2 * n_bytes + NGRAM_BYTES + 4 * PADDING, 3 * n_words + LEADING_CHARACTERS + 2)
+        cdef Span* spans = terms.spans
+        cdef uint32_t previous = 0, used = 4
+        memcpy(terms.text, <const char*>b"<s> ", 4)
+        for i in range(n_words):
+            word, length = words.text + words.spans[i].start, words.spans[i].stop - words.spans[i].start
+            memcpy(terms.text + used, word, PADDING)
+            if length > PADDING:
+                memcpy(terms.text + used, word, length)
+            spans[i], spans[n_words + i] = Span(used, used + length), Span(previous, used + length)
+            terms.text[used + length] = c" "
+            previous, used = used, used + length + 1
+        memcpy(terms.text + used, <const char*>b"</s>", 4)
+        spans[2 * n_words] = Span(previous, used + 4)
+        terms.count = 2 * n_words + (n_words > 0)
+        block_ends[0], block_ends[1] = n_words, terms.count
+        cdef uint8_t* out = add_prefixes(words, terms, terms.text + used + 4)
+        block_ends[2] = terms.count
+        cdef Document start = documents.items[index]
+        if self._filter is not None or start.encoding == TOKENS:  # the n-grams see only the words that remain
+            start = Document(terms.text + 4, used - 4, UTF8)
+        self._add_character_ngrams(start, out)
+        block_ends[3] = terms.count
+        return 0
+
+    cdef uint8_t* _add_character_ngrams(self, Document start, uint8_t* out) except NULL nogil:
+        """Add the 4-grams of a text's first characters, with a space at each end and runs of spaces as one."""
+        cdef uint8_t[4 * LEADING_CHARACTERS + 2 + PADDING] text
+        cdef uint16_t[LEADING_CHARACTERS + 3] offsets
+        cdef const uint8_t* properties = &self._tables.properties[0]
+        cdef Py_ssize_t i, length, size = 1
+        cdef bint space, space_before = True
+        cdef uint32_t character
+        start.length = count_leading_units(&start, LEADING_CHARACTERS)
+        if not self._tables.read(&start, &self._characters, &self._spare):
+            return out
+        text[0], offsets[0], offsets[1] = c" ", 0, 1
+        length = min(self._characters.size, <Py_ssize_t>LEADING_CHARACTERS)
+        for i in range(length + 1):
+            character = self._characters.items[i] if i < length else c" "
+            space = properties[character] & KIND == SPACE
+            offsets[size + 1] = put_utf8(text + offsets[size], c" " if space else character) - text
+            size += not (space & space_before)
+            space_before = space
+        for i in range(size - 3):
+            length = offsets[i + 4] - offsets[i]
+            out[0] = c"["
+            memcpy(out + 1, text + offsets[i], 16)
+            out[length + 1] = c"]"
+            add_piece(&self._terms, out, out + length + 2)
+            out += length + 2
+        return out
 
     cdef Pieces* words(self, Documents documents, Py_ssize_t index, bint joined) except NULL nogil:
         """Return a document's words, after stop words are dropped and the rest are stemmed.
@@ -391,6 +529,8 @@ cdef class Tokenizer:
             if kind == WORD:
                 if i - first >= self._min_length:
                     add_piece(pieces, start, out)
+            elif self._analyzer == MIXED:
+                add_piece(pieces, start, out)
             elif i < size and properties[text[i]] & KIND == UNSPACED:
                 if previous != NULL:
                     add_piece(pieces, previous, out)
