@@ -38,7 +38,7 @@ def _calibrate_if_due(training: TextTraining[TextModel]) -> TextModel:
     sample = training.sample().restrict(TUNING_LIMITS)
     if not training.start.addends:
         return calibrate_model(model, sample, n_jobs)
-    if _can_calibrate(model, sample.labels.classes[sample.labels.codes], sample.weights):
+    if can_calibrate(model, sample.labels.classes[sample.labels.codes], sample.weights):
         model = calibrate_model(model, sample, n_jobs)
     if model.needs_temperature:
         model = _add_recent_scores(training.start, model, sample, n_jobs)
@@ -108,12 +108,12 @@ def _add_recent_scores(before: TextModel, model: TextModel, batch: Sample, n_job
         # Scores from a much smaller model are of another scale.
         limit = min(max(model.n_documents // 3, FEWEST_HELD_OUT), MOST_RECENT_SCORES)
         recent = model.recent_scores.append_scores(recent, limit)
-    if not _can_calibrate(model, recent.labels, recent.weights):
+    if not can_calibrate(model, recent.labels, recent.weights):
         return replace(model, recent_scores=recent)
     return _set_temperature(model, recent.fit_temperature())
 
 
-def _can_calibrate(model: TextModel, labels: np.ndarray, weights: np.ndarray) -> bool:
+def can_calibrate(model: TextModel, labels: np.ndarray, weights: np.ndarray) -> bool:
     """Return whether documents with these labels are enough, and typical enough, to give a new temperature.
 
     Documents of a few classes teach the wrong temperature for the others, which is worse than an old one.

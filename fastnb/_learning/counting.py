@@ -2,23 +2,30 @@
 
 from typing import TypeVar
 
-from fastnb._learning.training import Stage, TextTraining
+from fastnb._learning.training import Stage, TextTraining, Trained
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.text.counting import CountingTask
+from fastnb._models.text.counting import Counted, Counter, CountingTask
 from fastnb._models.text.model import TextModel
 
 Counting = TypeVar("Counting", TextModel, MultiLabelModel)
 
 
-def _count_terms(training: TextTraining[Counting]) -> Counting:
-    """Return the model with the counts of the source's documents added, and draw the sample on the way."""
-    model, plan, reservoir = training.model, training.plan, training.new_reservoir()
-    model.check_can_learn()
-    with plan.observer.reading("Training"):
-        statistics = training.source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), reservoir)
+def count_source(training: TextTraining[Trained], counter: Counter[Counted]) -> Counted:
+    """Return the statistics of the source's documents, and draw the sample on the way."""
+    reservoir = training.new_reservoir()
+    with training.plan.observer.reading("Training"):
+        statistics = training.source.count(counter, reservoir)
     if reservoir is not None:
         training.drawn_sample = reservoir.sample()
-    return model.add_statistics(statistics, plan.budget)
+    return statistics
+
+
+def _count_terms(training: TextTraining[Counting]) -> Counting:
+    """Return the model with the counts of the source's documents added."""
+    model, plan = training.model, training.plan
+    model.check_can_learn()
+    counter = CountingTask(model.analysis, plan.n_jobs, plan.budget)
+    return model.add_statistics(count_source(training, counter), plan.budget)
 
 
 COUNT_TERMS: Stage = Stage(_count_terms, limits=None)

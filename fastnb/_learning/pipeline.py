@@ -16,6 +16,7 @@ STAGES = {
         "calibration.CALIBRATE",
         "refining.REFINE",
     ),
+    "NbsvmModel": ("nbsvm.fitting.FIT_MODEL", "nbsvm.updating.UPDATE_MODEL"),
     "MultiLabelModel": ("multi_label.TUNE", "counting.COUNT_TERMS", "multi_label.FIT_SVM"),
     "MixedModel": ("tables.SURVEY", "tables.COUNT_ROWS", "tables.CALIBRATE_TEXT", "tables.WEIGHT_COLUMNS"),
 }

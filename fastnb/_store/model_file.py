@@ -10,6 +10,7 @@ from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
 from fastnb._models.compact.compacting import compact_model
 from fastnb._models.matrix_model import MatrixModel
+from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.scoring import AnyTextModel
@@ -65,7 +66,7 @@ def compact_saved(saved: SavedModel, max_size: int | str | None) -> AnyTextModel
 
 def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
     """Return the JSON header and the named arrays that make up a model's file."""
-    if isinstance(saved.model, TextModel):
+    if isinstance(saved.model, TextModel | NbsvmModel):
         saved = saved._replace(model=saved.model.sum_parts())
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}

@@ -23,6 +23,10 @@ from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.nbsvm.model import NbsvmModel, SvmState
+from fastnb._models.nbsvm.scoring import ScoreSettings
+from fastnb._models.nbsvm.statistics import NbsvmStatistics
+from fastnb._models.nbsvm.table import TermTable
 from fastnb._models.protocol import Model
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.model import TextModel
@@ -83,6 +87,20 @@ STORED_TYPES = (
         "terms occurrences document_counts n_documents by_class max_undercount charges totals",
     ),
     StoredType("CorpusTotals", CorpusTotals, "term_totals weight unlabelled_weight"),
+    _model_type(
+        "NbsvmModel",
+        NbsvmModel,
+        "analysis pruning estimation statistics svm settings temperature recent_scores",
+        "TextClassifier",
+    ),
+    StoredType(
+        "NbsvmStatistics",
+        NbsvmStatistics,
+        "classes class_count class_documents n_documents weight_unit layers is_complete",
+    ),
+    StoredType("TermTable", TermTable, "terms document_counts indptr cells"),
+    StoredType("SvmState", SvmState, "bias mean_ratio full_from"),
+    StoredType("ScoreSettings", ScoreSettings, "blend smoothing size_penalty"),
     StoredType("Terms", Terms, "text offsets"),
     _model_type(
         "CountModel",

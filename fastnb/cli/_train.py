@@ -24,6 +24,7 @@ from fastnb._models.rules import RULES
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.estimation import MODELS
 from fastnb._models.text.model import TextModel
+from fastnb._models.text_models import asks_for_default_model, untrained_text_model, with_default_terms
 from fastnb._native.text.reader import WEIGHTINGS
 from fastnb._native.text.tokenizer import ANALYZERS
 from fastnb._store.model_file import SavedModel, read_model
@@ -179,6 +180,8 @@ def _plan_text_training(
     if flags["multi_label"]:
         arguments = multi_label_settings(given) | {"max_memory": max_memory}
         return MultiLabelModel.untrained(arguments), plan._replace(fixed=arguments), arguments
+    if saved is None and asks_for_default_model(given):
+        return untrained_text_model(with_default_terms(given)), plan, {"max_memory": max_memory}
     if flags["tune"]:
         fixed = {name: value for name, value in given.items() if name not in NOT_SEARCHED}
         plan = plan._replace(scoring=flags["scoring"] or "accuracy", fixed=fixed)

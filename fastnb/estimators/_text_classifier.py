@@ -22,6 +22,7 @@ from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.online import update_without_rebuild
+from fastnb._models.text_models import untrained_text_model
 from fastnb._scoring.explanation import Explanation
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
@@ -203,16 +204,23 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
             if self.__sklearn_is_fitted__()
             else self._build_untrained_model()
         )
-        model.check_unrefined("add documents to")
-        if model.estimation.refine:
-            raise ValueError("`refine=True` needs all the documents at once. Use fit, or set `refine=False`.")
+        if isinstance(model, TextModel):
+            model.check_unrefined("add documents to")
+            if model.estimation.refine:
+                raise ValueError(
+                    "`refine=True` needs all the documents at once. Use fit, or set `refine=False`."
+                )
         labels = (
             encode_labels(y)
             if classes is None
             else encode_labels(y).renumber_classes(declared_classes(classes))
         )
         has_budget = self.max_memory is not None
-        quick = None if has_budget else update_without_rebuild(model, X, labels, sample_weight, 1)
+        quick = (
+            None
+            if has_budget or not isinstance(model, TextModel)
+            else update_without_rebuild(model, X, labels, sample_weight, 1)
+        )
         model = quick or self._train_model(model, texts_source(X, labels, sample_weight, has_budget))
         if self.class_prior is not None and len(model.classes) > np.size(self.class_prior):
             raise ValueError(
@@ -359,7 +367,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         """Check this estimator's arguments, and return an untrained model with them."""
         check_n_jobs(self.n_jobs)
         budget_in_bytes(self.max_memory)
-        return TextModel.untrained(vars(self))
+        return untrained_text_model(vars(self))
 
     def _train_model(
         self, start: TextModel, source: DocumentSource, unlabelled: Texts | None = None

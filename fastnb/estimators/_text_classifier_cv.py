@@ -12,10 +12,11 @@ from fastnb._base.labels import encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
-from fastnb._learning.training import Plan, best_trial
+from fastnb._learning.training import Plan, Trial, best_trial
 from fastnb._learning.tuning import check_search
 from fastnb._models.rules import as_seed
 from fastnb._models.text.model import TextModel
+from fastnb._models.text_models import asks_for_default_model, untrained_text_model, with_default_terms
 from fastnb._store.model_file import SavedModel
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._base import Classifier
@@ -71,7 +72,7 @@ class TextClassifierCV(Classifier[TextModel]):
     calibrate: bool = True
     random_state: RandomStateLike = None
     n_jobs: int | None = None
-    refine: bool = False
+    refine: bool = True
 
     def fit(
         self,
@@ -114,7 +115,16 @@ class TextClassifierCV(Classifier[TextModel]):
             fixed=self.fixed or {},
             unlabelled=unlabelled_source(unlabelled),
         )
-        run = train(TextModel.untrained(given), source, plan)
+        if self.refine and asks_for_default_model(self.fixed or {}):
+            given = with_default_terms(given | dict(self.fixed or {}))
+        run = train(
+            untrained_text_model(given)
+            if "analyzer" in given or "ngram_range" in given
+            else TextModel.untrained(given),
+            source,
+            plan,
+        )
+        run.trials = run.trials or [Trial({}, np.nan, 0)]
         trials, settings = run.trials, best_trial(run.trials).settings | given
         best = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt_model(run.model.validate())
         scores = np.array([trial.score for trial in trials])

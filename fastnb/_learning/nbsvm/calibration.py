@@ -1,0 +1,79 @@
+"""Fits the default model's temperature on documents that it has not seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastnb._base.labels import places_in
+from fastnb._learning.calibration import MOST_RECENT_SCORES, can_calibrate
+from fastnb._learning.held_out import FEWEST_HELD_OUT, HeldOutScores
+from fastnb._learning.sample import Sample
+from fastnb._models.nbsvm.model import USUAL_TEMPERATURE, NbsvmModel
+from fastnb._scoring.temperature import MAX_SCORE_GAP, RecentScores, Temperature, minimize_newton
+
+PRIOR_STRENGTH = 2.0  # pulls the log of the scale to the usual one, which matters if few answers are wrong
+MAX_LOG_RATIO = 4.0  # between a fitted temperature and the usual one
+
+
+def score_held_out(model: NbsvmModel, held: Sample, n_jobs: int | None) -> HeldOutScores:
+    """Return the documents' scores with no temperature and no given prior. A class unknown has -inf.
+
+    `lengths` is 1 for a document that has a known term, and otherwise 0.
+    """
+    estimation = replace(model.estimation, fit_prior=True, class_prior=None)
+    plain = replace(model, estimation=estimation, temperature=Temperature(1.0, 0.0))
+    own = plain.predict(held.texts, "joint", n_jobs)
+    scores = np.full((len(held.texts), len(held.labels.classes)), -np.inf)
+    scores[:, places_in(held.labels.classes, model.classes)] = own
+    has_terms = np.any(own != plain.log_prior, axis=1)
+    return HeldOutScores(scores, held.labels.codes, has_terms.astype(int), held.weights)
+
+
+def fit_scale(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
+    """Return the divisor of the scores that has the least log loss."""
+    gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -MAX_SCORE_GAP) / USUAL_TEMPERATURE.scale
+    own, weights = gaps[np.arange(len(truth)), truth], weights / weights.mean()
+
+    def loss_and_derivatives(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the penalised loss at this log ratio to the usual scale, with its slope and curvature."""
+        factor = np.exp(-point[0])
+        tempered = gaps * factor
+        odds = np.exp(np.maximum(tempered, -700))
+        totals = odds.sum(axis=1)
+        odds *= tempered
+        means = odds.sum(axis=1) / totals
+        variances = np.einsum("ij,ij->i", odds, tempered) / totals - means**2
+        loss = (weights * (np.log(totals) - own * factor)).sum() + PRIOR_STRENGTH * point[0] ** 2 / 2
+        slope = (weights * (own * factor - means)).sum() + PRIOR_STRENGTH * point
+        curvature = np.full((1, 1), (weights * variances).sum() + PRIOR_STRENGTH)
+        return loss / len(own), slope / len(own), curvature / len(own)
+
+    limit = np.full(1, MAX_LOG_RATIO)
+    point, _ = minimize_newton(loss_and_derivatives, np.zeros(1), -limit, limit)
+    return USUAL_TEMPERATURE.scale * float(np.exp(point[0]))
+
+
+def set_temperature(model: NbsvmModel, scale: float) -> NbsvmModel:
+    """Return the model with a temperature that suits its present size."""
+    temperature = Temperature(scale, 0.0, n_documents=model.n_documents)
+    return replace(model, temperature=temperature, recent_scores=None)
+
+
+def refresh_temperature(
+    before: NbsvmModel, model: NbsvmModel, batch: Sample, n_jobs: int | None
+) -> NbsvmModel:
+    """Keep the scores that a batch got `before` it was learnt, and calibrate once there are enough."""
+    if len(before.classes) < 2 or not batch.texts:
+        return model
+    batch = batch.take(np.arange(min(len(batch.texts), MOST_RECENT_SCORES)), model.classes)
+    scores, truth, lengths, weights = HeldOutScores.join_usable_rows([score_held_out(before, batch, n_jobs)])
+    if not len(truth):
+        return model
+    recent = RecentScores.of(scores, truth, model.classes[truth], lengths, weights)
+    if model.recent_scores is not None:
+        limit = min(max(model.n_documents // 3, FEWEST_HELD_OUT), MOST_RECENT_SCORES)
+        recent = model.recent_scores.append_scores(recent, limit)
+    if not can_calibrate(model, recent.labels, recent.weights):
+        return replace(model, recent_scores=recent)
+    scores = np.pad(recent.rivals.astype(float), [(0, 0), (1, 0)])
+    return set_temperature(model, fit_scale(scores, np.zeros(len(scores), int), recent.weights))

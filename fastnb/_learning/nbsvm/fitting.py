@@ -1,0 +1,105 @@
+"""Fits the default model: one count, a held-out part for the temperature, and two passes of the SVM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastnb._base.labels import check_some_weight
+from fastnb._learning.counting import count_source
+from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, HeldOutScores, Splitter
+from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out, set_temperature
+from fastnb._learning.nbsvm.descent import FIT, run_descent
+from fastnb._learning.nbsvm.updating import learn_documents
+from fastnb._learning.sample import REFINING_LIMITS, Sample
+from fastnb._learning.training import Stage, TextTraining, Trial
+from fastnb._models.nbsvm.model import NEW_CLASS_BIAS, NbsvmModel, SvmState
+from fastnb._models.nbsvm.statistics import NbsvmStatistics
+from fastnb._models.nbsvm.vocabulary import MANY_TERMS, choose_full_from, choose_useful_terms
+from fastnb._models.text.counting import attach_labels
+from fastnb._text.documents import document_batches
+
+MOST_HELD_OUT = 1000
+ENOUGH_DOCUMENTS = 2000  # for holding out a tenth once. With fewer, five folds are fitted and then the whole.
+
+
+def _fit_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
+    start, n_jobs = training.model, training.plan.n_jobs
+    counted = count_source(training, start.counter(n_jobs, training.plan.budget))
+    if len(counted.classes) == 0:
+        raise ValueError("There are no documents to train on.")
+    check_some_weight(counted.class_count)
+    model, held_out = fit_model(start, counted, training.sample(), n_jobs)
+    if held_out is not None:
+        accuracy = np.average(held_out.scores.argmax(axis=1) == held_out.truth, weights=held_out.weights)
+        training.trials = [Trial({}, float(accuracy), len(held_out.truth))]
+    return model
+
+
+FIT_MODEL = Stage(_fit_model, lambda start, plan: start.n_documents == 0, REFINING_LIMITS)
+
+
+def fit_model(
+    start: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
+) -> tuple[NbsvmModel, HeldOutScores | None]:
+    """Return the calibrated model of these counts and this sample of their documents, and held-out scores."""
+    start, n_rows = replace(start, statistics=counted), len(sample.texts)
+    parts, model, every_row = [], None, np.arange(n_rows)
+    for rows in _choose_folds(sample, counted):
+        held = sample.take(rows, counted.classes)
+        held_counts = count_sample(start, held, n_jobs)
+        rest = _fit_without(start, held_counts, sample.take(np.delete(every_row, rows)), n_jobs)
+        parts.append(score_held_out(rest, held, n_jobs))
+        if n_rows >= ENOUGH_DOCUMENTS:
+            model = learn_documents(rest, held_counts, held, n_jobs)
+    if model is None:
+        model = _fit_without(
+            start, count_sample(start, sample.take(every_row[:0], counted.classes), 1), sample, n_jobs
+        )
+    if not parts:
+        return model, None
+    scores, truth, _, weights = HeldOutScores.join_usable_rows(parts)
+    if len(truth) >= FEWEST_HELD_OUT:
+        model = set_temperature(model, fit_scale(scores, truth, weights))
+    return model, HeldOutScores(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def count_sample(model: NbsvmModel, sample: Sample, n_jobs: int | None) -> NbsvmStatistics:
+    """Return the counts of documents that are in memory."""
+    batches = attach_labels(document_batches(sample.texts), sample.labels, sample.weights)
+    return model.counter(n_jobs).count(batches, sample.weights)
+
+
+def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:
+    """Return the rows to hold out: one fold of a large sample, or all five of a small one."""
+    n_rows = len(sample.texts)
+    if n_rows < 2 or len(sample.labels.classes) < 2:
+        return []
+    splitter = Splitter(sample.copy_keys, np.arange(n_rows))
+    if n_rows < ENOUGH_DOCUMENTS:
+        numbers = splitter.stratified_fold_numbers(sample.labels.codes, FOLDS)
+        folds = [np.flatnonzero(numbers == number) for number in range(FOLDS)]
+        return [rows for rows in folds if 0 < len(rows) < n_rows]
+    size = min(n_rows // 10, MOST_HELD_OUT, max(MAX_SCORES // len(counted.classes), FEWEST_HELD_OUT))
+    return splitter.consecutive_folds(size, size)
+
+
+def _fit_without(start: NbsvmModel, held: NbsvmStatistics, sample: Sample, n_jobs: int | None) -> NbsvmModel:
+    """Return the model of the counts of `start` less those `held` out, with an SVM fitted on the sample."""
+    counted, n_classes = start.statistics, len(start.classes)
+    full_from, drops_terms = (
+        choose_full_from(counted.table.document_counts, n_classes),
+        len(counted.table) > MANY_TERMS,
+    )
+    choose = choose_useful_terms if drops_terms else lambda _, document_counts: document_counts > 0
+    table = counted.table.add(
+        held.table, -1, choose=choose, full_from=full_from, n_classes=n_classes, n_jobs=n_jobs
+    )
+    rest = replace(
+        counted.add_sizes(held, -1), layers=(table,), is_complete=counted.is_complete and not drops_terms
+    )
+    can_descend = len(sample.labels.classes) > 1 and len(table) > 0
+    bias = np.where((rest.class_documents > 0) & can_descend, 0, NEW_CLASS_BIAS)
+    model = replace(start, statistics=rest, svm=SvmState(bias, full_from=full_from))
+    if not can_descend:
+        return model
+    return replace(model, svm=run_descent(model, table, sample, FIT, n_jobs))

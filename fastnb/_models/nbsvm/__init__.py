@@ -1,0 +1,1 @@
+"""The default model of text: Naive Bayes blended with an SVM on log-count ratios (Wang and Manning 2012)."""

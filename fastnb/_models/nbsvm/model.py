@@ -1,0 +1,243 @@
+"""The default model of text, which `fastnb train` and `TextClassifierCV` make."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from fastnb._base.checks import check_number, check_whole
+from fastnb._base.immutable import arguments_of, cached
+from fastnb._base.labels import check_some_weight
+from fastnb._base.stored import check_array, require
+from fastnb._base.threads import call_in_parallel
+from fastnb._models.nbsvm.counting import NbsvmCounter
+from fastnb._models.nbsvm.merging import merge_models
+from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings, TfidfReading
+from fastnb._models.nbsvm.statistics import NbsvmStatistics
+from fastnb._models.nbsvm.table import EMPTY, NEVER, TermTable
+from fastnb._models.nbsvm.vocabulary import FULL_FROM_DOCUMENTS
+from fastnb._models.text.estimation import Estimation
+from fastnb._models.text.pruning import Pruning
+from fastnb._models.text.scoring import AnyTextModel
+from fastnb._native.nbsvm.keys import DocumentTerms
+from fastnb._scoring.decider import Decider, Output
+from fastnb._scoring.explanation import Explanation, TopFeatures
+from fastnb._scoring.forms import LinkSettings
+from fastnb._scoring.priors import class_log_prior, validate_prior
+from fastnb._scoring.temperature import RecentScores, Temperature
+from fastnb._text.analysis import Analysis
+from fastnb._text.terms import Terms
+
+USUAL_TEMPERATURE = Temperature(0.3, 0.0)  # for a model that has had too few documents to fit its own
+NEW_CLASS_BIAS = -1.0
+NO_STATISTICS = NbsvmStatistics(np.empty(0), np.empty(0), np.empty(0, np.int64), 0, 1.0, (EMPTY,))
+NO_PRUNING = Pruning()
+# The unit of these costs is the time that one term adds to building the scorer of the whole model.
+LOOKUP_COST, CHARACTER_COST = 5000, 10
+
+
+@dataclass(frozen=True, eq=False)
+class SvmState:
+    """What the SVM needs, beside the weights in the table, in order to score and to go on learning."""
+
+    bias: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    mean_ratio: float = 1.0  # of the log-count ratios at the fit, which each is divided by
+    full_from: int = FULL_FROM_DOCUMENTS  # a term in this many documents has a weight in every class
+
+    def check_stored(self) -> None:
+        check_array(self.bias, np.float64, (len(self.bias),), "bias", -1e6)
+        check_number("mean_ratio", self.mean_ratio, 1e-6, 1e6)
+        check_whole("full_from", self.full_from, 1, NEVER)
+
+
+class Scoring(NamedTuple):
+    """A reader and a decider for the terms of one table."""
+
+    table: TermTable
+    reading: TfidfReading
+    decider: Decider
+
+
+@dataclass(frozen=True, eq=False)
+class NbsvmModel(AnyTextModel):
+    """Naive Bayes blended with a linear SVM. scoring.py has the formula.
+
+    Of `estimation`, it uses the prior, the seed and `refine`. Without `refine`, the SVM's weights stay 0.
+    """
+
+    is_updatable: ClassVar[bool] = True
+
+    analysis: Analysis
+    pruning: Pruning
+    estimation: Estimation
+    statistics: NbsvmStatistics = NO_STATISTICS
+    svm: SvmState = field(default_factory=SvmState)
+    settings: ScoreSettings = field(default_factory=ScoreSettings)
+    temperature: Temperature | None = None  # only its scale and its number of documents are used
+    recent_scores: RecentScores | None = None  # gathered while a new temperature is due
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.statistics.classes
+
+    @property
+    def class_count(self) -> np.ndarray:
+        return self.statistics.class_count
+
+    @property
+    def n_documents(self) -> int:
+        return self.statistics.n_documents
+
+    @property
+    def random_state(self) -> int | None:
+        return self.estimation.random_state
+
+    @property
+    def needs_temperature(self) -> bool:
+        """Whether the model has no temperature of its own, or has outgrown it."""
+        return not (self.temperature and self.temperature.suits(self.n_documents))
+
+    def options(self) -> dict[str, Any]:
+        """Return the settings, as `TextClassifier`'s arguments."""
+        return arguments_of(self.analysis, self.pruning, self.estimation) | {"smoothing": None}
+
+    def with_settings(self, options: Mapping[str, Any]) -> Self:
+        """Return the model under these arguments of `TextClassifier`."""
+        raise NotImplementedError
+
+    def merge_with(self, other: Self) -> Self:
+        return merge_models(self, other)
+
+    def counter(self, n_jobs: int | None, budget: int | None = None) -> NbsvmCounter:
+        """Return the counter of documents for this model."""
+        return NbsvmCounter(
+            self.analysis, n_jobs, budget, self.statistics.weight_unit if self.n_documents else None
+        )
+
+    def renumber_classes(self, statistics: NbsvmStatistics) -> Self:
+        """Return the model with these statistics, whose classes include its own."""
+        bias = self.svm.bias
+        if len(statistics.classes) != len(bias):
+            bias = np.full(len(statistics.classes), NEW_CLASS_BIAS if self.estimation.refine else 0)
+            bias[np.searchsorted(statistics.classes, self.classes)] = self.svm.bias
+        return replace(self, statistics=statistics, svm=replace(self.svm, bias=bias))
+
+    def sum_parts(self) -> Self:
+        """Return the model with one table, whose terms are sorted."""
+        return replace(self, statistics=self.statistics.with_table(self.statistics.table.sort_terms()))
+
+    def validate(self) -> Self:
+        check_some_weight(self.class_count)
+        validate_prior(self.estimation.class_prior, len(self.classes))
+        has_terms = self.statistics.totals.n_terms > 0
+        if not has_terms or (self.pruning != NO_PRUNING and len(self.table) == 0):
+            cause = "pruning leaves no terms" if has_terms else "the documents have no terms"
+            raise ValueError(f"The vocabulary is empty: {cause}.")
+        return self
+
+    def check_stored(self) -> None:
+        parts = self.analysis, self.pruning, self.estimation, self.statistics, self.svm, self.settings
+        kinds = [Analysis, Pruning, Estimation, NbsvmStatistics, SvmState, ScoreSettings]
+        require(list(map(type, parts)) == kinds, "text model")
+        require(isinstance(self.temperature, Temperature | None), "temperature")
+        require(isinstance(self.recent_scores, RecentScores | None), "recent scores")
+        require(len(self.svm.bias) == len(self.classes), "bias")
+
+    def summary(self) -> dict[str, int]:
+        sizes = {"documents": self.n_documents, "terms": len(self.table)}
+        return sizes | {"terms_before_pruning": len(self.statistics.table)}
+
+    @cached
+    def table(self) -> TermTable:
+        """The table of the terms that pruning keeps. A term's frequency is its number of documents."""
+        if self.pruning == NO_PRUNING:
+            return self.statistics.table
+        table = self.statistics.table.sort_terms()  # a tie goes to the earlier term
+        return table.take(np.flatnonzero(self.pruning.choose(table.document_counts, table.document_counts)))
+
+    @cached
+    def terms(self) -> Terms:
+        """The vocabulary in code-point order, which is not the order of the ids that `reading` gives."""
+        return self.table.terms.sort()
+
+    @cached
+    def reading(self) -> TfidfReading:
+        return self.reading_of(self.table)
+
+    @cached
+    def decider(self) -> Decider:
+        return self._decider_of(self.table)
+
+    def reading_of(self, table: TermTable) -> TfidfReading:
+        """Return a reader of documents over some of the model's terms. It skips those that are pruned."""
+        counts = table.document_counts
+        if self.pruning != NO_PRUNING:
+            counts = counts * (self.table.index.find(table.keys) >= 0)
+        return TfidfReading(self.analysis, table.keys, counts, self.n_documents)
+
+    @cached
+    def log_prior(self) -> np.ndarray:
+        """The log of each class's prior, which is -inf for a class that has no documents."""
+        prior = class_log_prior(self.class_count, self.estimation.fit_prior, self.estimation.class_prior)
+        return np.where(self.statistics.class_documents > 0, prior, -np.inf)
+
+    def form_of(self, table: TermTable) -> NbsvmForm:
+        """Return the calibrated scoring function over some of the model's terms.
+
+        A prior that was given replaces the classes' shares of the training data, by Bayes' rule.
+        """
+        sizes, factor = self.statistics.class_documents, 1 / (self.temperature or USUAL_TEMPERATURE).scale
+        offsets = factor * (self.svm.bias - self.settings.size_penalty * np.log(np.maximum(sizes, 1)))
+        if not self.estimation.fit_prior or self.estimation.class_prior is not None:
+            offsets += self.log_prior - np.log(np.maximum(self.class_count / self.class_count.sum(), 1e-300))
+        offsets[sizes == 0], link = -np.inf, LinkSettings(self.log_prior)
+        return NbsvmForm.from_statistics(self.statistics, table, self.settings, factor, offsets, link)
+
+    def _decider_of(self, table: TermTable) -> Decider:
+        return Decider(self.form_of(table), self.classes, self.class_count)
+
+    def predict(self, texts: object, output: Output, n_jobs: int | None) -> np.ndarray:
+        _, reading, decider = self._prepare_scoring(texts, n_jobs)
+        results = [decider.predict(rows, output, n_jobs) for rows in reading.rows(texts)]
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    def top(self, texts: object, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        _, reading, decider = self._prepare_scoring(texts, n_jobs)
+        best, probabilities = zip(
+            *(decider.top(rows, k, n_jobs) for rows in reading.rows(texts)), strict=True
+        )
+        return np.concatenate(best), np.concatenate(probabilities)
+
+    def explain(self, text: object, label: object = None) -> Explanation:
+        table, reading, decider = self._prepare_scoring([text], 1)
+        return decider.explain(reading.one_row(text), lambda ids: table.terms.take(ids).to_list(), label)
+
+    def _prepare_scoring(self, texts: object, n_jobs: int | None) -> Scoring:
+        """Return what scores these texts: the rows of their own terms if they are few, or else all rows.
+
+        Both give the same bits. The whole scorer is built once the look-ups have cost as much as that does.
+        """
+        if "reading" not in vars(self):
+            if type(texts) is list and all(type(text) is str for text in texts):
+                cost = (
+                    vars(self).get("_lookups_cost", 0) + LOOKUP_COST + CHARACTER_COST * sum(map(len, texts))
+                )
+                vars(self)["_lookups_cost"] = cost
+                if cost < len(self.statistics.layers[0]):
+                    return self._look_up_terms(texts)
+            if len(self.table) > 4 * LOOKUP_COST:
+                call_in_parallel(lambda: self.decider.scorer("joint", n_jobs), lambda: self.reading, n_jobs)
+        return Scoring(self.table, self.reading, self.decider)
+
+    def _look_up_terms(self, texts: list[str]) -> Scoring:
+        lister = DocumentTerms(self.analysis.new_tokenizer())
+        keys = np.concatenate([lister.keys(documents) for documents in self.analysis.batches(texts)])
+        table = self.statistics.find_rows(keys if len(texts) == 1 else np.unique(keys))
+        return Scoring(table, self.reading_of(table), self._decider_of(table))
+
+    def _term_names(self, ids: np.ndarray) -> list[str]:
+        return self.table.terms.take(ids).to_list()
+
+    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
+        raise NotImplementedError

@@ -1,0 +1,149 @@
+"""All that the default model keeps of its documents: a table of terms, and each class's size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fastnb._base.checks import check_flag, check_number, check_whole
+from fastnb._base.immutable import cached
+from fastnb._base.labels import check_stored_classes, join_classes, known_places, places_in
+from fastnb._base.stored import check_array, require
+from fastnb._models.nbsvm.table import EMPTY, LABEL, TermTable
+from fastnb._native.nbsvm.counting import sum_cells_by_class
+
+LAYER_RATIO = 4  # a layer is folded into the one below once it has this share of that one's terms
+SMALLEST_LAYER = 1 << 10
+
+
+class TableTotals(NamedTuple):
+    """Sums over a table of terms, which an update adjusts without reading the whole table."""
+
+    n_terms: int
+    documents: np.ndarray  # of each class's cells
+    mass: np.ndarray
+
+    @classmethod
+    def from_table(cls, table: TermTable, n_classes: int) -> Self:
+        return cls(int(np.count_nonzero(table.document_counts)), *sum_cells_by_class(table.cells, n_classes))
+
+
+@dataclass(frozen=True, eq=False)
+class NbsvmStatistics:
+    """A corpus's counts of terms by class, with any SVM weights that have been fitted beside them.
+
+    The table is a stack of layers, as in a log-structured merge tree: a term's row is that of the last layer
+    that has it. So a small update copies only the rows that it changes.
+    """
+
+    classes: np.ndarray
+    class_count: np.ndarray  # the sum of each class's sample weights
+    class_documents: np.ndarray  # int64, the number of each class's documents
+    n_documents: int
+    weight_unit: float  # the sample weight that counts as 1, which is the mean of those of the first fit
+    layers: tuple[TermTable, ...]
+    is_complete: bool = True  # whether no term has been dropped to bound the vocabulary
+
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[object, ...]]:
+        sizes = self.class_count, self.class_documents, self.n_documents, self.weight_unit
+        return type(self), (self.classes, *sizes, (self.table,), self.is_complete)
+
+    @cached
+    def table(self) -> TermTable:
+        """All the terms in one table."""
+        table = reduce(lambda newer, older: older.replace_rows(newer, None), reversed(self.layers))
+        return (
+            table if table.document_counts.all() else table.take(np.flatnonzero(table.document_counts), None)
+        )
+
+    @cached
+    def totals(self) -> TableTotals:
+        return TableTotals.from_table(self.table, len(self.classes))
+
+    def with_table(self, table: TermTable) -> Self:
+        return replace(self, layers=(table,))
+
+    def find_rows(self, keys: np.ndarray) -> TermTable:
+        """Return a table of the terms that have these distinct keys, without those that are unknown."""
+        found = EMPTY
+        for layer in reversed(self._current_layers):
+            rows = layer.index.find(keys)
+            own, keys = layer.take(rows[rows >= 0]), keys[rows < 0]
+            found = own.replace_rows(found) if len(found) else own
+        return found
+
+    @property
+    def _current_layers(self) -> tuple[TermTable, ...]:
+        """The layers, or the one table if they have been folded already."""
+        return (self.table,) if "table" in vars(self) else self.layers
+
+    def replace_rows(self, before: TermTable, after: TermTable, folds: bool = True) -> Self:
+        """Return the statistics with new rows `after`, given what `find_rows` returns for their terms."""
+        layers = [*self._current_layers, after]
+        while (
+            folds and len(layers) > 1 and LAYER_RATIO * max(len(layers[-1]), SMALLEST_LAYER) > len(layers[-2])
+        ):
+            layers[-2:] = [layers[-2].replace_rows(layers[-1], None)]
+        changed = replace(self, layers=tuple(layers))
+        old, new = (TableTotals.from_table(table, len(self.classes)) for table in (before, after))
+        sums = (total - less + more for total, less, more in zip(self.totals, old, new, strict=True))
+        vars(changed)["totals"] = TableTotals._make(sums)
+        return changed
+
+    def add_sizes(self, other: "NbsvmStatistics", sign: int = 1) -> Self:
+        """Return the same table, with `sign` times the sizes of the other's classes added to these."""
+        changed = replace(
+            self,
+            class_count=np.maximum(self.class_count + sign * other.class_count, 0),
+            class_documents=self.class_documents + sign * other.class_documents,
+            n_documents=self.n_documents + sign * other.n_documents,
+            is_complete=self.is_complete and other.is_complete,
+        )
+        vars(changed).update({name: vars(self)[name] for name in ("table", "totals") if name in vars(self)})
+        return changed
+
+    def align_classes(self, other: Self) -> tuple[Self, Self]:
+        """Return both statistics, numbered by the union of their classes."""
+        is_known = known_places(self.classes, other.classes) is not None
+        classes = self.classes if is_known else join_classes(self.classes, other.classes)
+        return self.renumber_classes(classes), other.renumber_classes(classes)
+
+    def renumber_classes(self, classes: np.ndarray) -> Self:
+        """Return the statistics under a sorted set of classes that includes their own."""
+        if classes is self.classes:
+            return self
+        places = places_in(classes, self.classes) if len(self.classes) else np.zeros(0, np.int32)
+        count, documents = np.zeros(len(classes)), np.zeros(len(classes), np.int64)
+        count[places], documents[places] = self.class_count, self.class_documents
+        layers = (self.table.renumber_classes(places),)
+        return replace(self, classes=classes, class_count=count, class_documents=documents, layers=layers)
+
+    def select_classes(self, is_kept: np.ndarray) -> Self:
+        """Return the statistics of only these classes. The others should have no documents."""
+        if is_kept.all():
+            return self
+        return replace(
+            self,
+            classes=self.classes[is_kept],
+            class_count=self.class_count[is_kept],
+            class_documents=self.class_documents[is_kept],
+            layers=(self.table.renumber_classes(np.where(is_kept, np.cumsum(is_kept) - 1, -1)),),
+        )
+
+    def add(self, other: Self, n_jobs: int | None) -> Self:
+        """Return the sum of both statistics."""
+        left, right = self.align_classes(other)
+        smaller, larger = sorted((left.table, right.table), key=len)
+        return left.add_sizes(right).with_table(larger.add(smaller, n_jobs=n_jobs))
+
+    def check_stored(self) -> None:
+        check_stored_classes(self.classes, self.class_count)
+        check_array(self.class_documents, np.int64, self.classes.shape, "sizes of classes")
+        check_whole("n_documents", self.n_documents, max(int(self.class_documents.max()), 1), 2**62)
+        check_number("weight_unit", self.weight_unit, 5e-324)
+        check_flag("is_complete", self.is_complete)
+        require([type(layer) for layer in self.layers] == [TermTable], "table of terms")
+        require(self.table.cells[:, LABEL].max(initial=0) < len(self.classes), "classes of cells")
+        require(self.class_documents.any() and self.class_count.any(), "sizes of classes")
