@@ -1,5 +1,6 @@
 """Fits the default model: one count, a held-out part for the temperature, and two passes of the SVM."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,17 +10,19 @@ from fastnb._learning.counting import count_source
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, HeldOutScores, Splitter
 from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out, set_temperature
 from fastnb._learning.nbsvm.descent import FIT, run_descent
-from fastnb._learning.nbsvm.updating import learn_documents
+from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
 from fastnb._learning.training import Stage, TextTraining, Trial
 from fastnb._models.nbsvm.model import NEW_CLASS_BIAS, NbsvmModel, SvmState
+from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.vocabulary import MANY_TERMS, choose_full_from, choose_useful_terms
-from fastnb._models.text.counting import attach_labels
-from fastnb._text.documents import document_batches
 
 MOST_HELD_OUT = 1000
 ENOUGH_DOCUMENTS = 2000  # for holding out a tenth once. With fewer, five folds are fitted and then the whole.
+
+# Is given each fold's documents and the model that was fitted without them.
+ChooseSettings = Callable[[list[tuple[NbsvmModel, Sample]]], ScoreSettings]
 
 
 def _fit_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
@@ -39,34 +42,35 @@ FIT_MODEL = Stage(_fit_model, lambda start, plan: start.n_documents == 0, REFINI
 
 
 def fit_model(
-    start: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
+    start: NbsvmModel,
+    counted: NbsvmStatistics,
+    sample: Sample,
+    n_jobs: int | None,
+    choose_settings: ChooseSettings | None = None,
 ) -> tuple[NbsvmModel, HeldOutScores | None]:
     """Return the calibrated model of these counts and this sample of their documents, and held-out scores."""
     start, n_rows = replace(start, statistics=counted), len(sample.texts)
-    parts, model, every_row = [], None, np.arange(n_rows)
+    folds, model, every_row = [], None, np.arange(n_rows)
     for rows in _choose_folds(sample, counted):
         held = sample.take(rows, counted.classes)
         held_counts = count_sample(start, held, n_jobs)
         rest = _fit_without(start, held_counts, sample.take(np.delete(every_row, rows)), n_jobs)
-        parts.append(score_held_out(rest, held, n_jobs))
+        folds.append((rest, held))
         if n_rows >= ENOUGH_DOCUMENTS:
             model = learn_documents(rest, held_counts, held, n_jobs)
     if model is None:
         model = _fit_without(
             start, count_sample(start, sample.take(every_row[:0], counted.classes), 1), sample, n_jobs
         )
-    if not parts:
+    if not folds:
         return model, None
+    if choose_settings is not None:
+        model = replace(model, settings=choose_settings(folds))
+    parts = [score_held_out(replace(rest, settings=model.settings), held, n_jobs) for rest, held in folds]
     scores, truth, _, weights = HeldOutScores.join_usable_rows(parts)
     if len(truth) >= FEWEST_HELD_OUT:
         model = set_temperature(model, fit_scale(scores, truth, weights))
     return model, HeldOutScores(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def count_sample(model: NbsvmModel, sample: Sample, n_jobs: int | None) -> NbsvmStatistics:
-    """Return the counts of documents that are in memory."""
-    batches = attach_labels(document_batches(sample.texts), sample.labels, sample.weights)
-    return model.counter(n_jobs).count(batches, sample.weights)
 
 
 def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:

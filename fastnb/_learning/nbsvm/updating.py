@@ -1,19 +1,25 @@
 """Makes a trained default model learn more documents, or forget some, from the rows of their terms alone."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fastnb._base.labels import Labels, check_weights
 from fastnb._learning.counting import count_source
 from fastnb._learning.nbsvm.calibration import refresh_temperature
 from fastnb._learning.nbsvm.descent import FORGET, SINGLE_UPDATE, UPDATE, run_descent
-from fastnb._learning.sample import REFINING_LIMITS, Sample
+from fastnb._learning.sample import LONGEST_DOCUMENT, REFINING_LIMITS, Sample
+from fastnb._learning.sources import DocumentSource, texts_source
 from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.counts.statistics import NEVER_LEARNT
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.table import DOCUMENTS
 from fastnb._models.nbsvm.vocabulary import bound_vocabulary
+from fastnb._models.text.counting import attach_labels
+from fastnb._text.documents import document_batches
 
 
 def _update_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
@@ -23,6 +29,50 @@ def _update_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
 
 
 UPDATE_MODEL = Stage(_update_model, lambda start, plan: start.n_documents > 0, REFINING_LIMITS)
+
+
+def learn_texts(
+    model: NbsvmModel, texts: object, labels: Labels, sample_weight: ArrayLike | None, n_jobs: int | None
+) -> NbsvmModel | None:
+    """Return a trained model with one more document, as training would but sooner. Otherwise return None."""
+    sample = _sample_one_text(texts, labels, sample_weight) if model.n_documents else None
+    return sample and update_model(model, count_sample(model, sample, 1), sample, n_jobs)
+
+
+def forget_texts(
+    model: NbsvmModel,
+    texts: Iterable[object],
+    labels: Labels,
+    sample_weight: ArrayLike | None,
+    n_jobs: int | None,
+) -> NbsvmModel | None:
+    """Return the model without these documents, or None if no document is left."""
+    if sample := _sample_one_text(texts, labels, sample_weight):
+        return forget_documents(model, count_sample(model, sample, 1), sample, n_jobs)
+    return forget_source(model, texts_source(texts, labels, sample_weight), n_jobs)
+
+
+def forget_source(model: NbsvmModel, source: DocumentSource, n_jobs: int | None) -> NbsvmModel | None:
+    """Return the model without the source's documents, or None if no document is left."""
+    reservoir = source.new_reservoir(model, REFINING_LIMITS)
+    counted = source.count(model.counter(n_jobs), reservoir)
+    return forget_documents(model, counted, reservoir.sample(), n_jobs)
+
+
+def _sample_one_text(texts: object, labels: Labels, sample_weight: ArrayLike | None) -> Sample | None:
+    """Return the sample that a reservoir would draw from a list of one ordinary text, or else None."""
+    if not (type(texts) is list and len(texts) == labels.n_rows == 1 and type(texts[0]) is str):
+        return None
+    weights = check_weights(1 if sample_weight is None else sample_weight, 1)
+    if weights is None or weights[0] == 0 or 4 * len(texts[0]) > LONGEST_DOCUMENT:
+        return None
+    return Sample(texts, labels, weights)
+
+
+def count_sample(model: NbsvmModel, sample: Sample, n_jobs: int | None) -> NbsvmStatistics:
+    """Return the counts of documents that are in memory."""
+    batches = attach_labels(document_batches(sample.texts), sample.labels, sample.weights)
+    return model.counter(n_jobs).count(batches, sample.weights)
 
 
 def update_model(

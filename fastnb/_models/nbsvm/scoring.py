@@ -42,6 +42,9 @@ class ScoreSettings:
         check_number("size_penalty", self.size_penalty, -10, 10)
 
 
+COUNTS_ONLY = ScoreSettings(smoothing=0.1, size_penalty=-0.025)  # for a model that has no SVM
+
+
 class TfidfReading(TermReading):
     """Reads documents as the default model's tf-idf rows over the terms of a table."""
 
