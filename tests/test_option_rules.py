@@ -35,8 +35,8 @@ def test_one_row_words_the_error_for_python_and_for_flags(options, in_python, as
 @pytest.mark.parametrize("not_given", [None, False, [], ()])
 def test_an_option_that_is_not_given_meets_no_requirement_and_has_no_conflict(not_given):
     check_options({"tune": True, "update": not_given})
-    with pytest.raises(ValueError, match="`scoring` needs `tune`"):
-        check_options({"scoring": "accuracy", "tune": not_given})
+    with pytest.raises(ValueError, match="`scoring` of plain Naive Bayes needs `tune`"):
+        check_options({"textbook_scoring": "accuracy", "tune": not_given})
 
 
 def test_zero_counts_as_given():

@@ -19,6 +19,8 @@ class OptionRule(NamedTuple):
 # These are facts about the model that a caller passes like options, and how a message words them.
 MODEL_FACTS = {
     "table_model": "a table model",
+    "default_model": "the default model",
+    "textbook_scoring": "`scoring` of plain Naive Bayes",
     "multi_label_plot": "`plot` of a multi-label model",
     "text_model_update": "`update` of a text model",
     "table_model_update": "`update` of a table model",
@@ -40,7 +42,7 @@ CONFLICTS = (
     OptionRule(f"{_TEXT_OPTIONS} {_TABLE_OPTIONS}", "table_model_update", "the model keeps its settings"),
     OptionRule(_TEXT_OPTIONS, "table", _ONLY_TEXT),
     OptionRule("text label_delimiter known_share scheduler client", "table_model", _ONLY_TEXT),
-    OptionRule("unlabelled multi_label tune", "update", _ONLY_COUNTS),
+    OptionRule("multi_label tune scoring", "update", _ONLY_COUNTS),
     OptionRule("as", "label", "one labels every document, and the other names a column of labels. Use one"),
     OptionRule(
         "as",
@@ -53,6 +55,11 @@ CONFLICTS = (
     OptionRule("scoring", "multi_label", "a multi-label model is tuned for micro F1"),
     OptionRule("calibrate=False", "multi_label", "the model's threshold is a probability"),
     OptionRule(
+        "calibrate=False",
+        "default_model",
+        "its scores are probabilities only once calibrated. For plain Naive Bayes, add `refine=False`",
+    ),
+    OptionRule(
         "model rule fit_prior class_prior entropy_power",
         "multi_label",
         "the model fits its own weights and prior for each label",
@@ -63,7 +70,7 @@ CONFLICTS = (
 
 REQUIREMENTS = (
     OptionRule("ignore column", "table", "it names a column of a table model"),
-    OptionRule("scoring", "tune", "it is what tuning maximises"),
+    OptionRule("textbook_scoring", "tune", "it is what tuning maximises"),
     OptionRule("alpha", "refine=False", "it smooths plain Naive Bayes"),
     OptionRule("label_delimiter", "multi_label=True", "it separates the labels of one document"),
     OptionRule("precision", "class", "name the class that should have that precision"),

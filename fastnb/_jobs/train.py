@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from fastnb._base.labels import Labels
-from fastnb._learning.pipeline import train
+from fastnb._learning.pipeline import forget, train
 from fastnb._learning.sources import DocumentSource, DocumentStream
 from fastnb._learning.training import Plan
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.text.counting import CountingTask, LabelledBatch, attach_labels
-from fastnb._models.text.model import TextModel
+from fastnb._models.text.counting import LabelledBatch, attach_labels
+from fastnb._models.text_models import FullTextModel
 from fastnb._store.model_file import SavedModel
 from fastnb._store.model_output import ModelTarget
 from fastnb._store.training_input import TrainingInput
@@ -23,7 +23,7 @@ from fastnb.io._label_checks import LabelTally, check_class_count
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Trainable = TypeVar("Trainable", TextModel, MultiLabelModel)
+Trainable = TypeVar("Trainable", bound=FullTextModel | MultiLabelModel)
 
 
 def encode_label_lists(lists: "pa.Array") -> Labels:
@@ -102,10 +102,9 @@ def train_to_file(
     return model
 
 
-def forget_source(model: TextModel, source: DocumentSource, n_jobs: int | None) -> TextModel:
+def forget_source(model: FullTextModel, source: DocumentSource, n_jobs: int | None) -> FullTextModel:
     """Return the model without the source's documents."""
-    model.check_can_forget()
-    remaining = model.subtract_statistics(source.count(CountingTask(model.analysis, n_jobs), None))
+    remaining = forget(model, source, n_jobs)
     if remaining is None:
         raise ValueError(
             "That would forget every document, and a model file cannot be empty. Nothing was written. "

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from fastnb._learning.sources import DocumentSource
 from fastnb._learning.training import Stage, TextTraining, Trained
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.text.counting import Counted, Counter, CountingTask
@@ -29,3 +30,9 @@ def _count_terms(training: TextTraining[Counting]) -> Counting:
 
 
 COUNT_TERMS: Stage = Stage(_count_terms, limits=None)
+
+
+def forget_source(model: TextModel, source: DocumentSource, n_jobs: int | None) -> TextModel | None:
+    """Return the model less the counts of the source's documents, or None if no document is left."""
+    model.check_can_forget()
+    return model.subtract_statistics(source.count(CountingTask(model.analysis, n_jobs), None))

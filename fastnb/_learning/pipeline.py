@@ -1,9 +1,10 @@
 """Trains a model of text or of a table, for Python, the command line and clusters alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 
+from fastnb._learning.sources import DocumentSource
 from fastnb._learning.training import Plan, Source, Stage, Trained, Training
 
 # For each class of model, its stages in order, as module.NAME in this package. A module is imported only
@@ -20,6 +21,8 @@ STAGES = {
     "MultiLabelModel": ("multi_label.TUNE", "counting.COUNT_TERMS", "multi_label.FIT_SVM"),
     "MixedModel": ("tables.SURVEY", "tables.COUNT_ROWS", "tables.CALIBRATE_TEXT", "tables.WEIGHT_COLUMNS"),
 }
+# For each class of model that can forget, the module that has its `forget_source`.
+FORGETTING = {"TextModel": "counting", "NbsvmModel": "nbsvm.updating"}
 
 
 def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Source, object]:
@@ -31,6 +34,13 @@ def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Sourc
         for stage in stages:
             training.model = stage.apply(training)
     return training
+
+
+def forget(model: Trained, source: DocumentSource, n_jobs: int | None) -> Trained | None:
+    """Return the model without the source's documents, or None if no document is left."""
+    module = import_module(f"{__package__}.{FORGETTING[type(model).__name__]}")
+    forget_source: Callable[[Trained, DocumentSource, int | None], Trained | None] = module.forget_source
+    return forget_source(model, source, n_jobs)
 
 
 def _load_stages(kind: type) -> Sequence[Stage]:

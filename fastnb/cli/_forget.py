@@ -22,7 +22,7 @@ def forget(
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Take documents out of a model, as if it had never seen them."""
+    """Take documents out of a model. Plain Naive Bayes is left as if it had never seen them."""
     check_n_jobs(n_jobs)
     with claim_model_file(output, data, overwrite, updated=[model]) as target:
         saved = remove_refinement(read_model(model)) if no_refine else read_model(model)

@@ -20,7 +20,7 @@ def merge(
     exact_labels: shared.ExactLabels = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Add up models trained apart into the one that all their documents would give."""
+    """Add up models trained apart. Plain ones give exactly the model of all their documents."""
     with claim_model_file(output, [], overwrite, updated=models) as target:
         total = merge_files(models, no_refine, exact_labels)
         target.write(total)

@@ -8,7 +8,7 @@ import numpy as np
 from fastnb._models.capabilities import is_updatable_text, reads_table
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.protocol import Operation
-from fastnb._models.text.model import TextModel
+from fastnb._models.text_models import FullTextModel
 from fastnb._store.model_file import AnyTextModel, SavedModel, require_text
 from fastnb._store.model_output import ModelTarget
 from fastnb.cli._columns import format_column_table
@@ -29,7 +29,7 @@ class TrainingOutcome(NamedTuple):
     has_guesses: bool = False  # whether it also learnt from unlabelled documents
 
 
-def require_updatable_model(saved: SavedModel, path: Path, operation: Operation = "update") -> TextModel:
+def require_updatable_model(saved: SavedModel, path: Path, operation: Operation = "update") -> FullTextModel:
     """Return the saved text model, or raise ValueError if files cannot update it or be forgotten by it."""
     try:
         saved.model.check_supports(operation)
@@ -51,8 +51,25 @@ def report_training(outcome: TrainingOutcome, old: SavedModel | None, target: Mo
         report_skipped(corpus)
     for line in format_column_table(model) if reads_table(model) else ():
         print_message(line)
+    print_message(f"Model: {name_model(model)}.")
     size = format_count(outcome.n_labelled, "row" if reads_table(model) else "document")
     report_written_model(f"Trained on {size}", model, target, outcome.has_guesses)
+
+
+def name_model(model: AnyTextModel | MixedModel) -> str:
+    """Return the words that tell a user which kind of model `fastnb train` has made."""
+    if reads_table(model):
+        return "Naive Bayes over the columns of a table"
+    if model.is_multi_label:
+        return "multi-label, with a yes or no for each label"
+    assert is_updatable_text(model)
+    settings = model.options()
+    if settings["smoothing"] is None:  # which a textbook model always has
+        if settings["refine"]:
+            return "the default, Naive Bayes blended with a linear SVM (--no-refine gives plain Naive Bayes)"
+        return "the default model's counts, without its SVM"
+    name = f"{settings['model']} Naive Bayes"
+    return f"{name}, refined by a linear SVM" if settings["refine"] else f"plain {name}"
 
 
 def _report_new_classes(classes: np.ndarray, old_classes: np.ndarray) -> None:
@@ -70,7 +87,7 @@ def report_written_model(
     size = (
         format_count(len(model.needed), "column")
         if reads_table(model)
-        else format_count(len(model.terms), "term")
+        else format_count(model.summary()["terms"], "term")
     )
     classes = format_count(len(model.classes), "class", "classes")
     print_message(f"{action}. Wrote {target}: {classes}, {size}.")

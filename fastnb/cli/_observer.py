@@ -47,6 +47,15 @@ class TerminalObserver(Observer):
         return show_fraction_progress(action)
 
     def tuned(self, trials: list[Trial]) -> None:
+        """Print the held-out score of the best candidate."""
+        score = best_trial(trials).score
+        print_message(f"The best of {len(trials)} candidates has a held-out {self._scoring} of {score:.4f}.")
+
+
+class SearchObserver(TerminalObserver):
+    """Shows the progress of training plain Naive Bayes, whose tuning chooses settings that flags can give."""
+
+    def tuned(self, trials: list[Trial]) -> None:
         """Print the best candidate's score, and the flags that would train it again without tuning."""
         settings, score, _ = best_trial(trials)
         settings = settings | {"calibrate": True}
@@ -56,12 +65,3 @@ class TerminalObserver(Observer):
             f"The best of {len(trials)} candidates has a leave-one-out {self._scoring} of {score:.4f}."
         )
         print_message(f"To repeat it, replace --tune with: {shlex.join(format_flags(chosen))}")
-
-
-class MultiLabelObserver(TerminalObserver):
-    """Shows the progress of training a multi-label model, whose tuning is scored by micro F1."""
-
-    def tuned(self, trials: list[Trial]) -> None:
-        """Print the held-out micro F1 of the best candidate."""
-        score = max(trial.score for trial in trials)
-        print_message(f"The best of {len(trials)} candidates has a held-out micro F1 of {score:.4f}.")

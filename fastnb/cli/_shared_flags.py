@@ -53,7 +53,7 @@ ModelOutput = Annotated[
     typer.Option("--output", "-o", metavar="MODEL", parser=parse_model_path, help="The model file to write."),
 ]
 NoRefine = Annotated[
-    bool, typer.Option("--no-refine", help="Drop a refined model's correction, and go on with its counts.")
+    bool, typer.Option("--no-refine", help="Drop the model's SVM correction, and go on with its counts.")
 ]
 OVERWRITE_HELP = "Replace an output that would be refused, such as other data or an edited result."
 Overwrite = Annotated[bool, typer.Option("--overwrite", help=OVERWRITE_HELP)]

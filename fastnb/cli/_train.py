@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer.models import OptionInfo
 
+from fastnb._base.checks import check_choice
 from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.train import (
@@ -24,7 +25,12 @@ from fastnb._models.rules import RULES
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.estimation import MODELS
 from fastnb._models.text.model import TextModel
-from fastnb._models.text_models import asks_for_default_model, untrained_text_model, with_default_terms
+from fastnb._models.text_models import (
+    FullTextModel,
+    asks_for_default_model,
+    untrained_text_model,
+    with_default_terms,
+)
 from fastnb._native.text.reader import WEIGHTINGS
 from fastnb._native.text.tokenizer import ANALYZERS
 from fastnb._store.model_file import SavedModel, read_model
@@ -34,18 +40,23 @@ from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, cluster_source
 from fastnb.cli._model_changes import TrainingOutcome, report_training, require_updatable_model
 from fastnb.cli._model_input import describe_training_input, open_training_corpus, open_unlabelled_corpus
-from fastnb.cli._observer import MultiLabelObserver, TerminalObserver
+from fastnb.cli._observer import SearchObserver, TerminalObserver
 from fastnb.cli._settings import SMOOTHERS, ParsedFlags, multi_label_settings, parse_model_settings
 from fastnb.io import Corpus
 from fastnb.io._reading import STDIN
 
 
 def _setting_option(
-    help: str, default: object = False, *names: str, metavar: str | None = None
+    help: str, default: object = False, *names: str, metavar: str | None = None, panel: str = "Model"
 ) -> OptionInfo:
     """Declare the flag of a model setting, which is None unless given, so that --update can tell."""
     shown = False if default is False else str(default)
-    return typer.Option(*names, help=help, metavar=metavar, show_default=shown, rich_help_panel="Model")
+    return typer.Option(*names, help=help, metavar=metavar, show_default=shown, rich_help_panel=panel)
+
+
+def _textbook_option(help: str, default: object) -> OptionInfo:
+    """Declare the flag of a setting that only plain Naive Bayes has, and so asks for that model."""
+    return _setting_option(help, default, panel="Plain Naive Bayes (any of these replaces the default model)")
 
 
 UPDATE_HELP = "Start from this model's counts and settings."
@@ -53,7 +64,11 @@ UNLABELLED_HELP = "Learn from these documents too, under guessed labels. May rep
 TABLE_HELP = "Learn from all the columns of a table: numbers, categories and text."
 IGNORE_HELP = "With --table, leave this column out. May repeat."
 COLUMN_HELP = f"With --table, give a column its kind: {', '.join(KINDS)}. May repeat."
-SCORING_HELP = f"What --tune maximises: {', '.join(SCORINGS)}."
+SCORING_HELP = f"What tuning maximises: {', '.join(SCORINGS)}. A plain model needs --tune too."
+TUNE_HELP = "Choose the default model's blend and class-size term, or a plain model's settings."
+ANALYZER_HELP = f"One of: {', '.join(ANALYZERS)}. Mixed is words, pairs of words and some character n-grams."
+NGRAM_HELP = "The lengths of n-grams, in place of the mixed terms."
+REFINE_HELP = "Blend in a linear SVM. --no-refine gives plain Naive Bayes."
 MEMORY_HELP = "Drop the rarest terms to count within this, such as 2GB."
 SMOOTHING_HELP = f"NAME[:VALUE][,KEY=VALUE], with a name from: {', '.join(SMOOTHERS)}."
 
@@ -67,7 +82,7 @@ def train(
         Path | None, typer.Option(metavar="MODEL", parser=shared.parse_model_path, help=UPDATE_HELP)
     ] = None,
     as_label: shared.AsLabel = None,
-    tune: Annotated[bool, typer.Option("--tune", help="Choose the settings that are not given.")] = False,
+    tune: Annotated[bool, typer.Option("--tune", help=TUNE_HELP)] = False,
     scoring: Annotated[str | None, typer.Option(help=SCORING_HELP, show_default="accuracy")] = None,
     unlabelled: Annotated[list[str] | None, typer.Option(metavar="DATA", help=UNLABELLED_HELP)] = None,
     table: Annotated[bool, typer.Option("--table", help=TABLE_HELP)] = False,
@@ -76,13 +91,13 @@ def train(
     overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
-    model: Annotated[str | None, _setting_option(f"One of: {', '.join(MODELS)}.", "multinomial")] = None,
-    smoothing: Annotated[str | None, _setting_option(SMOOTHING_HELP, "laplace:1")] = None,
-    weighting: Annotated[str | None, _setting_option(f"One of: {', '.join(WEIGHTINGS)}.", "count")] = None,
-    rule: Annotated[str | None, _setting_option(f"One of: {', '.join(RULES)}.", "mean")] = None,
-    analyzer: Annotated[str | None, _setting_option(f"One of: {', '.join(ANALYZERS)}.", "word")] = None,
+    model: Annotated[str | None, _textbook_option(f"One of: {', '.join(MODELS)}.", "multinomial")] = None,
+    smoothing: Annotated[str | None, _textbook_option(SMOOTHING_HELP, "laplace:1")] = None,
+    weighting: Annotated[str | None, _textbook_option(f"One of: {', '.join(WEIGHTINGS)}.", "count")] = None,
+    rule: Annotated[str | None, _textbook_option(f"One of: {', '.join(RULES)}.", "mean")] = None,
+    analyzer: Annotated[str | None, _setting_option(ANALYZER_HELP, "mixed; word if plain")] = None,
     ngram_range: Annotated[
-        str | None, _setting_option("The lengths of n-grams.", "1,1", metavar="MIN,MAX")
+        str | None, _setting_option(NGRAM_HELP, "1,1 unless mixed", metavar="MIN,MAX")
     ] = None,
     lowercase: Annotated[
         bool | None, _setting_option("Fold case.", "on", "--lowercase/--no-lowercase")
@@ -90,7 +105,9 @@ def train(
     symbols: Annotated[
         bool | None, _setting_option("Make each emoji or symbol a term.", "off", "--symbols/--no-symbols")
     ] = None,
-    min_length: Annotated[int | None, _setting_option("The fewest characters in a word.", 2)] = None,
+    min_length: Annotated[
+        int | None, _setting_option("The fewest characters in a word.", "1; 2 if plain or not mixed")
+    ] = None,
     stop_words: Annotated[
         str | None, _setting_option("Words to drop: english, or a file of words.", metavar="FILE")
     ] = None,
@@ -106,15 +123,17 @@ def train(
     ] = None,
     class_prior: Annotated[str | None, _setting_option("Priors in label order.", metavar="P,P,...")] = None,
     entropy_power: Annotated[
-        float | None, _setting_option("Play down terms that all classes use.", 0)
+        float | None, _textbook_option("Play down terms that all classes use.", 0)
     ] = None,
     calibrate: Annotated[
         bool | None,
-        _setting_option("Fit trustworthy probabilities.", "with --tune", "--calibrate/--no-calibrate"),
+        _setting_option(
+            "Fit trustworthy probabilities.", "on; if plain, with --tune", "--calibrate/--no-calibrate"
+        ),
     ] = None,
     refine: Annotated[
         bool | None,
-        _setting_option("Correct the weights as a linear SVM does.", "off", "--refine/--no-refine"),
+        _setting_option(REFINE_HELP, "on; off if plain", "--refine/--no-refine"),
     ] = None,
     random_state: Annotated[int | None, _setting_option("The seed for samples and for --rule gibbs.")] = None,
     max_memory: Annotated[str | None, typer.Option(metavar="SIZE", help=MEMORY_HELP)] = None,
@@ -157,13 +176,15 @@ def _train_text_model(
     corpus = open_training_corpus(inputs, data, remembered)
     source = _open_source(corpus, scheduler, as_label, start.classes.tolist() if saved else [])
     unlabelled = open_unlabelled_corpus(inputs, list(flags["unlabelled"])) if flags["unlabelled"] else None
-    observer_class = MultiLabelObserver if start.is_multi_label else TerminalObserver
-    observer = observer_class(corpus if scheduler is None else None, given, plan.scoring, unlabelled)
+    is_plain = not (start.is_multi_label or asks_for_default_model(given))
+    observer_class = SearchObserver if is_plain else TerminalObserver
+    scoring = "micro F1" if start.is_multi_label else plan.scoring
+    observer = observer_class(corpus if scheduler is None else None, given, scoring, unlabelled)
     plan = plan._replace(
         observer=observer, unlabelled=None if unlabelled is None else unlabelled_corpus_source(unlabelled)
     )
     remembered = remembered.fill_unset_from(describe_training_input(inputs, corpus))
-    model = train_to_file(start, source, plan, target, arguments, remembered)  # type: ignore[type-var]
+    model = train_to_file(start, source, plan, target, arguments, remembered)
     n_labelled = model.n_documents - start.n_documents - observer.n_guessed
     corpora = [corpus] if unlabelled is None else [corpus, unlabelled]
     return TrainingOutcome(model, n_labelled, corpora, observer.n_guessed > 0)
@@ -171,26 +192,31 @@ def _train_text_model(
 
 def _plan_text_training(
     saved: SavedModel | None, flags: ParsedFlags, given: Mapping[str, object]
-) -> tuple[TextModel | MultiLabelModel, Plan, Mapping[str, object]]:
+) -> tuple[FullTextModel | MultiLabelModel, Plan, Mapping[str, object]]:
     """Return the model to start from, the training plan, and the estimator's arguments to save with it."""
     max_memory = flags["max_memory"]
     if max_memory is None and saved:
         max_memory = saved.arguments.get("max_memory")
-    plan = Plan(flags["n_jobs"], budget_in_bytes(max_memory))
+    plan, arguments = Plan(flags["n_jobs"], budget_in_bytes(max_memory)), {"max_memory": max_memory}
+    if saved:
+        old = require_updatable_model(saved, flags["update"])
+        return old.with_settings({**old.options(), **given}), plan, arguments
     if flags["multi_label"]:
-        arguments = multi_label_settings(given) | {"max_memory": max_memory}
+        arguments = multi_label_settings(given) | arguments
         return MultiLabelModel.untrained(arguments), plan._replace(fixed=arguments), arguments
-    if saved is None and asks_for_default_model(given):
-        return untrained_text_model(with_default_terms(given)), plan, {"max_memory": max_memory}
+    if flags["tune"] or flags["scoring"] is not None:
+        scoring = "accuracy" if flags["scoring"] is None else flags["scoring"]
+        check_choice("`scoring`", scoring, SCORINGS)
+        plan = plan._replace(scoring=scoring)
+    if asks_for_default_model(given):
+        check_options({**given, "default_model": True})
+        return untrained_text_model(with_default_terms(given)), plan, arguments
+    check_options({"textbook_scoring": flags["scoring"], "tune": flags["tune"]})
     if flags["tune"]:
-        fixed = {name: value for name, value in given.items() if name not in NOT_SEARCHED}
-        plan = plan._replace(scoring=flags["scoring"] or "accuracy", fixed=fixed)
-        check_search(plan.scoring, fixed)
+        plan = plan._replace(fixed={name: value for name, value in given.items() if name not in NOT_SEARCHED})
+        check_search(plan.scoring, plan.fixed)
         given = {"calibrate": True, **given}
-    if saved is None:
-        return TextModel.untrained(given), plan, {"max_memory": max_memory}
-    old = require_updatable_model(saved, flags["update"])
-    return old.with_settings({**old.options(), **given}), plan, {"max_memory": max_memory}
+    return TextModel.untrained(given), plan, arguments
 
 
 def _open_source(
