@@ -50,16 +50,17 @@ def fit_files(
     client: "Client | str | None" = None,
     **reading: Any,
 ) -> TextClassifier | TextClassifierCV:
-    """A new classifier, with the counts that a single machine would learn from the same documents.
+    """Return a new classifier, as a single machine would train it on the same documents.
 
-    Tuning, refinement and calibration run in this process, on a sample that the workers draw.
+    The workers count. The SVM, tuning and calibration run in this process, on a sample that they draw.
 
     Parameters
     ----------
     sources : path, glob or URL, a list of them, or a Dask DataFrame
         Every worker must see the files at the same paths.
     classifier : TextClassifier or TextClassifierCV, default=None
-        Gives the settings, and does not change. Its `n_jobs` is the threads of each task; None is one.
+        Gives the settings, and does not change. `TextClassifierCV()` is the default model, and None is
+        `TextClassifier()`, plain Naive Bayes. Its `n_jobs` is the threads of each task; None is one.
     client : distributed.Client or a scheduler's address, default=None
         None is the current client.
     **reading

@@ -3,27 +3,44 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from fastnb._models.capabilities import is_updatable_text
 from fastnb._store.model_file import SavedModel, merge_saved, read_model, remove_refinement
 from fastnb.io._label_checks import check_merged_classes
 
 
+class MergeOutcome(NamedTuple):
+    """The sum of some model files."""
+
+    saved: SavedModel
+    has_lost_svm: bool  # whether some file had an SVM that could not be averaged with the others
+
+
 def merge_files(
     paths: Sequence[Path], drop_refinements: bool = False, exact_labels: bool = False
-) -> SavedModel:
+) -> MergeOutcome:
     """Return a model with the sum of the files' statistics, and the first file's settings."""
-    classes = {}
+    classes, has_svm = {}, {}
 
     def load_model(path: Path) -> SavedModel:
         """Read one model file, note its classes, and drop its refinement if that was asked for."""
         saved = read_model(path)
         classes[path] = saved.model.classes.tolist()
-        return remove_refinement(saved) if drop_refinements else saved
+        saved = remove_refinement(saved) if drop_refinements else saved
+        has_svm[path] = _is_refined(saved)
+        return saved
 
     total = _merge_models(paths, load_model)
     if not exact_labels:
         check_merged_classes(classes.values())
-    return total
+    if any(has_svm.values()) and not _is_refined(total):
+        return MergeOutcome(total._replace(arguments=total.arguments | {"refine": False}), True)
+    return MergeOutcome(total, False)
+
+
+def _is_refined(saved: SavedModel) -> bool:
+    return is_updatable_text(saved.model) and bool(saved.model.options()["refine"])
 
 
 def _merge_models(paths: Sequence[Path], load_model: Callable[[Path], SavedModel]) -> SavedModel:

@@ -11,6 +11,10 @@ from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import format_count, print_message
 
 HELP = "The model files to add up."
+SVM_DROPPED = (
+    "The result has all the counts and no SVM, since SVMs are averaged only if every model has one, for a "
+    "like mix of classes. Training on all the documents at once is more accurate."
+)
 
 
 def merge(
@@ -22,7 +26,9 @@ def merge(
 ) -> None:
     """Add up models trained apart. Plain ones give exactly the model of all their documents."""
     with claim_model_file(output, [], overwrite, updated=models) as target:
-        total = merge_files(models, no_refine, exact_labels)
+        total, has_lost_svm = merge_files(models, no_refine, exact_labels)
         target.write(total)
+    if has_lost_svm:
+        print_message(SVM_DROPPED)
     classes = format_count(len(total.model.classes), "class", "classes")
     print_message(f"Merged {format_count(len(models), 'model')}. Wrote {output}: {classes}.")

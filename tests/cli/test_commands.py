@@ -63,7 +63,7 @@ def assert_same_model(path, expected):
 )
 def test_flags_give_the_python_model(cli, flags, options):
     Path("stop.txt").write_text("my\nthe\n")
-    cli(f"train train.csv -o new.fnb {flags}")
+    cli(f"train train.csv -o new.fnb --no-refine {flags}")
     assert_same_model("new.fnb", fastnb.TextClassifier(**options).fit(*columns("train.csv")))
 
 
@@ -86,7 +86,8 @@ def test_merge_and_update_equal_one_run(cli):
     cli("train new.csv --update a.fnb -o a.fnb")
     for path in ("merged.fnb", "a.fnb"):
         assert_same_model(path, fastnb.load("all.fnb"))
-    assert "ngram_range" in cli("merge m.fnb b.fnb -o bad.fnb", status=1).err
+    cli("train train.csv --no-refine -o plain.fnb")
+    assert "ngram_range" in cli("merge plain.fnb b.fnb -o bad.fnb", status=1).err
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
@@ -193,7 +194,7 @@ def test_explain(cli):
     assert (report["label"], report["contributions"][0]["log_odds"] > 0) == ("billing", True)
     total = report["prior"] + sum(row["log_odds"] for row in report["contributions"])
     assert total == pytest.approx(report["score"])
-    assert "(3 other terms)" in cli("explain m.fnb --top 1", text).out
+    assert f"({len(report['contributions']) - 2} other terms)" in cli("explain m.fnb --top 1", text).out
     best = fastnb.load("m.fnb").top_features(1)["billing"][0][0]
     assert json.loads(cli("explain m.fnb --json").out)["billing"]["for"][0]["term"] == best
     assert best in cli("explain m.fnb --label billing").out

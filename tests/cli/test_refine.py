@@ -1,4 +1,4 @@
-"""--refine, and --no-refine as the way back."""
+"""--refine of a textbook estimate, and --no-refine as the way back."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import fastnb
 from fastnb import TextClassifier, TextClassifierCV
+from fastnb.smoothing import Laplace
 
 CHANGES = [
     "train test.csv --update {0}",
@@ -27,25 +28,33 @@ def answers(model):
 @pytest.fixture
 def refined(cli):
     pd.read_csv("train.csv")[:5].to_csv("some.csv", index=False)
-    cli("train train.csv --refine -o r.fnb")
+    cli("train train.csv --no-refine -o m.fnb")
+    cli("train train.csv --smoothing laplace:1 --refine -o r.fnb")
     return Path("r.fnb")
 
 
 def test_it_refines_as_python_does(refined):
     table = pd.read_csv("train.csv")
     assert_array_equal(
-        answers("r.fnb"), answers(TextClassifier(refine=True).fit(table["text"], table["label"]))
+        answers("r.fnb"),
+        answers(TextClassifier(smoothing=Laplace(), refine=True).fit(table["text"], table["label"])),
     )
     assert (answers("r.fnb") != answers("m.fnb")).any()
 
 
 def test_the_flags_that_tuning_prints_repeat_it(cli):
-    flags = cli("train train.csv --tune --refine -o t.fnb").err.partition("--tune with: ")[2].splitlines()[0]
-    cli(f"train train.csv {flags} -o again.fnb")
+    messages = cli("train train.csv --tune --model complement --refine -o t.fnb").err
+    flags = messages.partition("--tune with: ")[2].splitlines()[0]
+    cli(f"train train.csv --model complement {flags} -o again.fnb")
     table = pd.read_csv("train.csv")
     for name in ("t.fnb", "again.fnb"):
         assert_array_equal(
-            answers(name), answers(TextClassifierCV(refine=True).fit(table["text"], table["label"]))
+            answers(name),
+            answers(
+                TextClassifierCV(refine=True, fixed={"model": "complement"}).fit(
+                    table["text"], table["label"]
+                )
+            ),
         )
 
 
@@ -64,7 +73,7 @@ def test_the_way_back_gives_what_an_unrefined_model_would(cli, refined, command)
     assert_array_equal(answers("r.fnb"), answers("expected.fnb"))
 
 
-def test_an_update_cannot_refine(cli):
+def test_an_update_cannot_refine(cli, refined):
     assert (
         "--refine needs the documents" in cli("train test.csv --update m.fnb --refine -o n.fnb", status=1).err
     )

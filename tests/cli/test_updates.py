@@ -51,6 +51,7 @@ def test_a_hook_starts_updates_and_corrects_a_model(cli):
 
 
 def test_forget_undoes_an_update(cli):
+    cli("train train.csv --no-refine -o m.fnb")
     cli("train test.csv --update m.fnb -o n.fnb")
     cli("forget n.fnb test.csv -o n.fnb")
     assert Path("n.fnb").read_bytes() == Path("m.fnb").read_bytes()

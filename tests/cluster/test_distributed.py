@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import fastnb
 from fastnb import TextClassifier, TextClassifierCV
@@ -124,7 +125,7 @@ def test_urls(client, files, tmp_path):
 def test_urls_on_one_machine(files, tmp_path, capsys):
     TABLE[:300].to_parquet("memory://corpus/a.parquet")
     TABLE[300:].to_csv("memory://corpus/b.csv.gz", index=False)
-    assert run(["train", "memory://corpus/*", "-o", "m.fnb"]) == 0
+    assert run(["train", "memory://corpus/*", "--no-refine", "-o", "m.fnb"]) == 0
     assert_same_model(fastnb.load("m.fnb"), MODEL, TEXTS)
     with pytest.raises(ValueError, match="with a glob"):
         read_corpus("memory://corpus")
@@ -328,7 +329,7 @@ def test_refusals(client, files, capsys, arguments, message):
 
 
 def test_calibrating_afterwards_and_updating(client, files):
-    assert command(client, "train", "in[0-3].csv", "-o", "m.fnb") == 0
+    assert command(client, "train", "in[0-3].csv", "--no-refine", "-o", "m.fnb") == 0
     assert run(["train", "in[45].csv", "--update", "m.fnb", "--calibrate", "-o", "m.fnb"]) == 0
     assert command(client, "train", "in6.csv", "--update", "m.fnb", "-o", "m.fnb") == 0
     fitted = fastnb.load("m.fnb")
@@ -356,13 +357,41 @@ def test_the_sample_is_one_machines(client, files, limits):
         assert_array_equal(*(each.labels.classes[each.labels.codes] for each in (sample, expected)))
 
 
-@pytest.mark.parametrize("flags", ["--tune", "--calibrate", "--refine", "--tune --refine"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--no-refine --tune",
+        "--no-refine --calibrate",
+        "--model complement --refine",
+        "--model complement --tune --refine",
+    ],
+)
 def test_one_file_gives_the_model_of_one_machine(client, files, flags):
     arguments = ["train", "in0.csv", *flags.split(), "-o"]
     assert command(client, *arguments, "cluster.fnb") == run([*arguments, "local.fnb"]) == 0
     model = fastnb.load("cluster.fnb")._model
     assert (model.refinement if "--refine" in flags else model.temperature) is not None
     assert_array_equal(*(fastnb.load(name).predict_proba(TEXTS) for name in ("cluster.fnb", "local.fnb")))
+
+
+@pytest.mark.parametrize("flags", ["", "--scoring f1_macro", "--ngram-range 1,2 --min-df 2"])
+def test_the_default_model_is_one_machines(client, files, flags):
+    Path("in7.csv").write_text("text,label\n")
+    arguments = ["train", "in[0-47].csv", *flags.split(), "-o"]
+    assert command(client, *arguments, "cluster.fnb") == run([*arguments, "local.fnb"]) == 0
+    assert Path("cluster.fnb").read_bytes() == Path("local.fnb").read_bytes()
+    arguments = ["train", "in[56].csv", "--update", "local.fnb", "-o"]
+    assert command(client, *arguments, "cluster.fnb") == run([*arguments, "local.fnb"]) == 0
+    assert_array_equal(*(fastnb.load(name).predict_proba(TEXTS) for name in ("cluster.fnb", "local.fnb")))
+
+
+@pytest.mark.parametrize("template", [TextClassifierCV(), TextClassifier(refine=True)])
+def test_the_default_model_in_python(client, files, template):
+    table = TABLE.sort_values("label")  # so a partition lacks some classes
+    fitted = fit_files(dd.from_pandas(table, npartitions=5, sort=False), template)
+    expected = clone(template).fit(TEXTS, TABLE["label"].tolist())
+    assert_array_equal(fitted.predict_proba(TEXTS), expected.predict_proba(TEXTS))
+    assert_predicted(predict_files(fitted, files, "out", keep="id"), expected)
 
 
 def test_several_labels(client, files):
@@ -388,7 +417,7 @@ def test_tuning_in_python(client, files, refine):
     assert not template.__sklearn_is_fitted__()
     again = fit_files(files, TextClassifier(**tuned.best_params_))
     assert tuned.class_count_.sum() == 700
-    assert (again._model.refinement is not None) == refine
+    assert again._model.estimation.refine == refine
     assert_array_equal(tuned.predict_proba(TEXTS), again.predict_proba(TEXTS))
 
 
