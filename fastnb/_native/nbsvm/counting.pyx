@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 
 from fastnb._native.memory cimport Buffer, out_of_memory, reserve
 from fastnb._native.nbsvm.cells cimport LARGEST, MASS_UNITS, Cell, as_cells
-from fastnb._native.nbsvm.keys cimport DocumentTerms, Mention, block_weight, damp_count, home_slot
+from fastnb._native.nbsvm.keys cimport DocumentTerms, Mention, block_weight, damp_count, home_slot, is_other_key
 from fastnb._native.simd cimport allocate_table, prefetch
 from fastnb._native.text.documents cimport Documents
 from fastnb._native.text.tokenizer cimport TERM_BLOCKS, Tokenizer
@@ -176,7 +176,7 @@ cdef class PartitionCounter:
             prefetch(cells + slots[home_slot(entries[min(i + AHEAD, size - 1)].key, n_slots)].cell)
             entry = entries[i]
             at = home_slot(entry.key, n_slots)
-            while (slots[at].key != entry.key) & (slots[at].key != 0):
+            while is_other_key(slots[at].key, entry.key):
                 at = at + 1 if at + 1 < n_slots else 0
             slot = slots + at
             if slot.key != 0 and slot.label == entry.label:

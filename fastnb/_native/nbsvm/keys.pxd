@@ -15,7 +15,7 @@ cdef struct Slot:
 cdef class KeyIndex:
     cdef readonly Py_ssize_t size
     cdef Slot* slots
-    cdef uint64_t n_slots
+    cdef uint64_t n_buckets
 
 
 # One distinct term of a document.
@@ -27,7 +27,7 @@ cdef struct Mention:
 
 cdef class DocumentTerms:
     cdef Tokenizer _tokenizer
-    cdef Buffer _keys, _table, _mentions
+    cdef Buffer _keys, _table, _counts, _mentions
     # These describe the document that was read last. Block b has the mentions from ends[b] to ends[b + 1].
     cdef Mention* mentions
     cdef Py_ssize_t[TERM_BLOCKS + 1] ends
@@ -39,6 +39,11 @@ cdef class DocumentTerms:
 
 cdef double damp_count(uint32_t count) noexcept nogil
 cdef double block_weight(Py_ssize_t block) noexcept nogil
+
+
+cdef inline bint is_other_key(uint64_t found, uint64_t key) noexcept nogil:
+    """Return whether `found` is neither 0 nor `key`. Keys are odd, so one product tells, with one branch."""
+    return (found ^ key) * found != 0
 
 
 cdef inline uint64_t home_slot(uint64_t key, uint64_t n_slots) noexcept nogil:

@@ -25,7 +25,7 @@ from fastnb._native.interrupts import stop_if_interrupted
 cdef enum:
     SMALL_COUNTS = 256
     AHEAD = 24  # terms between the prefetch of a slot and its use
-    FREQUENT_DOCUMENTS = 8
+    BUCKET = 4  # slots, which fill a cache line
     TERMS_BETWEEN_CHECKS = 1 << 20  # for Ctrl-C, within one document
 
 cdef uint64_t[3] SEEDS = [int.from_bytes(os.urandom(8), "little") for _ in range(3)]
@@ -47,7 +47,7 @@ cdef double block_weight(Py_ssize_t block) noexcept nogil:
 
 
 cdef inline uint64_t hash_term(const uint8_t* term, size_t length) noexcept nogil:
-    """Return the key of a term, which is never 0. At least 16 bytes must be readable from its start."""
+    """Return the key of a term, which is odd. At least 16 bytes must be readable from its start."""
     cdef size_t done = 16, first = min(length, <size_t>16)
     cdef uint64_t state = fold_product(
         load64(term) & HEAD_MASKS[first] ^ SEEDS[0],
@@ -85,44 +85,51 @@ def inverse_document_frequencies(const int32_t[::1] document_counts, double n_do
     return idf.base
 
 
-cdef inline const Slot* find_slot(const Slot* slots, uint64_t n_slots, uint64_t key) noexcept nogil:
-    """Return the slot that holds the key, or else the empty one where it would go."""
-    cdef uint64_t at = home_slot(key, n_slots)
-    while (slots[at].key != key) & (slots[at].key != 0):
-        at = at + 1 if at + 1 < n_slots else 0
-    return slots + at
+cdef inline const Slot* find_slot(const Slot* slots, uint64_t n_buckets, uint64_t key) noexcept nogil:
+    """Return the slot that holds the key, or else one whose id is -1 and whose idf is 0.
+
+    Whether a key is there cannot be predicted, so a bucket is searched without a branch.
+    """
+    cdef uint64_t at = home_slot(key, n_buckets), place, is_missing
+    cdef const Slot* bucket
+    while True:
+        bucket = slots + BUCKET * at
+        place = (bucket[1].key == key) | 2 * (bucket[2].key == key) | 3 * (bucket[3].key == key)
+        is_missing = bucket[place].key != key
+        if bucket[BUCKET - 1].key * is_missing == 0:  # it was found, or the bucket never overflowed
+            return slots + (BUCKET * at + place) * (1 - is_missing) + BUCKET * n_buckets * is_missing
+        at = at + 1 if at + 1 < n_buckets else 0
 
 
 @cython.final
 cdef class KeyIndex:
-    """A hash table from keys to their positions in `keys`. Any number of threads may read it.
+    """A hash table from distinct keys to their positions in `keys`. Any number of threads may read it.
 
-    With `idf`, a reader can use it. The frequent terms are then inserted first, so that one probe finds them.
+    With `idf`, a reader can use it.
     """
 
     def __init__(self, const uint64_t[::1] keys, const float[::1] idf=None):
         cdef Py_ssize_t i, size = keys.shape[0]
         cdef bint has_idf = idf is not None
-        cdef float rare = 0
-        cdef Slot* slot
-        cdef int turn
+        cdef uint64_t at, n_buckets = size // 2 + 2
+        cdef Slot* bucket
         if self.slots != NULL or size >= 1 << 31 or (has_idf and idf.shape[0] != size):
             raise ValueError("An index has under 2^31 keys, each with one idf, and is built once.")
-        if has_idf:
-            rare = np.max(idf, initial=0) - log(FREQUENT_DOCUMENTS / 2)
-        self.size, self.n_slots = size, size * 7 // 4 + 8
-        self.slots = <Slot*>allocate_table(self.n_slots * sizeof(Slot))
+        self.size, self.n_buckets = size, n_buckets
+        self.slots = <Slot*>allocate_table((BUCKET * n_buckets + 1) * sizeof(Slot))
         if self.slots == NULL:
             out_of_memory()
         with nogil:
-            memset(self.slots, 0, self.n_slots * sizeof(Slot))
-            for turn in range(1 + has_idf):
-                for i in range(size):
-                    if i + AHEAD < size and (not has_idf or (idf[i + AHEAD] >= rare) == turn):
-                        prefetch(self.slots + home_slot(keys[i + AHEAD], self.n_slots))
-                    if not has_idf or (idf[i] >= rare) == turn:
-                        slot = <Slot*>find_slot(self.slots, self.n_slots, keys[i])
-                        slot[0] = Slot(keys[i], <int32_t>i, idf[i] if has_idf else 0)
+            memset(self.slots, 0, BUCKET * n_buckets * sizeof(Slot))
+            self.slots[BUCKET * n_buckets] = Slot(0, -1, 0)
+            for i in range(size):
+                prefetch(self.slots + BUCKET * home_slot(keys[min(i + AHEAD, size - 1)], n_buckets))
+                at = home_slot(keys[i], n_buckets)
+                while self.slots[BUCKET * at + BUCKET - 1].key:
+                    at = at + 1 if at + 1 < n_buckets else 0
+                bucket = self.slots + BUCKET * at
+                bucket += (bucket[0].key & 1) + (bucket[1].key & 1) + (bucket[2].key & 1)  # keys are odd
+                bucket[0] = Slot(keys[i], <int32_t>i, idf[i] if has_idf else 0)
 
     def __dealloc__(self):
         free(self.slots)
@@ -130,13 +137,11 @@ cdef class KeyIndex:
     def find(self, const uint64_t[::1] keys):
         """Return the position of each key, or -1 for one that the index lacks."""
         cdef int32_t[::1] ids = np.empty(keys.shape[0], np.int32)
-        cdef const Slot* slot
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, last = keys.shape[0] - 1
         with nogil:
             for i in range(keys.shape[0]):
-                prefetch(self.slots + home_slot(keys[min(i + AHEAD, keys.shape[0] - 1)], self.n_slots))
-                slot = find_slot(self.slots, self.n_slots, keys[i])
-                ids[i] = slot.id if slot.key else -1
+                prefetch(self.slots + BUCKET * home_slot(keys[min(i + AHEAD, last)], self.n_buckets))
+                ids[i] = find_slot(self.slots, self.n_buckets, keys[i]).id
         return ids.base
 
 
@@ -150,6 +155,7 @@ cdef class DocumentTerms:
     def __dealloc__(self):
         free(self._keys.data)
         free(self._table.data)
+        free(self._counts.data)
         free(self._mentions.data)
 
     def keys(self, Documents documents not None):
@@ -175,31 +181,37 @@ cdef class DocumentTerms:
         cdef uint32_t number, n_distinct = 0
         while mask < <uint64_t>n_terms * (6 if n_terms < 1 << 16 else 2):
             mask = 2 * mask + 1
-        cdef uint64_t* keys = <uint64_t*>reserve(&self._keys, n_terms * sizeof(uint64_t))
+        # Uses are numbered from 1, and the table holds the number of each term's first use. Use 0 has key 0.
+        cdef uint64_t* keys = <uint64_t*>reserve(&self._keys, (n_terms + 1) * sizeof(uint64_t))
         cdef uint32_t* table = <uint32_t*>reserve(&self._table, (mask + 1) * sizeof(uint32_t))
-        # The table holds each mention's number from 1. Number 0 is a spare one, which matches no key.
-        cdef Mention* mentions = <Mention*>reserve(&self._mentions, (n_terms + 2) * sizeof(Mention))
+        cdef uint32_t* counts = <uint32_t*>reserve(&self._counts, 2 * (n_terms + 1) * sizeof(uint32_t))
+        cdef uint32_t* firsts = counts + n_terms + 1
+        cdef Mention* mentions = <Mention*>reserve(&self._mentions, (n_terms + 1) * sizeof(Mention))
         memset(table, 0, (mask + 1) * sizeof(uint32_t))
-        mentions[0].key = 0
+        memset(counts, 0, (n_terms + 1) * sizeof(uint32_t))
+        keys[0] = 0
         for i in range(n_terms):
-            keys[i] = hash_term(terms.text + spans[i].start, spans[i].stop - spans[i].start)
+            keys[i + 1] = hash_term(terms.text + spans[i].start, spans[i].stop - spans[i].start)
+        # Whether a term is new cannot be predicted, so both cases run the same instructions.
+        for i in range(1, n_terms + 1):
+            key = keys[i]
+            at = key >> 24 & mask
+            while is_other_key(keys[table[at]], key):
+                at = at + 1 & mask
+            number = table[at]
+            number |= <uint32_t>i & -<uint32_t>(number == 0)
+            table[at] = firsts[i] = number
+        for i in range(1, n_terms + 1):
+            counts[firsts[i]] += 1
         for block in range(TERM_BLOCKS):
-            # Whether a term is new cannot be predicted, so both cases run the same instructions.
             for i in range(start, block_ends[block]):
-                key = keys[i]
-                at = key >> 24 & mask
-                while (table[at] != 0) & (mentions[table[at]].key != key):
-                    at = at + 1 & mask
-                mentions[n_distinct + 1] = Mention(key, 0, <uint32_t>i)
-                n_distinct += table[at] == 0
-                number = table[at] | n_distinct & -<uint32_t>(table[at] == 0)
-                table[at] = number
-                mentions[number].count += 1
+                mentions[n_distinct] = Mention(keys[i + 1], counts[i + 1], <uint32_t>i)
+                n_distinct += counts[i + 1] != 0
             start, self.ends[block + 1] = block_ends[block], n_distinct
             if n_terms > TERMS_BETWEEN_CHECKS:
                 with gil:
                     stop_if_interrupted()
-        self.mentions, self.text, self.spans = mentions + 1, terms.text, spans
+        self.mentions, self.text, self.spans = mentions, terms.text, spans
         return 0
 
 
@@ -262,7 +274,7 @@ cdef class TfidfReader(RowReader):
         cdef const Mention* mentions = self._terms.mentions
         cdef const Slot* slots = self._index.slots
         cdef const Slot* slot
-        cdef uint64_t n_slots = self._index.n_slots
+        cdef uint64_t n_buckets = self._index.n_buckets
         cdef Py_ssize_t i, block, size = 0, n_mentions = self._terms.ends[TERM_BLOCKS]
         cdef Py_ssize_t[TERM_BLOCKS + 1] ends
         cdef double[TERM_BLOCKS] squares
@@ -272,13 +284,13 @@ cdef class TfidfReader(RowReader):
         cdef int32_t* ids = self.row.ids
         cdef double* values = self.row.values
         for i in range(min(n_mentions, <Py_ssize_t>AHEAD)):
-            prefetch(slots + home_slot(mentions[i].key, n_slots))
+            prefetch(slots + BUCKET * home_slot(mentions[i].key, n_buckets))
         ends[0] = 0
         for block in range(TERM_BLOCKS):
             total = 0
             for i in range(self._terms.ends[block], self._terms.ends[block + 1]):
-                prefetch(slots + home_slot(mentions[min(i + AHEAD, n_mentions - 1)].key, n_slots))
-                slot = find_slot(slots, n_slots, mentions[i].key)
+                prefetch(slots + BUCKET * home_slot(mentions[min(i + AHEAD, n_mentions - 1)].key, n_buckets))
+                slot = find_slot(slots, n_buckets, mentions[i].key)
                 value = slot.idf * damp_count(mentions[i].count)
                 ids[size], values[size] = slot.id, value
                 size += slot.idf > 0
