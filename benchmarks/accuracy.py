@@ -69,6 +69,13 @@ class FastText:
             row[[int(name.removeprefix("__label__")) for name in names]] = values
         return proba / proba.sum(axis=1, keepdims=True)  # it adds 1e-5 to each
 
+    def time_prediction(self, texts: list[str]) -> float:
+        """Return the seconds that predicting the texts takes, once they are tokenized."""
+        lines = [self._line(text) for text in texts]
+        start = perf_counter()
+        self._model.predict(lines)
+        return perf_counter() - start
+
     def _line(self, text: str) -> str:
         return " ".join(self.TOKEN.findall(text.lower()))
 
@@ -79,9 +86,9 @@ def linear_svm(**options: Any) -> Any:
 
 # Each has a title, and makes a model from the options that scikit-learn's vectorizers need for the corpus.
 METHODS: dict[str, tuple[str, Callable[..., Any]]] = {
-    "refined": ("fastnb TextClassifierCV(refine=True)", lambda **_: TextClassifierCV(refine=True)),
-    "tuned": ("fastnb TextClassifierCV", lambda **_: TextClassifierCV()),
-    "default": ("fastnb TextClassifier", lambda **_: TextClassifier()),
+    "default": ("fastnb TextClassifierCV", lambda **_: TextClassifierCV()),
+    "tuned": ("fastnb TextClassifierCV(refine=False)", lambda **_: TextClassifierCV(refine=False)),
+    "plain": ("fastnb TextClassifier", lambda **_: TextClassifier()),
     "nb": (
         "counts + MultinomialNB",
         lambda **options: make_pipeline(CountVectorizer(**options), MultinomialNB()),

@@ -64,13 +64,15 @@ def figures(folder: Path, gigabytes: float, rounds: int, with_pandas: bool) -> l
     large = write_csv(folder / "large.csv", gigabytes * 1e9)
     small = write_csv(folder / "small.csv", gigabytes * 1e8)
     model = folder / "20news.fnb"
-    subprocess.run([*FASTNB, "train", write_csv(folder / "once.csv", 0), "-o", model], check=True)
+    subprocess.run(
+        [*FASTNB, "train", write_csv(folder / "once.csv", 0), "--no-refine", "-o", model], check=True
+    )
     size = {path: f"{path.stat().st_size / 1e6:,.0f} MB" for path in (large, small)}
 
     parse = measure(f"pyarrow parse, {size[large]}", [sys.executable, "-c", PARSE, large], rounds)
     results, costs = [], {}
     for job, arguments in {
-        "train": ["-o", folder / "out.fnb"],
+        "train": ["--no-refine", "-o", folder / "out.fnb"],
         "predict": [model, "-o", folder / "out.csv"],
     }.items():
         cost, tenth = (

@@ -16,9 +16,9 @@ from fastnb.smoothing import Laplace
 CHARACTERS = TextClassifier(analyzer="char_wb", ngram_range=(1, 5), smoothing=Laplace(0.01), calibrate=True)
 EVERY_TERM = "1TB"
 CASES = {
-    "imdb": (TextClassifier(ngram_range=(1, 2), refine=True), ["2MB", "100kB"]),
+    "imdb": (TextClassifierCV(), ["2MB", "100kB"]),
     "lingua75": (CHARACTERS, ["3MB", "500kB"]),
-    "20news": (TextClassifierCV(), ["1MB", "100kB"]),
+    "20news": (TextClassifierCV(refine=False), ["1MB", "100kB"]),
     "r8": (TextClassifier(calibrate=True), ["50kB", "20kB"]),
     "sms": (TextClassifier(model="bernoulli", calibrate=True), ["20kB", "10kB"]),
     "cooking": (MultiLabelTextClassifier(), ["400kB", "200kB"]),

@@ -89,7 +89,15 @@ class Inputs:
 
     def model(self, longest_ngram: int) -> Path:
         if not (path := self.folder / f"ngrams-{longest_ngram}.fnb").exists():
-            flags = ["--label", "meta.label", "--ngram-range", f"1,{longest_ngram}", "-o", path]
+            flags = [
+                "--label",
+                "meta.label",
+                "--ngram-range",
+                f"1,{longest_ngram}",
+                "--no-refine",
+                "-o",
+                path,
+            ]
             subprocess.run([*FASTNB, "train", "-", *flags], input=json_lines("imdb-train"), check=True)
         return path
 

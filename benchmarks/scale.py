@@ -106,13 +106,15 @@ def huge():
         data, model = write_zipf(folder, 1_000_000), Path(folder, "model.fnb")
         small = measure(
             "10,000 classes: train on 100,000",
-            [*FASTNB, "train", write_zipf(folder, 100_000), "-o", model],
+            [*FASTNB, "train", write_zipf(folder, 100_000), "--no-refine", "-o", model],
             1,
         )
-        large = measure("10,000 classes: train on 1,000,000", [*FASTNB, "train", data, "-o", model], 1)
+        large = measure(
+            "10,000 classes: train on 1,000,000", [*FASTNB, "train", data, "--no-refine", "-o", model], 1
+        )
         print(f"ten times the documents: {large.seconds / small.seconds:.1f} times the time")
-        refining = [*FASTNB, "train", data, "--refine", "-o", Path(folder, "refined.fnb")]
-        measure("10,000 classes: refine on 1,000,000", refining, 1)
+        refining = [*FASTNB, "train", data, "-o", Path(folder, "refined.fnb")]
+        measure("10,000 classes: default model on 1,000,000", refining, 1)
         command = [*FASTNB, "predict", model, data, "--top-k", "5", "-o", Path(folder, "out.parquet")]
         measure("10,000 classes: top 5 of 1,000,000", command, 1)
 

@@ -18,14 +18,15 @@ PREDICT = "import sys, fastnb; fastnb.{}(sys.argv[1]).predict([sys.stdin.read()]
 
 def commands(folder: Path) -> dict[str, list]:
     train = load("20news-train")
-    TextClassifier().fit(*train).save(folder / "default")
-    tuned = TextClassifierCV().fit(*train)
+    TextClassifierCV().fit(*train).save(folder / "default")
+    TextClassifier().fit(*train).save(folder / "plain")
+    tuned = TextClassifierCV(refine=False).fit(*train)
     tuned.save(folder / "tuned")
     tuned.save(folder / "compact", max_size="1MB")
     jobs = {"import numpy": ["import numpy"]}
-    for name in ("default", "tuned", "compact"):
+    for name in ("default", "plain", "tuned", "compact"):
         jobs[f"Predictor.load, {name}"] = [PREDICT.format("Predictor.load"), folder / name]
-    return jobs | {"fastnb.load, default": [PREDICT.format("load"), folder / "default"]}
+    return jobs | {"fastnb.load, plain": [PREDICT.format("load"), folder / "plain"]}
 
 
 def main() -> None:

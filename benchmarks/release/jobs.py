@@ -114,7 +114,10 @@ def online():
 
 def tuning():
     def run(*training):
-        models = [fastnb.TextClassifierCV(random_state=0).fit(texts, labels) for texts, labels in training]
+        models = [
+            fastnb.TextClassifierCV(refine=False, random_state=0).fit(texts, labels)
+            for texts, labels in training
+        ]
         for model, (texts, _) in zip(models, training, strict=True):
             model.predict(texts[:1])
         return models
@@ -162,7 +165,7 @@ def command_jobs(name, title, write_data, training, commands=("train", "predict"
 
 
 TEXT_COMMANDS = ("train", "predict", "filter")
-REFINED = partial(fastnb.TextClassifier, refine=True, random_state=0)
+REFINED = partial(fastnb.TextClassifier, weighting="tfidf", refine=True, random_state=0)
 MULTI_LABEL = partial(fastnb.MultiLabelTextClassifier, random_state=0)
 TUNED_TABLE = partial(fastnb.MixedNBCV, random_state=0)
 JOBS = {
