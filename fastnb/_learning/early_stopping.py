@@ -69,7 +69,7 @@ class EarlyStopping:
         """Return the variant's macro-F1, or if there are scores, its negative log loss after calibration."""
         truth, (power, prior) = self._truth, variant
         if predictions.scores is None:
-            return _macro_f1(predictions.best[:, power, prior], truth)
+            return macro_f1(predictions.best[:, power, prior], truth)
         scores = predictions.scores[:, power, prior]
         rows = np.isfinite(scores[np.arange(len(truth)), truth])  # not the only document of its class
         if not rows.any():
@@ -77,7 +77,9 @@ class EarlyStopping:
         return -Temperature.fitted(scores[rows], truth[rows], lengths[rows], np.ones(rows.sum()))[1]
 
 
-def _macro_f1(best: np.ndarray, truth: np.ndarray) -> float:
-    mentions = np.bincount(np.append(truth, best))
-    hits = np.bincount(truth, best == truth, len(mentions))
+def macro_f1(best: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Return the mean F1 of the classes that are predicted or true."""
+    weights = np.ones(len(truth)) if weights is None else weights
+    mentions = np.bincount(np.append(truth, best), np.tile(weights, 2))
+    hits = np.bincount(truth, weights * (best == truth), len(mentions))
     return float(np.mean(2 * hits[mentions > 0] / mentions[mentions > 0]))

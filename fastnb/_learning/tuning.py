@@ -59,22 +59,10 @@ def _choose_settings(training: TextTraining[TextModel]) -> TextModel:
     sample = training.sample().restrict(TUNING_LIMITS)
     with plan.observer.tuning(len(sample.texts)) as report:
         training.trials = search_settings(sample, plan.scoring, plan.fixed, plan.n_jobs, report)
-    if estimation.refine:
-        training.trials = _select_for_refining(training.trials)
     plan.observer.tuned(training.trials)
     return TextModel.untrained(
         best_trial(training.trials).settings | {name: getattr(estimation, name) for name in NOT_SEARCHED}
     )
-
-
-def _select_for_refining(trials: list[Trial]) -> list[Trial]:
-    """Return the trials that have n-grams and a learnt prior, as far as there are any.
-
-    Word pairs help a refined model even where they mislead Naive Bayes, which counts their words twice.
-    Equal priors would change what the correction is fitted to.
-    """
-    trials = [trial for trial in trials if tuple(trial.settings["ngram_range"]) != (1, 1)] or trials
-    return [trial for trial in trials if trial.settings["fit_prior"]] or trials
 
 
 TUNE = Stage(_choose_settings, lambda start, plan: plan.scoring is not None)

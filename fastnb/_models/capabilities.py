@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
     from fastnb._models.mixed.model import MixedModel
-    from fastnb._models.text.model import TextModel
     from fastnb._models.text.scoring import AnyTextModel
+    from fastnb._models.text_models import FullTextModel
 
 
 def reads_text(model: Model[Never]) -> "TypeIs[AnyTextModel]":
@@ -22,6 +22,6 @@ def reads_table(model: Model[Never]) -> "TypeIs[MixedModel]":
     return model.inputs == "a frame"
 
 
-def is_updatable_text(model: Model[Never]) -> "TypeIs[TextModel]":
+def is_updatable_text(model: Model[Never]) -> "TypeIs[FullTextModel]":
     """Return whether the model classifies documents, and holds counts that more documents can be added to."""
     return model.inputs == "text" and model.is_updatable

@@ -174,7 +174,10 @@ class Decider:
     def _require_linear_form(self) -> LinearForm:
         """Return the form, or raise AttributeError if its scores are not linear in the features."""
         if not isinstance(self.form, LinearForm):
-            raise AttributeError("With rule='bayes' the scores are not linear, so there is no hyperplane.")
+            raise AttributeError(
+                "The scores are not linear with rule='bayes' or in the default model of text, so there is no "
+                "hyperplane. Use explain, or fit with rule='mean' and without refine."
+            )
         return self.form
 
     def _best_classes(self, rows: Rows, n_jobs: int | None) -> np.ndarray:

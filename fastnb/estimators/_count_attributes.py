@@ -13,13 +13,13 @@ from fastnb.estimators._base import RankingClassifier
 
 if TYPE_CHECKING:
     from fastnb._models.compact.model import CompactModel
-    from fastnb._models.text.model import TextModel
+    from fastnb._models.text_models import FullTextModel
 
 LARGE_ATTRIBUTES = ("feature_count_", "feature_log_prob_", "coef_", "rate_", "vocabulary_")
 MAX_LISTED_CELLS = 1 << 20
 
 
-M = TypeVar("M", bound="CountModel | TextModel | CompactModel")
+M = TypeVar("M", bound="CountModel | FullTextModel | CompactModel")
 
 
 class CountAttributes(RankingClassifier[M]):

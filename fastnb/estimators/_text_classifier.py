@@ -10,19 +10,19 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from fastnb._base.labels import declared_classes, encode_labels
+from fastnb._base.immutable import read_only_view
+from fastnb._base.labels import Labels, declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._learning.text_updates import forget_texts, learn_texts
 from fastnb._learning.training import Plan
 from fastnb._models.capabilities import is_updatable_text
 from fastnb._models.compact.model import CompactModel, compact_error_message
 from fastnb._models.counts.model import CountModel
+from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.text.budget import budget_in_bytes
-from fastnb._models.text.counting import count_texts
-from fastnb._models.text.model import TextModel
-from fastnb._models.text.online import update_without_rebuild
-from fastnb._models.text_models import untrained_text_model
+from fastnb._models.text_models import FullTextModel, untrained_text_model
 from fastnb._scoring.explanation import Explanation
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._count_attributes import WordAttributes
@@ -32,14 +32,15 @@ from fastnb.smoothing import Smoother
 
 
 @add_constructor
-class TextClassifier(WordAttributes[TextModel | CompactModel]):
+class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
     """Tokenizes, counts and scores in one native pass.
 
     Documents may be a list, an iterator, or a NumPy, pandas, polars or Arrow column. A missing one is empty.
     On a fitted classifier, a change of smoothing, pruning or prior takes effect at once and needs no data.
 
     The formulas are those of `MultinomialNB` and `BernoulliNB` [1]_ and of `ComplementNB` [2]_, with a
-    document's terms as its features.
+    document's terms as its features. `refine=True` blends Naive Bayes with an SVM [3]_, and with
+    `analyzer="mixed"` and `min_length=1` that is the default model, which `TextClassifierCV()` makes.
 
     Parameters
     ----------
@@ -49,8 +50,9 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         None is `Laplace(1.0)`.
     weighting : {"count", "binary", "tfidf"}, default="count"
         Whether a term counts each time it occurs in a document, once, or by damped frequency and rarity.
-    analyzer : {"word", "char", "char_wb"}, default="word"
-        Make n-grams of words, of characters, or of characters inside words.
+    analyzer : {"word", "char", "char_wb", "mixed"}, default="word"
+        Make n-grams of words, of characters, or of characters inside words. "mixed" makes words, word pairs,
+        the first five characters of words, and 4-grams of a document's first 150 characters.
     ngram_range : (int, int), default=(1, 1)
         The shortest and longest n-grams.
     lowercase : bool, default=True
@@ -66,7 +68,8 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     symbols : bool, default=False
         Whether each emoji or other symbol is a word too. A joined sequence, such as a flag, stays whole.
     min_count, min_df : int, default=1
-        Keep only terms that occur this often, and in this many documents.
+        Keep only terms that occur this often, and in this many documents. For the default model, a term's
+        frequency is its number of documents, here and in the next two.
     drop_top : int, default=0
         Drop this many of the most frequent terms.
     max_features : int, default=None
@@ -80,8 +83,15 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     calibrate : bool, default=False
         Whether to fit a temperature that makes the probabilities trustworthy. It changes no label.
     refine : bool, default=False
-        Whether to correct the weights by the training documents' mistakes, as a linear SVM does, and to
-        calibrate the result. A refined model cannot learn more, forget, merge or change its settings.
+        Whether to blend Naive Bayes with a linear SVM, and calibrate the result. If `model`, `smoothing`,
+        `weighting`, `rule` or `entropy_power` is set too, the SVM corrects that textbook model, which then
+        cannot learn more, forget, merge or change its settings. Setting False on a fitted classifier drops
+        the SVM and keeps the counts.
+    blend : float, default=0.5
+        The weight of Naive Bayes beside the SVM. Only the default model uses it.
+    size_penalty : float, default=0.15
+        Times the log of a class's number of documents, it is taken off that class's score, which helps small
+        classes. Only the default model uses it.
     rule : {"mean", "ml", "map", "bayes", "gibbs"}, default="mean"
         Predict from the posterior mean, the unsmoothed counts, the posterior mode, the whole posterior, or
         one draw from it.
@@ -96,6 +106,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     ----------
     classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
     feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
+        The default model has neither these nor `coef_` and `intercept_`: use `explain` and `top_features`.
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
         `X @ coef_.T + intercept_` is the classes' scores less their mean, or for two classes the log-odds.
         X is a document's term values under `weighting`, in the columns of `vocabulary_`: counts; ones; or for
@@ -113,6 +124,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     .. [1] McCallum and Nigam (1998), "A comparison of event models for Naive Bayes text classification".
     .. [2] Rennie, Shih, Teevan and Karger (2003), "Tackling the poor assumptions of Naive Bayes text
        classifiers".
+    .. [3] Wang and Manning (2012), "Baselines and bigrams: simple, good sentiment and topic classification".
 
     Examples
     --------
@@ -151,6 +163,8 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     n_jobs: int | None = None
     symbols: bool = False
     refine: bool = False
+    blend: float = ScoreSettings.blend
+    size_penalty: float = ScoreSettings.size_penalty
 
     @with_update_lock
     def fit(
@@ -186,7 +200,8 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     ) -> Self:
         """Add documents to what has been learnt. New words and classes are welcome.
 
-        If `classes` is given, each of them becomes a class, and any other label in y is refused.
+        If `classes` is given, each of them becomes a class, and any other label in y is refused. Plain
+        Naive Bayes ends up as one fit would leave it. The default model's SVM only comes close to that.
 
         Parameters
         ----------
@@ -204,24 +219,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
             if self.__sklearn_is_fitted__()
             else self._build_untrained_model()
         )
-        if isinstance(model, TextModel):
-            model.check_unrefined("add documents to")
-            if model.estimation.refine:
-                raise ValueError(
-                    "`refine=True` needs all the documents at once. Use fit, or set `refine=False`."
-                )
-        labels = (
-            encode_labels(y)
-            if classes is None
-            else encode_labels(y).renumber_classes(declared_classes(classes))
-        )
-        has_budget = self.max_memory is not None
-        quick = (
-            None
-            if has_budget or not isinstance(model, TextModel)
-            else update_without_rebuild(model, X, labels, sample_weight, 1)
-        )
-        model = quick or self._train_model(model, texts_source(X, labels, sample_weight, has_budget))
+        model = learn_texts(model, X, encode_batch_labels(y, classes), sample_weight, self._plan_training())
         if self.class_prior is not None and len(model.classes) > np.size(self.class_prior):
             raise ValueError(
                 f"Number of priors must match number of classes: these labels make {len(model.classes)}."
@@ -231,6 +229,8 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
     @with_update_lock
     def forget(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Take these documents out, as if they had never been seen. Forgetting all of them undoes the fit.
+
+        The default model takes out their counts, but its SVM keeps a trace of them in terms that remain.
 
         Parameters
         ----------
@@ -244,11 +244,7 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         self
         """
         model = self._require_full_model("take documents out of")
-        model.check_can_forget()
-        labels = encode_labels(y)
-        remaining = update_without_rebuild(model, X, labels, sample_weight, -1) or model.subtract_statistics(
-            count_texts(model.analysis, X, labels, sample_weight, self.n_jobs)
-        )
+        remaining = forget_texts(model, X, encode_labels(y), sample_weight, self.n_jobs)
         if remaining is not None:
             return self._adopt_model(remaining)
         del self._model
@@ -336,6 +332,11 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         return np.array(self._fitted_model().terms.to_list(), dtype=object)
 
     @property
+    def class_log_prior_(self) -> np.ndarray:
+        """log P(class)."""
+        return read_only_view(self._require_full_model("read the counts of", AttributeError).log_prior)
+
+    @property
     def vocabulary_(self) -> dict[str, int]:
         """Each term's column in `feature_count_` and `feature_log_prob_`."""
         return self._fitted_model().term_ids
@@ -363,20 +364,17 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         if "_model" in vars(self):
             self.__dict__["_changed"] = True
 
-    def _build_untrained_model(self) -> TextModel:
+    def _build_untrained_model(self) -> FullTextModel:
         """Check this estimator's arguments, and return an untrained model with them."""
         check_n_jobs(self.n_jobs)
         budget_in_bytes(self.max_memory)
         return untrained_text_model(vars(self))
 
-    def _train_model(
-        self, start: TextModel, source: DocumentSource, unlabelled: Texts | None = None
-    ) -> TextModel:
-        """Return the model that training `start` on the source's documents gives."""
-        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
-        return train(start, source, plan).model
+    def _plan_training(self, unlabelled: Texts | None = None) -> Plan:
+        """Return the plan that this estimator's threads and memory budget give."""
+        return Plan(self.n_jobs, budget_in_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
 
-    def _adopt_model(self, model: TextModel) -> Self:
+    def _adopt_model(self, model: FullTextModel) -> Self:
         """Make this the fitted model, up to date with the estimator's arguments."""
         self.__dict__.update(_model=model, _changed=False, _reseeded=False)
         return self
@@ -400,14 +398,14 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
             name == "n_jobs" or name not in settings or np.array_equal(cast(ArrayLike, value), settings[name])
         )
 
-    def _require_full_model(self, action: str, error: type[Exception] = ValueError) -> TextModel:
+    def _require_full_model(self, action: str, error: type[Exception] = ValueError) -> FullTextModel:
         """Return the fitted model, or raise `error` if it is compact and so has no counts for `action`."""
         model = self._fitted_model()
         if not is_updatable_text(model):
             raise error(compact_error_message(action))
         return model
 
-    def _fitted_model(self) -> TextModel | CompactModel:
+    def _fitted_model(self) -> FullTextModel | CompactModel:
         """Return the fitted model, re-estimated first if an argument has changed since it was made."""
         model = super()._fitted_model()
         if self._changed and is_updatable_text(model):
@@ -430,10 +428,18 @@ class TextClassifier(WordAttributes[TextModel | CompactModel]):
         return tags
 
 
+def encode_batch_labels(y: ArrayLike, classes: ArrayLike | None) -> Labels:
+    """Return the labels of a call of `partial_fit`, numbered by `classes` if those are given."""
+    labels = encode_labels(y)
+    return labels if classes is None else labels.renumber_classes(declared_classes(classes))
+
+
 def fit_source(
     classifier: TextClassifier, source: DocumentSource, unlabelled: Texts | None = None
 ) -> TextClassifier:
     """Fit the classifier on a source of labelled documents, and return it."""
-    model = classifier._train_model(classifier._build_untrained_model(), source, unlabelled).validate()
+    model = train(
+        classifier._build_untrained_model(), source, classifier._plan_training(unlabelled)
+    ).model.validate()
     classifier.__dict__.pop("_training_input", None)
     return classifier._adopt_model(model)

@@ -1,5 +1,6 @@
-"""A text classifier that chooses its own settings."""
+"""A text classifier that needs no settings."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -7,43 +8,63 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from fastnb._base.checks import check_flag
-from fastnb._base.labels import encode_labels
+from fastnb._base.checks import check_choice, check_flag
+from fastnb._base.immutable import argument_names
+from fastnb._base.labels import Labels, encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
 from fastnb._learning.training import Plan, Trial, best_trial
-from fastnb._learning.tuning import check_search
+from fastnb._learning.tuning import SCORINGS, check_search
+from fastnb._models.nbsvm.model import SCORE_ARGUMENTS
 from fastnb._models.rules import as_seed
-from fastnb._models.text.model import TextModel
-from fastnb._models.text_models import asks_for_default_model, untrained_text_model, with_default_terms
+from fastnb._models.text.budget import budget_in_bytes
+from fastnb._models.text.pruning import Pruning
+from fastnb._models.text_models import (
+    FullTextModel,
+    asks_for_default_model,
+    untrained_text_model,
+    with_default_terms,
+)
 from fastnb._store.model_file import SavedModel
+from fastnb._text.analysis import Analysis
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._base import Classifier
-from fastnb.estimators._text_classifier import TextClassifier
+from fastnb.estimators._text_classifier import TextClassifier, encode_batch_labels
 from fastnb.estimators._types import RandomStateLike, Texts
+from fastnb.estimators._update_lock import with_update_lock
 
 DELEGATED = ("analyze", "explain", "known_share", "predict_top_k", "top_features", "get_feature_names_out")
+RESULTS = ("best_estimator_", "best_params_", "best_score_", "cv_results_")
+FIXABLE = {*argument_names(Analysis, Pruning), *SCORE_ARGUMENTS, "fit_prior", "class_prior", "max_memory"}
 
 
 @add_constructor
-class TextClassifierCV(Classifier[TextModel]):
-    """Chooses a `TextClassifier`'s settings by leave-one-out, and trains it on all the documents.
+class TextClassifierCV(Classifier[FullTextModel]):
+    """Trains the default model of text, or searches for the best plain Naive Bayes model.
 
-    It predicts, explains, merges and saves as that classifier, and has its fitted attributes.
+    The default model is Naive Bayes blended with a linear SVM, on words, word pairs, prefixes and character
+    4-grams. It is calibrated on documents that are held out and then learnt, and it needs no search.
+
+    The estimator predicts, explains, learns more, merges and saves as the `TextClassifier` that it trains,
+    and has that classifier's fitted attributes.
 
     Parameters
     ----------
-    scoring : {"accuracy", "f1_macro", "neg_log_loss"}, default="accuracy"
-        What the search maximises, with each document scored by the counts of all the others.
+    scoring : {"accuracy", "f1_macro", "neg_log_loss"}, default=None
+        What a search maximises. For the default model, it chooses `blend` and `size_penalty` on the held-out
+        documents, and None is no search. For plain Naive Bayes, None is "accuracy".
     fixed : dict, default=None
-        Arguments of `TextClassifier` to use as given, such as {"stop_words": "english"}.
+        Arguments of `TextClassifier` to use as given, such as {"stop_words": "english"}. `analyzer` or
+        `ngram_range` replaces the default model's terms. `model`, `weighting` or `entropy_power` means plain
+        Naive Bayes, whatever `refine` is.
     calibrate : bool, default=True
-        Whether to calibrate the chosen classifier's probabilities.
-    refine : bool, default=False
-        Whether to refine it, as `TextClassifier` does. The search then prefers word pairs to single words.
+        Whether to calibrate the probabilities of plain Naive Bayes. The default model's always are.
+    refine : bool, default=True
+        Whether to train the default model. If false, a search by leave-one-out chooses the terms, weighting
+        and smoothing of plain Naive Bayes, which merges and forgets exactly.
     random_state : int, default=None
-        Chooses the sample of a large corpus. None is the same as 0.
+        Chooses the sample of a large corpus, and the held-out documents. None is the same as 0.
     n_jobs : int, default=None
         The number of threads. None is every usable core.
 
@@ -53,7 +74,8 @@ class TextClassifierCV(Classifier[TextModel]):
     best_params_ : dict
         The arguments that make it again.
     best_score_ : float
-        Its leave-one-out score.
+        Its score on held-out documents at the fit: the accuracy, unless `scoring` is given. It is NaN if none
+        could be held out.
     cv_results_ : dict
         "params", "mean_test_score", "rank_test_score" and "n_scored", with an item for each candidate. One
         that was scored on fewer documents than the first has an estimate for its score.
@@ -67,13 +89,14 @@ class TextClassifierCV(Classifier[TextModel]):
     ['neg']
     """
 
-    scoring: str = "accuracy"
+    scoring: str | None = None
     fixed: Mapping[str, object] | None = None
     calibrate: bool = True
     random_state: RandomStateLike = None
     n_jobs: int | None = None
     refine: bool = True
 
+    @with_update_lock
     def fit(
         self,
         X: Texts,
@@ -82,13 +105,14 @@ class TextClassifierCV(Classifier[TextModel]):
         *,
         unlabelled: Texts | None = None,
     ) -> Self:
-        """Tune and train. Training uses the weights; the search only leaves out documents of no weight.
+        """Learn from documents X and their labels y, and forget anything learnt before.
 
         Parameters
         ----------
         X : iterable of n_samples str
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), default=None
+            The search over plain Naive Bayes uses them only to leave out documents of no weight.
         unlabelled : iterable of str, default=None
             More documents, to learn from under guessed labels. If held-out labels say that they hurt, they
             are left out, with a warning.
@@ -97,48 +121,111 @@ class TextClassifierCV(Classifier[TextModel]):
         -------
         self
         """
-        return self._tune(texts_source(X, encode_labels(y), sample_weight), unlabelled)
+        return self._tune(self._make_source(X, encode_labels(y), sample_weight), unlabelled)
 
-    def _tune(self, source: DocumentSource, unlabelled: Texts | None = None) -> Self:
-        """Search for the best settings, train with them on the source, and store the results."""
+    @with_update_lock
+    def partial_fit(
+        self, X: Texts, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add documents, as `TextClassifier.partial_fit` does. Only a first call searches for settings.
+
+        Parameters
+        ----------
+        X : iterable of n_samples str
+        y : array of shape (n_samples,)
+        classes : array of shape (n_classes,), default=None
+        sample_weight : array of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self
+        """
+        if not self.__sklearn_is_fitted__():
+            source = self._make_source(X, encode_batch_labels(y, classes), sample_weight)
+            return self._tune(source, is_first_batch=True)
+        self.best_estimator_ = self._copy_best_classifier().partial_fit(X, y, classes, sample_weight)
+        return self
+
+    @with_update_lock
+    def forget(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Take these documents out, as `TextClassifier.forget` does. Forgetting all of them undoes the fit.
+
+        Parameters
+        ----------
+        X : iterable of n_samples str
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), default=None
+            The weights that the documents were learnt with.
+
+        Returns
+        -------
+        self
+        """
+        remaining = self._copy_best_classifier().forget(X, y, sample_weight)
+        if remaining.__sklearn_is_fitted__():
+            self.best_estimator_ = remaining
+        else:
+            for name in RESULTS:
+                delattr(self, name)
+        return self
+
+    def _make_source(self, texts: Texts, labels: Labels, sample_weight: ArrayLike | None) -> DocumentSource:
+        """Return the texts as a source, which is read in batches if memory has a budget."""
+        return texts_source(texts, labels, sample_weight, "max_memory" in self._check_fixed())
+
+    def _check_fixed(self) -> Mapping[str, Any]:
+        """Return the fixed arguments, or raise ValueError if they are no mapping."""
         if not (self.fixed is None or isinstance(self.fixed, Mapping)):
             raise ValueError(
                 f"fixed must be None or a dict of TextClassifier's arguments, not {self.fixed!r}."
             )
+        return self.fixed or {}
+
+    def _prepare_search(self) -> tuple[dict[str, Any], Plan]:
+        """Check the arguments, and return those of `TextClassifier` that no search chooses, and the plan."""
+        fixed = self._check_fixed()
         check_n_jobs(self.n_jobs)
-        check_search(self.scoring, self.fixed or {})
         given: dict[str, Any] = {"calibrate": self.calibrate, "random_state": as_seed(self.random_state)}
-        given |= {"refine": True} if check_flag("refine", self.refine) else {}
-        plan = Plan(
-            self.n_jobs,
-            scoring=self.scoring,
-            fixed=self.fixed or {},
-            unlabelled=unlabelled_source(unlabelled),
-        )
-        if self.refine and asks_for_default_model(self.fixed or {}):
-            given = with_default_terms(given | dict(self.fixed or {}))
-        run = train(
-            untrained_text_model(given)
-            if "analyzer" in given or "ngram_range" in given
-            else TextModel.untrained(given),
-            source,
-            plan,
-        )
-        run.trials = run.trials or [Trial({}, np.nan, 0)]
-        trials, settings = run.trials, best_trial(run.trials).settings | given
-        best = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt_model(run.model.validate())
+        if not (check_flag("refine", self.refine) and asks_for_default_model(fixed)):
+            scoring = "accuracy" if self.scoring is None else self.scoring
+            check_search(scoring, fixed)
+            return given, Plan(self.n_jobs, scoring=scoring, fixed=fixed)
+        if self.scoring is not None:
+            check_choice("scoring", self.scoring, SCORINGS)
+        for name in fixed.keys() - FIXABLE:
+            raise ValueError(f"The default model cannot hold {name} fixed. Leave it out of `fixed`.")
+        plan = Plan(self.n_jobs, budget_in_bytes(fixed.get("max_memory")), self.scoring, fixed)
+        return with_default_terms({**given, **fixed}), plan
+
+    def _plan_training(self) -> tuple[FullTextModel, Plan]:
+        """Return the untrained model and the plan that the arguments give."""
+        given, plan = self._prepare_search()
+        return untrained_text_model(given), plan
+
+    def _tune(
+        self, source: DocumentSource, unlabelled: Texts | None = None, is_first_batch: bool = False
+    ) -> Self:
+        """Train on the source, with a search if the arguments ask for one, and store the results."""
+        given, plan = self._prepare_search()
+        plan = plan._replace(unlabelled=unlabelled_source(unlabelled))
+        run = train(untrained_text_model(given), source, plan)
+        # Later batches may bring the terms or the classes that a first one lacks.
+        model = run.model if is_first_batch else run.model.validate()
+        trials = run.trials or [Trial({}, np.nan, 0)]
+        settings = best_trial(trials).settings | given
         scores = np.array([trial.score for trial in trials])
-        self.best_estimator_, self.best_params_, self.best_score_ = best, settings, best_trial(trials).score
+        self.best_params_, self.best_score_ = settings, best_trial(trials).score
         self.cv_results_ = {
             "params": [trial.settings for trial in trials],
             "mean_test_score": scores,
             "rank_test_score": 1 + np.searchsorted(np.sort(-scores), -scores),
             "n_scored": np.array([trial.n_scored for trial in trials]),
         }
+        self.best_estimator_ = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt_model(model)
         return self
 
     def merge(self, other: "TextClassifier | TextClassifierCV") -> TextClassifier:
-        """A `TextClassifier` with the counts of both. Their tokenization and weighting must agree.
+        """Return a `TextClassifier` with what both have learnt. Their kinds and their terms must agree.
 
         Parameters
         ----------
@@ -151,10 +238,10 @@ class TextClassifierCV(Classifier[TextModel]):
         return self._best_classifier().merge(other)
 
     def set_params(self, **params: object) -> Self:
-        """Arguments take effect at the next fit, but `refine=False` drops a correction at once."""
+        """Arguments take effect at the next fit, but `refine=False` drops an SVM at once."""
         super().set_params(**params)
         if "refine" in params and not self.refine and self.__sklearn_is_fitted__():
-            self.best_estimator_.set_params(refine=False)
+            self.best_estimator_ = self._copy_best_classifier().set_params(refine=False)
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -172,7 +259,11 @@ class TextClassifierCV(Classifier[TextModel]):
             super()._fitted_model()  # raises NotFittedError
         return self.best_estimator_
 
-    def _fitted_model(self) -> TextModel:
+    def _copy_best_classifier(self) -> TextClassifier:
+        """Return a classifier to change in place of the best one, which a copy of this estimator may share."""
+        return copy.copy(self._best_classifier())
+
+    def _fitted_model(self) -> FullTextModel:
         """Return the best classifier's fitted model."""
         return self._best_classifier()._require_full_model("tune")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from fastnb._base.labels import check_some_weight
 from fastnb._base.stored import check_array, require
 from fastnb._base.threads import call_in_parallel
 from fastnb._models.nbsvm.counting import NbsvmCounter
-from fastnb._models.nbsvm.merging import merge_models
+from fastnb._models.nbsvm.merging import merge_models, remove_svm
 from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings, TfidfReading
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.table import EMPTY, NEVER, TermTable
+from fastnb._models.nbsvm.top_terms import find_top_terms
 from fastnb._models.nbsvm.vocabulary import FULL_FROM_DOCUMENTS
-from fastnb._models.text.estimation import Estimation
+from fastnb._models.protocol import Detail
+from fastnb._models.text.estimation import Estimation, find_textbook_settings
+from fastnb._models.text.model import NEEDS_DOCUMENTS, TextModel, check_can_merge, check_counts_alike
 from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._native.nbsvm.keys import DocumentTerms
@@ -33,6 +36,7 @@ USUAL_TEMPERATURE = Temperature(0.3, 0.0)  # for a model that has had too few do
 NEW_CLASS_BIAS = -1.0
 NO_STATISTICS = NbsvmStatistics(np.empty(0), np.empty(0), np.empty(0, np.int64), 0, 1.0, (EMPTY,))
 NO_PRUNING = Pruning()
+SCORE_ARGUMENTS = ("blend", "size_penalty")  # the fields of ScoreSettings that `TextClassifier` has
 # The unit of these costs is the time that one term adds to building the scorer of the whole model.
 LOOKUP_COST, CHARACTER_COST = 5000, 10
 
@@ -67,6 +71,7 @@ class NbsvmModel(AnyTextModel):
     """
 
     is_updatable: ClassVar[bool] = True
+    is_default_model: ClassVar[bool] = True
 
     analysis: Analysis
     pruning: Pruning
@@ -76,6 +81,18 @@ class NbsvmModel(AnyTextModel):
     settings: ScoreSettings = field(default_factory=ScoreSettings)
     temperature: Temperature | None = None  # only its scale and its number of documents are used
     recent_scores: RecentScores | None = None  # gathered while a new temperature is due
+
+    @classmethod
+    def untrained(cls, options: Mapping[str, Any]) -> Self:
+        """Build a model from `TextClassifier`'s arguments, which are checked here."""
+        for name in find_textbook_settings(options):
+            raise ValueError(
+                f"`{name}` is a setting of plain Naive Bayes, and this is the default model, which has other "
+                "counts. Leave it out, or train a new model with it."
+            )
+        plain = TextModel.untrained(options)
+        settings = ScoreSettings(**{name: options[name] for name in SCORE_ARGUMENTS if name in options})
+        return cls(plain.analysis, plain.pruning, plain.estimation, settings=settings)
 
     @property
     def classes(self) -> np.ndarray:
@@ -98,16 +115,62 @@ class NbsvmModel(AnyTextModel):
         """Whether the model has no temperature of its own, or has outgrown it."""
         return not (self.temperature and self.temperature.suits(self.n_documents))
 
+    @property
+    def max_undercount(self) -> int:
+        """The most occurrences that any term has lost, which is known only if no term has been dropped."""
+        if self.statistics.is_complete:
+            return 0
+        raise AttributeError(
+            "The default model has dropped rare terms to bound its vocabulary, and keeps no count of them. "
+            "Plain Naive Bayes does: fit with `refine=False`."
+        )
+
+    @property
+    def count_model(self) -> NoReturn:
+        """The default model has no Naive Bayes model of term counts, so this raises AttributeError."""
+        raise AttributeError(
+            "The default model keeps neither the counts nor the probabilities of textbook Naive Bayes. "
+            "Use explain or top_features, or fit with `refine=False`."
+        )
+
     def options(self) -> dict[str, Any]:
         """Return the settings, as `TextClassifier`'s arguments."""
-        return arguments_of(self.analysis, self.pruning, self.estimation) | {"smoothing": None}
+        settings = self.settings if self.estimation.refine else ScoreSettings()
+        own = {name: getattr(settings, name) for name in SCORE_ARGUMENTS}
+        return arguments_of(self.analysis, self.pruning, self.estimation) | own | {"smoothing": None}
 
     def with_settings(self, options: Mapping[str, Any]) -> Self:
-        """Return the model under these arguments of `TextClassifier`."""
-        raise NotImplementedError
+        """Return a model of the same counts under these arguments of `TextClassifier`."""
+        wanted = self.untrained(options)
+        check_counts_alike(self.analysis, wanted.analysis)
+        if wanted.estimation.refine and not self.estimation.refine:
+            raise ValueError(NEEDS_DOCUMENTS)
+        model = remove_svm(self) if self.estimation.refine and not wanted.estimation.refine else self
+        names = SCORE_ARGUMENTS if wanted.estimation.refine else ()
+        settings = replace(model.settings, **{name: getattr(wanted.settings, name) for name in names})
+        if (wanted.pruning, settings) != (model.pruning, model.settings):
+            stale = model.temperature and replace(model.temperature, is_stale=True)
+            model = replace(
+                model, pruning=wanted.pruning, settings=settings, temperature=stale, recent_scores=None
+            )
+        if wanted.estimation != model.estimation:
+            model = replace(model, estimation=wanted.estimation)
+        return model
+
+    def check_can_learn(self) -> None:
+        """Do nothing, since the default model can always learn more documents."""
+
+    def check_can_learn_in_batches(self) -> None:
+        """Do nothing, since the default model needs no earlier document in order to learn another."""
+
+    def check_can_forget(self) -> None:
+        """Do nothing, since the default model can forget documents even after it has dropped terms."""
 
     def merge_with(self, other: Self) -> Self:
-        return merge_models(self, other)
+        check_can_merge(self, other)
+        merged = merge_models(self, other)
+        validate_prior(self.estimation.class_prior, len(merged.classes))
+        return merged
 
     def counter(self, n_jobs: int | None, budget: int | None = None) -> NbsvmCounter:
         """Return the counter of documents for this model."""
@@ -147,6 +210,11 @@ class NbsvmModel(AnyTextModel):
     def summary(self) -> dict[str, int]:
         sizes = {"documents": self.n_documents, "terms": len(self.table)}
         return sizes | {"terms_before_pruning": len(self.statistics.table)}
+
+    def details(self) -> list[Detail]:
+        if not self.estimation.refine:
+            return [Detail("method", "nbsvm-counts", "Method", "the default model's counts, without its SVM")]
+        return [Detail("method", "nbsvm", "Method", "the default model: Naive Bayes blended with an SVM")]
 
     @cached
     def table(self) -> TermTable:
@@ -240,4 +308,4 @@ class NbsvmModel(AnyTextModel):
         return self.table.terms.take(ids).to_list()
 
     def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
-        raise NotImplementedError
+        return find_top_terms(self.form_of(self.table), labels, n, against)

@@ -1,5 +1,6 @@
 """The settings that turn a corpus's statistics into scores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,19 @@ from fastnb.smoothing import Smoother
 from fastnb.smoothing._checked import checked_smoother
 
 MODELS = ("multinomial", "complement", "bernoulli")
+# The arguments that describe textbook Naive Bayes, which the default model has no use for.
+TEXTBOOK_DEFAULTS = {
+    "model": "multinomial",
+    "smoothing": None,
+    "weighting": "count",
+    "rule": "mean",
+    "entropy_power": 0,
+}
+
+
+def find_textbook_settings(options: Mapping[str, object]) -> list[str]:
+    """Return the names of the arguments of textbook Naive Bayes that are not at their defaults."""
+    return [name for name, usual in TEXTBOOK_DEFAULTS.items() if options.get(name, usual) != usual]
 
 
 @dataclass(frozen=True)

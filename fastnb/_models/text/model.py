@@ -34,6 +34,7 @@ from fastnb._text.terms import Terms
 from fastnb._text.unicode import DOT_ABOVE
 
 MANY_TERMS = 20_000
+NEEDS_DOCUMENTS = "`refine=True` needs the documents, and the model has only their counts. Fit again."
 CACHED_FROM_COUNTS = (
     "classes",
     "statistics",
@@ -47,6 +48,30 @@ CACHED_FROM_COUNTS = (
 def settings_from(kind: type, options: Mapping[str, Any]) -> Any:
     """Build a settings dataclass from those of `TextClassifier`'s arguments that are its fields."""
     return kind(**{name: options[name] for name in argument_names(kind) if name in options})
+
+
+def check_counts_alike(old: Analysis, new: Analysis) -> None:
+    """Refuse to mix counts that were made under different settings."""
+    first, second = arguments_of(old), arguments_of(new)
+    different = [
+        f"{name} ({first[name]!r:.60} and {second[name]!r:.60})"
+        for name in first
+        if first[name] != second[name]
+    ]
+    if different:
+        raise ValueError(
+            f"Counts made with different settings do not mix: {', '.join(different)}. Fit again."
+        )
+
+
+def check_can_merge(left: AnyTextModel, right: AnyTextModel) -> None:
+    """Refuse to merge two models whose counts are of different kinds or of different terms."""
+    if left.is_default_model != right.is_default_model:
+        raise ValueError(
+            "Cannot merge plain Naive Bayes with the default model, since they count different things. "
+            "Train both as the default model, or both with `refine=False`."
+        )
+    check_counts_alike(left.analysis, right.analysis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +102,12 @@ class TextModel(AnyTextModel):
     def with_settings(self, options: Mapping[str, Any]) -> Self:
         """Return a model of the same statistics under these arguments of `TextClassifier`."""
         settings = self.untrained(options)
-        settings._check_counts_alike(self)
+        check_counts_alike(self.analysis, settings.analysis)
         if (settings.pruning, settings.estimation) == (self.pruning, self.estimation):
             return self
         if settings.estimation.refine:
             self.check_unrefined("change the settings of")
-            raise ValueError(
-                "`refine=True` needs the documents, and the model has only their counts. Fit again."
-            )
+            raise ValueError(NEEDS_DOCUMENTS)
         if (settings.pruning, settings.estimation) == (self.pruning, replace(self.estimation, refine=False)):
             return replace(self, estimation=settings.estimation, refinement=None)
         temperature = self.temperature if settings.estimation.calibrate else None
@@ -115,6 +138,15 @@ class TextModel(AnyTextModel):
         """Refuse to add documents to a model that has a correction."""
         self.check_unrefined("add documents to")
 
+    def check_can_learn_in_batches(self) -> None:
+        """Refuse `partial_fit` to a model that has a correction, or is to get one."""
+        self.check_can_learn()
+        if self.estimation.refine:
+            raise ValueError(
+                "With a setting of textbook Naive Bayes, `refine=True` needs all the documents at once. "
+                "Use fit, leave that setting out, or set `refine=False`."
+            )
+
     def check_can_forget(self) -> None:
         """Refuse to take documents out of a model whose counts do not say what they brought."""
         self.check_unrefined("take documents out of")
@@ -127,19 +159,6 @@ class TextModel(AnyTextModel):
     @property
     def random_state(self) -> int | None:
         return self.estimation.random_state
-
-    def _check_counts_alike(self, other: Self) -> None:
-        """Refuse a model whose terms were counted under other settings."""
-        own, others = arguments_of(self.analysis), arguments_of(other.analysis)
-        different = [
-            f"{name} ({others[name]!r:.60} and {own[name]!r:.60})"
-            for name in own
-            if own[name] != others[name]
-        ]
-        if different:
-            raise ValueError(
-                f"Counts made with different settings do not mix: {', '.join(different)}. Fit again."
-            )
 
     def add_statistics(self, statistics: TextStatistics, budget: int | None = None) -> Self:
         """Return the model with these statistics added, less the rarest terms if they outgrow the budget."""
@@ -183,9 +202,9 @@ class TextModel(AnyTextModel):
         return replace(self, addends=(remaining,))
 
     def merge_with(self, other: Self) -> Self:
-        for model in (self, other):
-            model.check_unrefined("merge")
-        other._check_counts_alike(self)
+        self.check_unrefined("merge")
+        check_can_merge(self, other)
+        other.check_unrefined("merge")
         model = self._replace_statistics((self.statistics + other.statistics,))
         validate_prior(self.estimation.class_prior, len(model.classes))
         return replace(model, analysis=self._shared_analysis(other))
@@ -255,6 +274,11 @@ class TextModel(AnyTextModel):
         return self.estimation.count_model(self.pruned_statistics, self.analysis.weighting, self.temperature)
 
     @property
+    def log_prior(self) -> np.ndarray:
+        """The log of each class's prior."""
+        return self.count_model.log_prior
+
+    @property
     def terms(self) -> Terms:
         return self.pruned_statistics.terms
 
@@ -272,9 +296,12 @@ class TextModel(AnyTextModel):
 
     def details(self) -> list[Detail]:
         if self.refinement is None:
-            return []
+            return [Detail("method", "naive-bayes", "Method", "plain Naive Bayes")]
         values = {"strength": self.refinement.strength, "blend": self.refinement.blend}
-        return [Detail("refinement", values, "Refined", ", ".join(f"{n} {v:.3g}" for n, v in values.items()))]
+        return [
+            Detail("method", "refined-naive-bayes", "Method", "Naive Bayes with a correction"),
+            Detail("refinement", values, "Refined", ", ".join(f"{n} {v:.3g}" for n, v in values.items())),
+        ]
 
     def summary(self) -> dict[str, int]:
         sizes = {"documents": self.n_documents, "terms": len(self.pruned_statistics.terms)}

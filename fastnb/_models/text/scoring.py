@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
@@ -36,6 +36,9 @@ class AnyTextModel(Immutable, Model[object]):
     """The base class of models of text. A subclass supplies its terms, a reader of them, and a decider."""
 
     inputs = "text"
+    is_default_model: ClassVar[bool] = (
+        False  # whether it is the full model that blends Naive Bayes and an SVM
+    )
 
     if TYPE_CHECKING:  # as in `Model`, these are fields of some subclasses
 
