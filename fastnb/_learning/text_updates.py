@@ -1,4 +1,4 @@
-"""Adds documents to either model of single-label text, or takes them out, by that model's own method."""
+"""Adds texts that are in memory to either model of single-label text, or takes them out."""
 
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
@@ -8,27 +8,24 @@ from numpy.typing import ArrayLike
 from fastnb._base.labels import Labels
 from fastnb._learning.nbsvm import updating
 from fastnb._learning.pipeline import train
-from fastnb._learning.sources import DocumentSource, texts_source
+from fastnb._learning.sources import texts_source
 from fastnb._learning.training import Plan
 from fastnb._models.nbsvm.model import NbsvmModel
-from fastnb._models.text.counting import CountingTask
+from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.online import update_without_rebuild
 from fastnb._models.text_models import FullTextModel
-from fastnb._scoring.priors import validate_prior
 
 Full = TypeVar("Full", bound=FullTextModel)
 Texts = Iterable[object]
-# Is given a model, texts, labels, weights and n_jobs. It returns None unless the texts are a short list.
-QuickUpdate = Callable[[Full, Texts, Labels, ArrayLike | None, int | None], Full | None]
+Update = Callable[[Full, Texts, Labels, ArrayLike | None, int | None], Full | None]  # the last is n_jobs
 
 
 class Updater(NamedTuple, Generic[Full]):
     """The functions that change one class of model."""
 
-    learn_few: QuickUpdate[Full]
-    forget_few: QuickUpdate[Full]
-    forget_source: Callable[[Full, DocumentSource, int | None], Full | None]
+    learn_few: Update[Full]  # returns None if there are too many texts, or they need training in full
+    forget: Update[Full]  # returns None if no document is left
 
 
 def learn_texts(
@@ -36,11 +33,9 @@ def learn_texts(
 ) -> FullTextModel:
     """Return the model, which may be untrained, with these texts learnt."""
     model.check_can_learn_in_batches()
-    if plan.budget is None and model.n_documents:
-        learnt = UPDATERS[type(model)].learn_few(model, texts, labels, sample_weight, plan.n_jobs)
-        if learnt is not None:
-            return learnt
-    return train(model, texts_source(texts, labels, sample_weight, plan.budget is not None), plan).model
+    has_budget, learn_few = plan.budget is not None, UPDATERS[type(model)].learn_few
+    learnt = None if has_budget else learn_few(model, texts, labels, sample_weight, plan.n_jobs)
+    return learnt or train(model, texts_source(texts, labels, sample_weight, has_budget), plan).model
 
 
 def forget_texts(
@@ -48,28 +43,24 @@ def forget_texts(
 ) -> FullTextModel | None:
     """Return the model without these texts, or None if no document is left."""
     model.check_can_forget()
-    remaining = UPDATERS[type(model)].forget_few(model, texts, labels, sample_weight, n_jobs)
-    return remaining or forget_source(model, texts_source(texts, labels, sample_weight), n_jobs)
+    return UPDATERS[type(model)].forget(model, texts, labels, sample_weight, n_jobs)
 
 
-def forget_source(model: Full, source: DocumentSource, n_jobs: int | None) -> Full | None:
-    """Return the model without the source's documents, or None if no document is left."""
-    model.check_can_forget()
-    remaining = UPDATERS[type(model)].forget_source(model, source, n_jobs)
-    if remaining is not None:
-        validate_prior(model.estimation.class_prior, len(remaining.classes))
-    return remaining
+def _add_few_counts(
+    model: TextModel, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, _: int | None
+) -> TextModel | None:
+    return update_without_rebuild(model, texts, labels, sample_weight, 1)
 
 
-def _subtract_counts(model: TextModel, source: DocumentSource, n_jobs: int | None) -> TextModel | None:
-    return model.subtract_statistics(source.count(CountingTask(model.analysis, n_jobs), None))
+def _subtract_counts(
+    model: TextModel, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, n_jobs: int | None
+) -> TextModel | None:
+    return update_without_rebuild(model, texts, labels, sample_weight, -1) or model.subtract_statistics(
+        count_texts(model.analysis, texts, labels, sample_weight, n_jobs)
+    )
 
 
 UPDATERS: dict[type, Updater] = {
-    TextModel: Updater(
-        lambda model, texts, labels, weights, _: update_without_rebuild(model, texts, labels, weights, 1),
-        lambda model, texts, labels, weights, _: update_without_rebuild(model, texts, labels, weights, -1),
-        _subtract_counts,
-    ),
-    NbsvmModel: Updater(updating.learn_texts, lambda *_: None, updating.forget_source),
+    TextModel: Updater(_add_few_counts, _subtract_counts),
+    NbsvmModel: Updater(updating.learn_texts, updating.forget_texts),
 }

@@ -438,8 +438,7 @@ def fit_source(
     classifier: TextClassifier, source: DocumentSource, unlabelled: Texts | None = None
 ) -> TextClassifier:
     """Fit the classifier on a source of labelled documents, and return it."""
-    model = train(
-        classifier._build_untrained_model(), source, classifier._plan_training(unlabelled)
-    ).model.validate()
+    start = classifier._build_untrained_model()
+    model = train(start, source, classifier._plan_training(unlabelled)).model.validate()
     classifier.__dict__.pop("_training_input", None)
     return classifier._adopt_model(model)

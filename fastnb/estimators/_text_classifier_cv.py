@@ -260,7 +260,7 @@ class TextClassifierCV(Classifier[FullTextModel]):
         return self.best_estimator_
 
     def _copy_best_classifier(self) -> TextClassifier:
-        """Return a classifier to change in place of the best one, which a copy of this estimator may share."""
+        """Return a classifier to change in place of the best one, which a copy of this object may share."""
         return copy.copy(self._best_classifier())
 
     def _fitted_model(self) -> FullTextModel:

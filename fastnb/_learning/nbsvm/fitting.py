@@ -10,9 +10,10 @@ from fastnb._learning.counting import count_source
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, HeldOutScores, Splitter
 from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out, set_temperature
 from fastnb._learning.nbsvm.descent import FIT, run_descent
+from fastnb._learning.nbsvm.tuning import try_settings
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
-from fastnb._learning.training import Stage, TextTraining, Trial
+from fastnb._learning.training import Stage, TextTraining, Trial, best_trial
 from fastnb._models.nbsvm.model import NEW_CLASS_BIAS, NbsvmModel, SvmState
 from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
@@ -31,8 +32,14 @@ def _fit_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
     if len(counted.classes) == 0:
         raise ValueError("There are no documents to train on.")
     check_some_weight(counted.class_count)
-    model, held_out = fit_model(start, counted, training.sample(), n_jobs)
-    if held_out is not None:
+
+    def tune_settings(folds: list[tuple[NbsvmModel, Sample]]) -> ScoreSettings:
+        training.trials = try_settings(folds, training.plan)
+        return replace(start.settings, **best_trial(training.trials).settings)
+
+    tune = None if training.plan.scoring is None else tune_settings
+    model, held_out = fit_model(start, counted, training.sample(), n_jobs, tune)
+    if held_out is not None and not training.trials:
         accuracy = np.average(held_out.scores.argmax(axis=1) == held_out.truth, weights=held_out.weights)
         training.trials = [Trial({}, float(accuracy), len(held_out.truth))]
     return model

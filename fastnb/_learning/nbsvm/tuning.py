@@ -12,9 +12,8 @@ from fastnb._learning.early_stopping import macro_f1
 from fastnb._learning.held_out import FEWEST_HELD_OUT, HeldOutScores
 from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out
 from fastnb._learning.sample import Sample
-from fastnb._learning.training import Plan, Trial, best_trial
+from fastnb._learning.training import Plan, Trial
 from fastnb._models.nbsvm.model import USUAL_TEMPERATURE, NbsvmModel
-from fastnb._models.nbsvm.scoring import ScoreSettings
 
 GRID = {"blend": (0.25, 1.0, 0.1, 2.0), "size_penalty": (0.3, 0.0, 0.5)}  # the nearest to the default first
 
@@ -27,10 +26,8 @@ class _ScoreParts(NamedTuple):
     log_sizes: np.ndarray
 
 
-def choose_settings(
-    folds: Sequence[tuple[NbsvmModel, Sample]], plan: Plan
-) -> tuple[ScoreSettings, list[Trial]]:
-    """Return the settings that score best under `plan.scoring`, and every candidate.
+def try_settings(folds: Sequence[tuple[NbsvmModel, Sample]], plan: Plan) -> list[Trial]:
+    """Return each candidate's held-out score under `plan.scoring`.
 
     Each fold is a model and documents that it has not seen. The models' own settings come first, and so win
     a tie. They are the only candidate if too few documents are held out to compare any.
@@ -40,19 +37,15 @@ def choose_settings(
     scored, split = zip(*(_split_scores(model, held, plan.n_jobs) for model, held in folds), strict=True)
     held_out = HeldOutScores(*map(np.concatenate, zip(*scored, strict=True)))
     parts, n_scored = _ScoreParts(*map(np.concatenate, zip(*split, strict=True))), len(held_out.truth)
-    axes = [
-        dict.fromkeys(
-            [getattr(own, name), *(() if name in plan.fixed or n_scored < FEWEST_HELD_OUT else rest)]
-        )
-        for name, rest in GRID.items()
-    ]
+    free = GRID.keys() - plan.fixed.keys() if n_scored >= FEWEST_HELD_OUT else set()
+    axes = [dict.fromkeys([getattr(own, name), *(GRID[name] if name in free else ())]) for name in GRID]
     trials = []
     for blend, size_penalty in product(*axes):
         scores = parts.margins + blend * parts.bayes - size_penalty * parts.log_sizes
         score = _compute_metric(held_out._replace(scores=scores), plan.scoring)
         trials.append(Trial({"blend": blend, "size_penalty": size_penalty}, score, n_scored))
     plan.observer.tuned(trials)
-    return replace(own, **best_trial(trials).settings), trials
+    return trials
 
 
 def _split_scores(model: NbsvmModel, held: Sample, n_jobs: int | None) -> tuple[HeldOutScores, _ScoreParts]:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from fastnb._base.immutable import arguments_of
 from fastnb._models.nbsvm.scoring import COUNTS_ONLY
 from fastnb._models.nbsvm.table import MASS, NEVER, WEIGHT, TermTable
 from fastnb._models.nbsvm.vocabulary import bound_vocabulary, choose_full_from
@@ -24,7 +23,6 @@ COUNTS_TEMPERATURE = Temperature(0.1, 0.0, n_documents=1)
 
 def merge_models(left: Merged, right: Merged) -> Merged:
     """Return a model with the sum of both models' counts, under the left one's settings."""
-    _check_analyses_agree(left, right)
     own, others = left.statistics.align_classes(right.statistics)
     validate_prior(left.estimation.class_prior, len(own.classes))
     models = [left.renumber_classes(own), right.renumber_classes(others)]
@@ -66,14 +64,6 @@ def remove_svm(model: Merged) -> Merged:
         temperature=COUNTS_TEMPERATURE,
         recent_scores=None,
     )
-
-
-def _check_analyses_agree(left: "NbsvmModel", right: "NbsvmModel") -> None:
-    own, others = arguments_of(left.analysis), arguments_of(right.analysis)
-    if different := [f"{n} ({own[n]!r:.60} and {others[n]!r:.60})" for n in own if own[n] != others[n]]:
-        raise ValueError(
-            f"Counts made with different settings do not mix: {', '.join(different)}. Fit again."
-        )
 
 
 def _has_svm(model: "NbsvmModel") -> bool:

@@ -168,9 +168,7 @@ class NbsvmModel(AnyTextModel):
 
     def merge_with(self, other: Self) -> Self:
         check_can_merge(self, other)
-        merged = merge_models(self, other)
-        validate_prior(self.estimation.class_prior, len(merged.classes))
-        return merged
+        return merge_models(self, other)
 
     def counter(self, n_jobs: int | None, budget: int | None = None) -> NbsvmCounter:
         """Return the counter of documents for this model."""
@@ -214,7 +212,12 @@ class NbsvmModel(AnyTextModel):
     def details(self) -> list[Detail]:
         if not self.estimation.refine:
             return [Detail("method", "nbsvm-counts", "Method", "the default model's counts, without its SVM")]
-        return [Detail("method", "nbsvm", "Method", "the default model: Naive Bayes blended with an SVM")]
+        values = {name: getattr(self.settings, name) for name in SCORE_ARGUMENTS}
+        text = f"blend {self.settings.blend:.3g}, size penalty {self.settings.size_penalty:.3g}"
+        return [
+            Detail("method", "nbsvm", "Method", "the default model: Naive Bayes blended with an SVM"),
+            Detail("score_settings", values, "Scores", text),
+        ]
 
     @cached
     def table(self) -> TermTable:

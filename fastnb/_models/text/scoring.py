@@ -37,7 +37,7 @@ class AnyTextModel(Immutable, Model[object]):
 
     inputs = "text"
     is_default_model: ClassVar[bool] = (
-        False  # whether it is the full model that blends Naive Bayes and an SVM
+        False  # whether it is the full blend of Naive Bayes and an SVM
     )
 
     if TYPE_CHECKING:  # as in `Model`, these are fields of some subclasses
