@@ -37,15 +37,20 @@ class Multinomial:
         return self.classes[self.joint(X).argmax(axis=1)]
 
 
-def tokenize(text, min_length=2):
-    """The words that TextClassifier finds in a text."""
+def normalize(text):
+    """The text in NFKC, with its case folded and without invisible characters."""
     folded = unicodedata.normalize("NFKC", text.translate(INVISIBLE)).casefold()
-    text = unicodedata.normalize("NFKC", re.sub("i\u0307+", "i", folded))
+    return unicodedata.normalize("NFKC", re.sub("i\u0307+", "i", folded))
+
+
+def tokenize(text, min_length=2, pairs_unspaced=True):
+    """The words that TextClassifier finds in a text."""
     tokens = []
-    for kind, group in itertools.groupby(_clusters(text), _kind):
+    for kind, group in itertools.groupby(_clusters(normalize(text)), _kind):
         run = list(group)
         if kind == "unspaced":
-            tokens += [left + right for left, right in itertools.pairwise(run)] or run
+            pairs = [left + right for left, right in itertools.pairwise(run)]
+            tokens += pairs if pairs and pairs_unspaced else run
         elif kind == "word" and len(word := "".join(run)) >= min_length:
             tokens.append(word[:MAX_WORD_LENGTH])
     return tokens
