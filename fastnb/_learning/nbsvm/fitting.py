@@ -83,11 +83,11 @@ def fit_model(
 def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:
     """Return the rows to hold out: one fold of a large sample, or all five of a small one."""
     n_rows = len(sample.texts)
-    if n_rows < 2 or len(sample.labels.classes) < 2:
+    if n_rows < 2 or (len(sample.labels.classes) < 2 and sample.labels.indptr is None):
         return []
     splitter = Splitter(sample.copy_keys, np.arange(n_rows))
     if n_rows < ENOUGH_DOCUMENTS:
-        numbers = splitter.stratified_fold_numbers(sample.labels.codes, FOLDS)
+        numbers = splitter.stratified_fold_numbers(sample.labels.number_sets(), FOLDS)
         folds = [np.flatnonzero(numbers == number) for number in range(FOLDS)]
         return [rows for rows in folds if 0 < len(rows) < n_rows]
     size = min(n_rows // 10, MOST_HELD_OUT, max(MAX_SCORES // len(counted.classes), FEWEST_HELD_OUT))
@@ -108,7 +108,7 @@ def _fit_without(start: NbsvmModel, held: NbsvmStatistics, sample: Sample, n_job
     rest = replace(
         counted.add_sizes(held, -1), layers=(table,), is_complete=counted.is_complete and not drops_terms
     )
-    can_descend = len(sample.labels.classes) > 1 and len(table) > 0
+    can_descend = (len(sample.labels.classes) > 1 or start.is_multi_label) and len(table) > 0
     bias = np.where((rest.class_documents > 0) & can_descend, 0, NEW_CLASS_BIAS)
     model = replace(start, statistics=rest, svm=SvmState(bias, full_from=full_from))
     if not can_descend:

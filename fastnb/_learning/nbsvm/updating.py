@@ -92,7 +92,7 @@ def learn_documents(
     before, n_classes = statistics.find_rows(counted.table.keys), len(statistics.classes)
     after = before.add(counted.table, full_from=model.svm.full_from, n_classes=n_classes, n_jobs=n_jobs)
     statistics = statistics.add_sizes(counted)
-    if model.estimation.refine and sample.texts and len(after) and n_classes > 1:
+    if model.estimation.refine and sample.texts and len(after) and (n_classes > 1 or model.is_multi_label):
         # Folding the layers copies the cells, so the weights must move first.
         pending = model.renumber_classes(statistics.replace_rows(before, after, folds=False))
         run_descent(pending, after, sample, UPDATE if sample.texts[1:] else SINGLE_UPDATE, n_jobs)
