@@ -16,7 +16,8 @@ COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 @cache
 def _argument_names(stored: StoredType) -> dict[str, str]:
     """Return the name of the constructor's argument for each of a stored type's field names."""
-    return dict(zip(stored.fields.split(), inspect.signature(stored.kind).parameters, strict=True))
+    parameters = inspect.signature(stored.unpack or stored.kind).parameters
+    return dict(zip(stored.fields.split(), parameters, strict=True))
 
 
 class Encoder:
@@ -59,9 +60,10 @@ class Encoder:
 
     def _encode_object(self, stored: StoredType, value: object, name: str) -> Json:
         """Return the JSON form of an instance of a stored type, with all of its fields."""
+        arguments = _argument_names(stored)
+        items = stored.pack(value) if stored.pack else [getattr(value, own) for own in arguments.values()]
         fields = {
-            field: self.encode(getattr(value, argument), f"{name}.{field}")
-            for field, argument in _argument_names(stored).items()
+            field: self.encode(item, f"{name}.{field}") for field, item in zip(arguments, items, strict=True)
         }
         return {"type": stored.name, "fields": fields}
 
@@ -76,6 +78,8 @@ def _downcast_losslessly(array: np.ndarray) -> np.ndarray:
 
     Counts are mostly small whole numbers, which need far fewer than eight bytes.
     """
+    if array.dtype == np.uint8:
+        return array
     if array.dtype.kind in "iuf" and array.size and array.min() >= 0 and float(array.max()) < 2**32:
         narrow = array.astype(np.min_scalar_type(int(array.max())))
         if np.array_equal(narrow, array):
@@ -111,7 +115,10 @@ def _decode_object(
     arguments = _argument_names(stored)
     if wrong := fields.keys() ^ arguments.keys():
         raise ValueError(f"the field {min(wrong)!r} of {stored.name} is missing or unknown")
-    built = stored.kind(**{arguments[name]: decode(item, read_array) for name, item in fields.items()})
+    values = {arguments[name]: decode(item, read_array) for name, item in fields.items()}
+    if stored.unpack:
+        return stored.unpack(**values)
+    built = stored.kind(**values)
     if hasattr(built, "check_stored"):
         built.check_stored()
     return built

@@ -10,6 +10,7 @@ from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
 from fastnb._models.compact.compacting import compact_model
 from fastnb._models.matrix_model import MatrixModel
+from fastnb._models.nbsvm.merging import remove_svm
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
@@ -66,7 +67,7 @@ def compact_saved(saved: SavedModel, max_size: int | str | None) -> AnyTextModel
 
 def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
     """Return the JSON header and the named arrays that make up a model's file."""
-    if isinstance(saved.model, TextModel | NbsvmModel):
+    if isinstance(saved.model, TextModel):
         saved = saved._replace(model=saved.model.sum_parts())
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
@@ -139,6 +140,8 @@ def require_text(saved: SavedModel, path: Path) -> AnyTextModel:
 def remove_refinement(saved: SavedModel) -> SavedModel:
     """Return the saved model as plain Naive Bayes, without the discriminative refinement that it may have."""
     model, off = saved.model, {"refine": False}
+    if isinstance(model, NbsvmModel):
+        return saved._replace(model=remove_svm(model), arguments=saved.arguments | off)
     if not isinstance(model, TextModel) or model.refinement is None:
         return saved
     return saved._replace(model=model.with_settings(model.options() | off), arguments=saved.arguments | off)

@@ -1,10 +1,11 @@
 """Lists what a model file may hold. These names are the format, whatever their classes are called.
 
-A type's `fields` are the arguments of its class, in order, and a file holds all of them. Never rename or
-remove one. A new field needs a new `FORMAT_VERSION` once the present one is released, and a value for older
-files in `migrations.py`.
+A type's `fields` are the arguments of its class (or of its `unpack`), in order, and a file holds all of them.
+Never rename or remove one. A new field needs a new `FORMAT_VERSION` once the present one is released, and a
+value for older files in `migrations.py`.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fastnb import smoothing
@@ -36,6 +37,7 @@ from fastnb._models.text.statistics import CorpusTotals, TextStatistics
 from fastnb._scoring.correction import Correction
 from fastnb._scoring.tagging import Sigmoid
 from fastnb._scoring.temperature import RecentScores, Temperature
+from fastnb._store.term_tables import pack_statistics, pack_table, unpack_table
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 from fastnb.bayes import NormalInverseGamma
@@ -50,6 +52,8 @@ class StoredType(NamedTuple):
     kind: type  # a `Stored`, or settings that check themselves when they are built or used
     fields: str
     estimators: str = ""  # of a model: the public classes that hold one
+    pack: Callable[[Any], tuple[object, ...]] | None = None  # gives the fields, if they are not attributes
+    unpack: Callable[..., object] | None = None  # takes the fields in place of the class, and checks them
 
 
 def _model_type(name: str, kind: type[Model[Any]], fields: str, estimators: str) -> StoredType:
@@ -97,8 +101,15 @@ STORED_TYPES = (
         "NbsvmStatistics",
         NbsvmStatistics,
         "classes class_count class_documents n_documents weight_unit layers is_complete",
+        pack=pack_statistics,
     ),
-    StoredType("TermTable", TermTable, "terms document_counts indptr cells"),
+    StoredType(
+        "TermTable",
+        TermTable,
+        "prefix_lengths suffix_lengths suffixes rows n_cells",
+        pack=pack_table,
+        unpack=unpack_table,
+    ),
     StoredType("SvmState", SvmState, "bias mean_ratio full_from"),
     StoredType("ScoreSettings", ScoreSettings, "blend smoothing size_penalty"),
     StoredType("Terms", Terms, "text offsets"),

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from fastnb._base.stored import Stored, require
+from fastnb._native.nbsvm import packing
 from fastnb._text.terms import Terms
 
 MAX_COMPRESSION_RATIO = 8  # unpacked bytes for each packed one. Real models have 2 to 4
-MAX_SHARED_PREFIX = 15  # bytes that a term takes from the one before
 WIDTHS = (1, 2, 4)
 
 
@@ -74,34 +74,11 @@ def _unpacked_size(sizes: list[int], widths: list[int]) -> int:
 
 def front_encode(terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Front-code sorted terms into shared prefix lengths, suffix lengths, and the suffixes' bytes."""
-    starts, lengths = terms.offsets[:-1], np.diff(terms.offsets)
-    shared, is_own = np.zeros(len(terms), np.uint8), np.ones(len(terms.text), bool)
-    alike = np.arange(1, len(terms))
-    for depth in range(MAX_SHARED_PREFIX):
-        alike = alike[(lengths[alike] > depth) & (lengths[alike - 1] > depth)]
-        alike = alike[terms.text[starts[alike] + depth] == terms.text[starts[alike - 1] + depth]]
-        shared[alike] += 1
-        is_own[starts[alike] + depth] = False
-    return shared, lengths - shared, terms.text[is_own]
+    return packing.front_encode(terms.text, terms.offsets)
 
 
 def front_decode(shared: np.ndarray, own_lengths: np.ndarray, own_text: np.ndarray) -> Terms:
     """Rebuild the sorted terms from their front coding, or raise an error if it is invalid."""
-    require(
-        len(shared) == len(own_lengths) > 0 and shared[0] == 0 and shared.max() <= MAX_SHARED_PREFIX, "terms"
-    )
-    require(own_text.dtype == np.uint8 and own_lengths.sum(dtype=np.int64) == len(own_text), "terms")
-    lengths = own_lengths.astype(np.int64) + shared
-    require(np.all(shared[1:] <= lengths[:-1]), "terms")
-    offsets = np.append(0, np.cumsum(lengths))
-    text = np.zeros(offsets[-1], np.uint8)
-    runs = np.column_stack([shared, own_lengths]).ravel()
-    text[np.repeat(np.tile([False, True], len(shared)), runs)] = own_text
-    for depth in range(shared.max()):
-        takers = np.flatnonzero(shared > depth)
-        # A run of takers gets the byte from the term just before the run.
-        givers = np.maximum.accumulate(np.where(shared[takers - 1] <= depth, takers - 1, 0))
-        text[offsets[takers] + depth] = text[offsets[givers] + depth]
-    terms = Terms(text, offsets)
+    terms = Terms(*packing.front_decode(shared, own_lengths.astype(np.int64, copy=False), own_text))
     terms.check_stored()
     return terms

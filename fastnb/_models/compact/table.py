@@ -57,7 +57,7 @@ class CompactTable(Immutable, Stored):
     def unpacked(self) -> Unpacked:
         """The decompressed terms, weights and scales."""
         shared, lengths, text, scale_levels, common, sizes, classes, gains = self.packed.arrays()
-        require({*map(len, (scale_levels, common, sizes))} == {len(shared)}, "number of terms")
+        require({*map(len, (scale_levels, common, sizes))} == {len(shared)} != {0}, "number of terms")
         terms = front_decode(shared, lengths, text)
         indptr = np.append(0, np.cumsum(sizes, dtype=np.int64))
         pairs = Counts(indptr, classes.astype(np.int32), np.ones(len(gains)), len(self.class_term))
