@@ -10,7 +10,6 @@ from fastnb._learning.nbsvm import updating
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import texts_source
 from fastnb._learning.training import Plan
-from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.online import update_without_rebuild
@@ -33,7 +32,7 @@ def learn_texts(
 ) -> FullTextModel:
     """Return the model, which may be untrained, with these texts learnt."""
     model.check_can_learn_in_batches()
-    has_budget, learn_few = plan.budget is not None, UPDATERS[type(model)].learn_few
+    has_budget, learn_few = plan.budget is not None, _choose_updater(model).learn_few
     learnt = None if has_budget else learn_few(model, texts, labels, sample_weight, plan.n_jobs)
     return learnt or train(model, texts_source(texts, labels, sample_weight, has_budget), plan).model
 
@@ -43,7 +42,13 @@ def forget_texts(
 ) -> FullTextModel | None:
     """Return the model without these texts, or None if no document is left."""
     model.check_can_forget()
-    return UPDATERS[type(model)].forget(model, texts, labels, sample_weight, n_jobs)
+    return _choose_updater(model).forget(model, texts, labels, sample_weight, n_jobs)
+
+
+def _choose_updater(model: FullTextModel) -> Updater:
+    if model.is_default_model:
+        return Updater(updating.learn_texts, updating.forget_texts)
+    return Updater(_add_few_counts, _subtract_counts)
 
 
 def _add_few_counts(
@@ -60,7 +65,3 @@ def _subtract_counts(
     )
 
 
-UPDATERS: dict[type, Updater] = {
-    TextModel: Updater(_add_few_counts, _subtract_counts),
-    NbsvmModel: Updater(updating.learn_texts, updating.forget_texts),
-}

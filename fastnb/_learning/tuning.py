@@ -214,6 +214,8 @@ class _Search:
     def _may_try(self, kind: _Tokenization) -> bool:
         """Return whether the fixed settings leave room for this tokenization."""
         fixed = self._fixed
+        if fixed.get("analyzer") == "mixed":  # which has its own n-grams
+            return kind.analyzer == "word" and kind.ngram_range == (1, 1)
         needs_words = any(fixed.get(name) is not None for name in ("stop_words", "stemmer", "tokenizer"))
         needs_words |= bool(fixed.get("symbols"))
         return kind.analyzer == "word" or (

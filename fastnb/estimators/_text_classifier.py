@@ -220,10 +220,7 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
             else self._build_untrained_model()
         )
         model = learn_texts(model, X, encode_batch_labels(y, classes), sample_weight, self._plan_training())
-        if self.class_prior is not None and len(model.classes) > np.size(self.class_prior):
-            raise ValueError(
-                f"Number of priors must match number of classes: these labels make {len(model.classes)}."
-            )
+        check_prior_has_room(model)
         return self._adopt_model(model)
 
     @with_update_lock
@@ -432,6 +429,15 @@ def encode_batch_labels(y: ArrayLike, classes: ArrayLike | None) -> Labels:
     """Return the labels of a call of `partial_fit`, numbered by `classes` if those are given."""
     labels = encode_labels(y)
     return labels if classes is None else labels.renumber_classes(declared_classes(classes))
+
+
+def check_prior_has_room(model: FullTextModel) -> None:
+    """Refuse a model that has more classes than its fixed prior. A later batch may bring the rest."""
+    prior = model.estimation.class_prior
+    if prior is not None and len(model.classes) > np.size(prior):
+        raise ValueError(
+            f"Number of priors must match number of classes: these labels make {len(model.classes)}."
+        )
 
 
 def fit_source(

@@ -30,7 +30,7 @@ from fastnb._store.model_file import SavedModel
 from fastnb._text.analysis import Analysis
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._base import Classifier
-from fastnb.estimators._text_classifier import TextClassifier, encode_batch_labels
+from fastnb.estimators._text_classifier import TextClassifier, check_prior_has_room, encode_batch_labels
 from fastnb.estimators._types import RandomStateLike, Texts
 from fastnb.estimators._update_lock import with_update_lock
 
@@ -211,6 +211,7 @@ class TextClassifierCV(Classifier[FullTextModel]):
         run = train(untrained_text_model(given), source, plan)
         # Later batches may bring the terms or the classes that a first one lacks.
         model = run.model if is_first_batch else run.model.validate()
+        check_prior_has_room(model)
         trials = run.trials or [Trial({}, np.nan, 0)]
         settings = best_trial(trials).settings | given
         scores = np.array([trial.score for trial in trials])

@@ -153,6 +153,8 @@ class NbsvmModel(AnyTextModel):
             model = replace(
                 model, pruning=wanted.pruning, settings=settings, temperature=stale, recent_scores=None
             )
+            if len(model.table) == 0 < model.statistics.totals.n_terms:
+                raise ValueError("The vocabulary is empty: pruning leaves no terms.")
         if wanted.estimation != model.estimation:
             model = replace(model, estimation=wanted.estimation)
         return model
