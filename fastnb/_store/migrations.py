@@ -41,6 +41,8 @@ ABSENT_ARGUMENTS: dict[str, dict[str, object]] = {
         "symbols": False,
         "refine": False,
         "max_memory": None,
+        "blend": 0.5,
+        "size_penalty": 0.15,
     },
     "TextClassifierCV": {"refine": False},
     "MultiLabelTextClassifier": {"max_memory": None},
