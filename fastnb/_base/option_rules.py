@@ -42,7 +42,7 @@ CONFLICTS = (
     OptionRule(f"{_TEXT_OPTIONS} {_TABLE_OPTIONS}", "table_model_update", "the model keeps its settings"),
     OptionRule(_TEXT_OPTIONS, "table", _ONLY_TEXT),
     OptionRule("text label_delimiter known_share scheduler client", "table_model", _ONLY_TEXT),
-    OptionRule("multi_label tune scoring", "update", _ONLY_COUNTS),
+    OptionRule("tune scoring", "update", _ONLY_COUNTS),
     OptionRule("as", "label", "one labels every document, and the other names a column of labels. Use one"),
     OptionRule(
         "as",
@@ -55,9 +55,14 @@ CONFLICTS = (
     OptionRule("scoring", "multi_label", "a multi-label model is tuned for micro F1"),
     OptionRule("calibrate=False", "multi_label", "the model's threshold is a probability"),
     OptionRule(
+        "model smoothing weighting rule entropy_power",
+        "default_model",
+        "it is a setting of plain Naive Bayes. Train a new model for that",
+    ),
+    OptionRule(
         "calibrate=False",
         "default_model",
-        "its scores are probabilities only once calibrated. For plain Naive Bayes, add `refine=False`",
+        "its scores are probabilities only once calibrated. To train plain Naive Bayes, add `refine=False`",
     ),
     OptionRule(
         "model rule fit_prior class_prior entropy_power",

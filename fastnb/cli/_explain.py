@@ -103,7 +103,8 @@ def _explain_classes(classifier: AnyTextModel, chosen: object, top: int, as_json
 
 def _format_term(term: str, classifier: AnyTextModel) -> str:
     """Return a term for display, with the spaces of a character n-gram made visible."""
-    return term if classifier.analysis.analyzer == "word" else term.replace(" ", VISIBLE_SPACE)
+    is_unmarked = classifier.analysis.analyzer in ("char", "char_wb")  # mixed terms have theirs in brackets
+    return term.replace(" ", VISIBLE_SPACE) if is_unmarked else term
 
 
 def _terms_to_json(terms: list[tuple[str, float]]) -> list[dict[str, object]]:

@@ -64,7 +64,7 @@ def name_model(model: AnyTextModel | MixedModel) -> str:
         return "multi-label, with a yes or no for each label"
     assert is_updatable_text(model)
     settings = model.options()
-    if settings["smoothing"] is None:  # which a textbook model always has
+    if model.is_default_model:
         if settings["refine"]:
             return "the default, Naive Bayes blended with a linear SVM (--no-refine gives plain Naive Bayes)"
         return "the default model's counts, without its SVM"

@@ -28,8 +28,7 @@ from fastnb._models.text.model import TextModel
 from fastnb._models.text_models import (
     FullTextModel,
     asks_for_default_model,
-    untrained_text_model,
-    with_default_terms,
+    choose_text_model,
 )
 from fastnb._native.text.reader import WEIGHTINGS
 from fastnb._native.text.tokenizer import ANALYZERS
@@ -65,7 +64,7 @@ TABLE_HELP = "Learn from all the columns of a table: numbers, categories and tex
 IGNORE_HELP = "With --table, leave this column out. May repeat."
 COLUMN_HELP = f"With --table, give a column its kind: {', '.join(KINDS)}. May repeat."
 SCORING_HELP = f"What tuning maximises: {', '.join(SCORINGS)}. A plain model needs --tune too."
-TUNE_HELP = "Choose the default model's blend and class-size term, or a plain model's settings."
+TUNE_HELP = "Choose the default model's blend and size penalty, or a plain model's settings."
 ANALYZER_HELP = f"One of: {', '.join(ANALYZERS)}. Mixed is words, pairs of words and some character n-grams."
 NGRAM_HELP = "The lengths of n-grams, in place of the mixed terms."
 REFINE_HELP = "Blend in a linear SVM. --no-refine gives plain Naive Bayes."
@@ -151,7 +150,8 @@ def train(
         saved = read_model(update) if update else None
         is_table = reads_table(saved.model) if saved else table
         kind_of_update = "table_model_update" if is_table else "text_model_update"
-        check_options(flags | {"as": as_label, kind_of_update: update})
+        is_multi_label = inputs.multi_label or (saved is not None and saved.model.is_multi_label)
+        check_options(flags | {"as": as_label, kind_of_update: update, "multi_label": is_multi_label})
         if is_table:
             from fastnb.cli._train_table import train_table_model
 
@@ -176,7 +176,7 @@ def _train_text_model(
     corpus = open_training_corpus(inputs, data, remembered)
     source = _open_source(corpus, scheduler, as_label, start.classes.tolist() if saved else [])
     unlabelled = open_unlabelled_corpus(inputs, list(flags["unlabelled"])) if flags["unlabelled"] else None
-    is_plain = not (start.is_multi_label or asks_for_default_model(given))
+    is_plain = not (start.is_multi_label or start.is_default_model)
     observer_class = SearchObserver if is_plain else TerminalObserver
     scoring = "micro F1" if start.is_multi_label else plan.scoring
     observer = observer_class(corpus if scheduler is None else None, given, scoring, unlabelled)
@@ -199,8 +199,8 @@ def _plan_text_training(
         max_memory = saved.arguments.get("max_memory")
     plan, arguments = Plan(flags["n_jobs"], budget_in_bytes(max_memory)), {"max_memory": max_memory}
     if saved:
-        old = require_updatable_model(saved, flags["update"])
-        return old.with_settings({**old.options(), **given}), plan, arguments
+        arguments = (saved.arguments if saved.model.is_multi_label else {}) | arguments
+        return _apply_settings(require_updatable_model(saved, flags["update"]), given), plan, arguments
     if flags["multi_label"]:
         arguments = multi_label_settings(given) | arguments
         return MultiLabelModel.untrained(arguments), plan._replace(fixed=arguments), arguments
@@ -210,13 +210,25 @@ def _plan_text_training(
         plan = plan._replace(scoring=scoring)
     if asks_for_default_model(given):
         check_options({**given, "default_model": True})
-        return untrained_text_model(with_default_terms(given)), plan, arguments
+        return choose_text_model(given), plan, arguments
     check_options({"textbook_scoring": flags["scoring"], "tune": flags["tune"]})
     if flags["tune"]:
         plan = plan._replace(fixed={name: value for name, value in given.items() if name not in NOT_SEARCHED})
         check_search(plan.scoring, plan.fixed)
         given = {"calibrate": True, **given}
     return TextModel.untrained(given), plan, arguments
+
+
+def _apply_settings(old: FullTextModel, given: Mapping[str, object]) -> FullTextModel:
+    """Return the model to update under the `given` settings, or refuse those that it cannot take."""
+    options = old.options()
+    if old.is_multi_label:
+        wanted = multi_label_settings(given)
+        if changed := [name for name in wanted if wanted[name] != options.get(name)]:
+            raise ValueError(f"`{changed[0]}` cannot change: a multi-label model keeps its settings.")
+        return old
+    check_options({**given, "default_model": old.is_default_model})
+    return old.with_settings({**options, **given})
 
 
 def _open_source(

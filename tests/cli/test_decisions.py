@@ -130,6 +130,7 @@ def test_filter_reaches_the_precision(cli, noisy, training, names, repeats):
 
 @pytest.mark.parametrize(("repeats", "flag"), [(1, "--min-probability"), (200, "--min-log-odds")])
 def test_log_odds_stand_in_where_probabilities_saturate(cli, repeats, flag):
+    cli("train train.csv --no-refine -o m.fnb")
     write_table("long.csv", [("refund " * 2 * repeats, "billing"), ("refund " * repeats, "account")])
     flags = report_of(cli, "--class billing --precision 1", "long.csv")["ranking"]["threshold"][
         "filter_flags"
@@ -171,6 +172,7 @@ def test_no_errors_leave_the_columns(cli, suffix):
 
 @pytest.mark.parametrize("suffix", READERS)
 def test_errors_copy_columns(cli, suffix):
+    cli("train train.csv --no-refine -o m.fnb")  # which a repeated word makes surer
     records = [("a", "refund", "billing"), (None, "refund", "account"), ("c", "refund refund", "account")]
     pd.DataFrame(records, columns=["id", "text", "label"]).to_parquet("ids.parquet")
     cli(f"evaluate m.fnb ids.parquet --errors wrong.{suffix} --keep id --keep label --keep id")

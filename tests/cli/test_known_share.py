@@ -46,6 +46,9 @@ def test_it_is_the_share_of_the_analyzed_terms(cli, monkeypatch, settings):
 
 
 def test_it_follows_small_updates_and_tuning(cli):
+    default = fastnb.load("m.fnb").partial_fit(["zzz"], ["billing"])
+    assert default.known_share(["zzz yyy"]).tolist() == reference(default, ["zzz yyy"])
+    cli("train train.csv --no-refine -o m.fnb")
     model = fastnb.load("m.fnb").partial_fit(["zzz"], ["billing"])
     assert model.known_share(["zzz yyy"]).tolist() == [0.5]
     tuned = fastnb.TextClassifierCV().fit(*columns("train.csv"))
@@ -87,4 +90,5 @@ def test_explain_shows_spaces_in_character_ngrams_only(cli):
     assert "␣" in cli("explain c.fnb").out
     assert '" my"' in cli("explain c.fnb my --json").out
     cli("train train.csv -o w.fnb --ngram-range 1,2")
-    assert "my card" in cli("explain w.fnb", "my card").out
+    for name in ("w.fnb", "m.fnb"):
+        assert "my card" in cli(f"explain {name}", "my card").out

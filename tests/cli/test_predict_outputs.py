@@ -65,6 +65,7 @@ def test_class_scores(cli, format, top_k):
 
 
 def test_log_odds_do_not_saturate_and_infinity_is_valid_json(cli):
+    cli("train train.csv --no-refine -o m.fnb")
     Path("long.csv").write_text(f"text\n{'refund ' * 1000}\n{'refund ' * 2000}\n")
     command = "predict m.fnb long.csv --output-format jsonl --class billing"
     first, second = map(json.loads, cli(command).out.splitlines())
