@@ -51,6 +51,14 @@ class Temperature:
         """Return whether a model that has grown to this size can keep the temperature."""
         return not self.is_stale and n_documents <= MAX_GROWTH * (self.n_documents or n_documents)
 
+    def split_scale(self) -> tuple[float, Self | None]:
+        """Return the divisor at the usual margin, and the temperature that is then left to apply, if any."""
+        scale = self.scale * 2**self.damping
+        if self.power == self.damping == 0:
+            return scale, None
+        usual_lead = max(self.usual_lead / scale, MIN_MARGIN)
+        return scale, type(self)(self.scale / scale, self.power, usual_lead, self.damping)
+
     def applied_to(self, scorer: Scorer) -> Scorer:
         """Wrap a scorer so that its scores are divided by this temperature."""
         if self.is_stale:

@@ -100,7 +100,7 @@ STORED_TYPES = (
     StoredType(
         "NbsvmStatistics",
         NbsvmStatistics,
-        "classes class_count class_documents n_documents weight_unit layers is_complete",
+        "classes class_count class_documents n_documents weight_unit layers is_complete has_all_words",
         pack=pack_statistics,
     ),
     StoredType(
@@ -111,7 +111,7 @@ STORED_TYPES = (
         unpack=unpack_table,
     ),
     StoredType("SvmState", SvmState, "bias mean_ratio full_from"),
-    StoredType("ScoreSettings", ScoreSettings, "blend smoothing size_penalty"),
+    StoredType("ScoreSettings", ScoreSettings, "blend smoothing size_penalty uses_entropy"),
     StoredType("Terms", Terms, "text offsets"),
     _model_type(
         "CountModel",

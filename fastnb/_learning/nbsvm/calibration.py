@@ -1,5 +1,6 @@
 """Fits the default model's temperature on documents that it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastnb._learning.sample import Sample
 from fastnb._models.nbsvm.model import USUAL_TEMPERATURE, NbsvmModel
 from fastnb._scoring.temperature import MAX_SCORE_GAP, RecentScores, Temperature, minimize_newton
 
+FEWEST_SCORES = 10  # that a fit's temperature is based on
 PRIOR_STRENGTH = 2.0  # pulls the log of the scale to the usual one, which matters if few answers are wrong
 MAX_LOG_RATIO = 4.0  # between a fitted temperature and the usual one
 
@@ -53,10 +55,17 @@ def fit_scale(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> flo
     return USUAL_TEMPERATURE.scale * float(np.exp(point[0]))
 
 
-def set_temperature(model: NbsvmModel, scale: float) -> NbsvmModel:
-    """Return the model with a temperature that suits its present size."""
-    temperature = Temperature(scale, 0.0, n_documents=model.n_documents)
-    return replace(model, temperature=temperature, recent_scores=None)
+def calibrate_model(model: NbsvmModel, parts: Sequence[HeldOutScores]) -> NbsvmModel:
+    """Return the model with the temperature of least log loss on these scores, unless they are too few."""
+    scores, truth, _, weights = HeldOutScores.join_usable_rows(parts)
+    if len(truth) < FEWEST_SCORES:
+        return model
+    # The rows are of unit length, so the temperature needs no power of the number of terms.
+    return _set_temperature(model, Temperature.fitted(scores, truth, np.ones(len(truth)), weights)[0])
+
+
+def _set_temperature(model: NbsvmModel, temperature: Temperature) -> NbsvmModel:
+    return replace(model, temperature=replace(temperature, n_documents=model.n_documents), recent_scores=None)
 
 
 def refresh_temperature(
@@ -75,5 +84,4 @@ def refresh_temperature(
         recent = model.recent_scores.append_scores(recent, limit)
     if not can_calibrate(model, recent.labels, recent.weights):
         return replace(model, recent_scores=recent)
-    scores = np.pad(recent.rivals.astype(float), [(0, 0), (1, 0)])
-    return set_temperature(model, fit_scale(scores, np.zeros(len(scores), int), recent.weights))
+    return _set_temperature(model, recent.fit_temperature())

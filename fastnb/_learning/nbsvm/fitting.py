@@ -8,7 +8,7 @@ import numpy as np
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.counting import count_source
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, HeldOutScores, Splitter
-from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out, set_temperature
+from fastnb._learning.nbsvm.calibration import calibrate_model, score_held_out
 from fastnb._learning.nbsvm.descent import FIT, run_descent
 from fastnb._learning.nbsvm.tuning import try_settings
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
@@ -56,28 +56,29 @@ def fit_model(
     choose_settings: ChooseSettings | None = None,
 ) -> tuple[NbsvmModel, HeldOutScores | None]:
     """Return the calibrated model of these counts and this sample of their documents, and held-out scores."""
-    start, n_rows = replace(start, statistics=counted), len(sample.texts)
-    folds, model, every_row = [], None, np.arange(n_rows)
-    for rows in _choose_folds(sample, counted):
-        held = sample.take(rows, counted.classes)
-        held_counts = count_sample(start, held, n_jobs)
-        rest = _fit_without(start, held_counts, sample.take(np.delete(every_row, rows)), n_jobs)
-        folds.append((rest, held))
-        if n_rows >= ENOUGH_DOCUMENTS:
-            model = learn_documents(rest, held_counts, held, n_jobs)
-    if model is None:
-        model = _fit_without(
-            start, count_sample(start, sample.take(every_row[:0], counted.classes), 1), sample, n_jobs
-        )
+    model, folds = fit_folds(start, counted, sample, n_jobs)
     if not folds:
         return model, None
     if choose_settings is not None:
         model = replace(model, settings=choose_settings(folds))
     parts = [score_held_out(replace(rest, settings=model.settings), held, n_jobs) for rest, held in folds]
-    scores, truth, _, weights = HeldOutScores.join_usable_rows(parts)
-    if len(truth) >= FEWEST_HELD_OUT:
-        model = set_temperature(model, fit_scale(scores, truth, weights))
-    return model, HeldOutScores(*map(np.concatenate, zip(*parts, strict=True)))
+    return calibrate_model(model, parts), HeldOutScores(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fit_folds(
+    start: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
+) -> tuple[NbsvmModel, list[tuple[NbsvmModel, Sample]]]:
+    """Return the uncalibrated model, and each held-out fold after the model that was fitted without it."""
+    start, every_row, folds = replace(start, statistics=counted), np.arange(len(sample.texts)), []
+    for rows in filter(len, _choose_folds(sample, counted)):
+        held = sample.take(rows, counted.classes)
+        held_counts = count_sample(start, held, n_jobs)
+        rest = fit_without(start, held_counts, sample.take(np.delete(every_row, rows)), n_jobs)
+        folds.append((rest, held))
+        if len(every_row) >= ENOUGH_DOCUMENTS:
+            return learn_documents(rest, held_counts, held, n_jobs), folds
+    nothing = count_sample(start, sample.take(every_row[:0], counted.classes), 1)
+    return fit_without(start, nothing, sample, n_jobs), folds
 
 
 def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:
@@ -91,16 +92,21 @@ def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:
         folds = [np.flatnonzero(numbers == number) for number in range(FOLDS)]
         return [rows for rows in folds if 0 < len(rows) < n_rows]
     size = min(n_rows // 10, MOST_HELD_OUT, max(MAX_SCORES // len(counted.classes), FEWEST_HELD_OUT))
-    return splitter.consecutive_folds(size, size)
+    return [_spare_small_classes(rows, sample) for rows in splitter.consecutive_folds(size, size)]
 
 
-def _fit_without(start: NbsvmModel, held: NbsvmStatistics, sample: Sample, n_jobs: int | None) -> NbsvmModel:
+def _spare_small_classes(rows: np.ndarray, sample: Sample) -> np.ndarray:
+    """Return the held-out rows, less those of any class that would leave the SVM too little to fit on."""
+    held = sample.labels.take(rows)
+    is_small = 3 * held.class_count(None) > sample.labels.class_count(None)
+    return np.delete(rows, held.rows[is_small.take(held.codes)])
+
+
+def fit_without(start: NbsvmModel, held: NbsvmStatistics, sample: Sample, n_jobs: int | None) -> NbsvmModel:
     """Return the model of the counts of `start` less those `held` out, with an SVM fitted on the sample."""
     counted, n_classes = start.statistics, len(start.classes)
-    full_from, drops_terms = (
-        choose_full_from(counted.table.document_counts, n_classes),
-        len(counted.table) > MANY_TERMS,
-    )
+    full_from = choose_full_from(counted.table.document_counts, n_classes)
+    drops_terms = len(counted.table) > MANY_TERMS
     choose = choose_useful_terms if drops_terms else lambda _, document_counts: document_counts > 0
     table = counted.table.add(
         held.table, -1, choose=choose, full_from=full_from, n_classes=n_classes, n_jobs=n_jobs
@@ -108,7 +114,8 @@ def _fit_without(start: NbsvmModel, held: NbsvmStatistics, sample: Sample, n_job
     rest = replace(
         counted.add_sizes(held, -1), layers=(table,), is_complete=counted.is_complete and not drops_terms
     )
-    can_descend = (len(sample.labels.classes) > 1 or start.is_multi_label) and len(table) > 0
+    has_rivals = len(sample.labels.classes) > 1 or start.is_multi_label
+    can_descend = start.estimation.refine and has_rivals and len(table) > 0
     bias = np.where((rest.class_documents > 0) & can_descend, 0, NEW_CLASS_BIAS)
     model = replace(start, statistics=rest, svm=SvmState(bias, full_from=full_from))
     if not can_descend:

@@ -16,10 +16,15 @@ from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.counts.statistics import NEVER_LEARNT
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
-from fastnb._models.nbsvm.table import DOCUMENTS
+from fastnb._models.nbsvm.table import DOCUMENTS, TermTable
 from fastnb._models.nbsvm.vocabulary import bound_vocabulary
 from fastnb._models.text.counting import attach_labels
+from fastnb._native.nbsvm.keys import mark_words
+from fastnb._scoring.priors import validate_prior
 from fastnb._text.documents import document_batches
+
+LARGE_BATCH_SHARE = 0.2  # of a model's terms. A batch with more is added to the whole table, not as a layer.
+ROUNDING = 1e-9  # the relative error allowed in a sum of sample weights
 
 
 def _update_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
@@ -89,36 +94,77 @@ def learn_documents(
 ) -> NbsvmModel:
     """Add the counts, and take damped steps on the sample with the bias frozen. The temperature stays."""
     statistics, counted = model.statistics.align_classes(counted)
-    before, n_classes = statistics.find_rows(counted.table.keys), len(statistics.classes)
+    n_classes = len(statistics.classes)
+    is_large = len(counted.table) > LARGE_BATCH_SHARE * len(statistics.layers[0])
+    before = statistics.table if is_large else statistics.find_rows(counted.table.keys)
     after = before.add(counted.table, full_from=model.svm.full_from, n_classes=n_classes, n_jobs=n_jobs)
     statistics = statistics.add_sizes(counted)
+    model = model.renumber_classes(
+        statistics.with_table(after) if is_large else statistics.replace_rows(before, after)
+    )
     if model.estimation.refine and sample.texts and len(after) and (n_classes > 1 or model.is_multi_label):
-        # Folding the layers copies the cells, so the weights must move first.
-        pending = model.renumber_classes(statistics.replace_rows(before, after, folds=False))
-        run_descent(pending, after, sample, UPDATE if sample.texts[1:] else SINGLE_UPDATE, n_jobs)
-    return model.renumber_classes(statistics.replace_rows(before, after))
+        run_descent(model, after, sample, UPDATE if sample.texts[1:] else SINGLE_UPDATE, n_jobs)
+    # Folding copies the cells, so it must wait until the weights have moved.
+    return replace(model, statistics=model.statistics.fold_layers())
 
 
 def forget_documents(
     model: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
 ) -> NbsvmModel | None:
     """Take the sample's steps back and subtract the counts. Return None if no document is left."""
-    statistics, counted = model.statistics.align_classes(counted)
-    if np.any(counted.class_documents > statistics.class_documents):
-        raise ValueError(NEVER_LEARNT)
+    if counted.n_documents == 0:
+        return model
+    statistics, counted = model.statistics.align_classes(counted.select_classes(counted.class_documents > 0))
     before = statistics.find_rows(counted.table.keys)
-    model = model.renumber_classes(statistics)
-    if model.estimation.refine and sample.texts and len(before) and len(model.classes) > 1:
-        run_descent(model, before, sample, FORGET, n_jobs)
-    after = before.add(counted.table, -1, n_jobs=n_jobs)
-    is_full = after.document_counts.take(after.cell_terms) >= model.svm.full_from
-    after = after.select_cells(is_full | (after.cells[:, DOCUMENTS] > 0))
-    rest = statistics.add_sizes(counted, -1).replace_rows(before, after)
-    removed = statistics.totals.documents - rest.totals.documents
-    if statistics.is_complete and np.any(removed != counted.totals.documents):
-        raise ValueError(NEVER_LEARNT)
-    if rest.n_documents == 0:
+    _check_learnt(statistics, before, counted)
+    if counted.n_documents == statistics.n_documents:
         return None
-    is_kept = (rest.class_documents > 0) | (counted.class_documents == 0)
+    is_kept = (statistics.class_documents > counted.class_documents) | (counted.class_documents == 0)
+    validate_prior(model.estimation.class_prior, np.count_nonzero(is_kept))
+    model = model.renumber_classes(statistics)
+    if (
+        model.estimation.refine
+        and sample.texts
+        and len(before)
+        and (len(model.classes) > 1 or model.is_multi_label)
+    ):
+        run_descent(model, before, sample, FORGET, n_jobs)
+    after = _subtract_rows(before, counted.table, model.svm.full_from, n_jobs)
+    rest = statistics.add_sizes(counted, -1).replace_rows(before, after).fold_layers()
     svm = replace(model.svm, bias=model.svm.bias[is_kept])
     return replace(model, statistics=rest.select_classes(is_kept), svm=svm, recent_scores=None)
+
+
+def _check_learnt(statistics: NbsvmStatistics, rows: TermTable, counted: NbsvmStatistics) -> None:
+    """Refuse documents whose counts exceed the model's, given the model's rows for their terms."""
+    documents_left = statistics.class_documents - counted.class_documents
+    weight_left = statistics.class_count - counted.class_count
+    is_emptied = (documents_left == 0) & (counted.class_documents > 0)
+    # A class keeps some weight if it keeps a document, and none otherwise.
+    is_weight_wrong = (
+        np.where(is_emptied, np.abs(weight_left), -weight_left) > ROUNDING * statistics.class_count
+    )
+    is_weight_wrong |= (documents_left > 0) & (weight_left <= 0)
+    if counted.n_documents > statistics.n_documents or np.any((documents_left < 0) | is_weight_wrong):
+        raise ValueError(NEVER_LEARNT)
+    if not statistics.has_all_words:
+        return
+    excess = counted.table.add(rows, -1)
+    is_missing = excess.cells[:, DOCUMENTS] > 0
+    if not statistics.is_complete:
+        is_missing &= mark_words(excess.terms.text, excess.terms.offsets).take(excess.cell_terms)
+    if is_missing.any():
+        raise ValueError(NEVER_LEARNT)
+
+
+def _subtract_rows(rows: TermTable, counted: TermTable, full_from: int, n_jobs: int | None) -> TermTable:
+    """Return the rows less these counts, without the cells that then have neither documents nor a weight."""
+    rest = rows.add(counted, -1, n_jobs=n_jobs)
+    terms, documents = rest.cell_terms, rest.cells[:, DOCUMENTS]
+    # A term that was dropped and then came back has lost its count of the earlier documents already.
+    lost = np.bincount(rows.cell_terms, rows.cells[:, DOCUMENTS], len(rows)) - np.bincount(
+        terms, documents, len(rows)
+    )
+    counts = np.maximum(rest.document_counts, rows.document_counts - lost).astype(np.int32)
+    rest = replace(rest, document_counts=counts).with_keys(rest.keys)
+    return rest.select_cells((documents > 0) | (counts >= full_from).take(terms))

@@ -79,7 +79,7 @@ class NbsvmModel(AnyTextModel):
     statistics: NbsvmStatistics = NO_STATISTICS
     svm: SvmState = field(default_factory=SvmState)
     settings: ScoreSettings = field(default_factory=ScoreSettings)
-    temperature: Temperature | None = None  # only its scale and its number of documents are used
+    temperature: Temperature | None = None  # its power is 0
     recent_scores: RecentScores | None = None  # gathered while a new temperature is due
 
     @classmethod
@@ -258,13 +258,16 @@ class NbsvmModel(AnyTextModel):
     def form_of(self, table: TermTable) -> NbsvmForm:
         """Return the calibrated scoring function over some of the model's terms.
 
-        A prior that was given replaces the classes' shares of the training data, by Bayes' rule.
+        A prior that was given replaces the classes' shares of the training data, by Bayes' rule. The
+        temperature's damping is then left out, since it would distort that prior.
         """
-        sizes, factor = self.statistics.class_documents, 1 / (self.temperature or USUAL_TEMPERATURE).scale
+        scale, damping = (self.temperature or USUAL_TEMPERATURE).split_scale()
+        sizes, factor = self.statistics.class_documents, 1 / scale
         offsets = factor * (self.svm.bias - self.settings.size_penalty * np.log(np.maximum(sizes, 1)))
         if not self.estimation.fit_prior or self.estimation.class_prior is not None:
             offsets += self.log_prior - np.log(np.maximum(self.class_count / self.class_count.sum(), 1e-300))
-        offsets[sizes == 0], link = -np.inf, LinkSettings(self.log_prior)
+            damping = None
+        offsets[sizes == 0], link = -np.inf, LinkSettings(self.log_prior, damping)
         return NbsvmForm.from_statistics(self.statistics, table, self.settings, factor, offsets, link)
 
     def _decider_of(self, table: TermTable) -> Decider:

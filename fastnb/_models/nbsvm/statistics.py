@@ -45,10 +45,11 @@ class NbsvmStatistics:
     weight_unit: float  # the sample weight that counts as 1, which is the mean of those of the first fit
     layers: tuple[TermTable, ...]
     is_complete: bool = True  # whether no term has been dropped to bound the vocabulary
+    has_all_words: bool = True  # whether no single word has, though pairs and parts of words may have
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[object, ...]]:
         sizes = self.class_count, self.class_documents, self.n_documents, self.weight_unit
-        return type(self), (self.classes, *sizes, (self.table,), self.is_complete)
+        return type(self), (self.classes, *sizes, (self.table,), self.is_complete, self.has_all_words)
 
     @cached
     def table(self) -> TermTable:
@@ -69,6 +70,8 @@ class NbsvmStatistics:
         """Return a table of the terms that have these distinct keys, without those that are unknown."""
         found = EMPTY
         for layer in reversed(self._current_layers):
+            if len(keys) == 0:
+                break
             rows = layer.index.find(keys)
             own, keys = layer.take(rows[rows >= 0]), keys[rows < 0]
             found = own.replace_rows(found) if len(found) else own
@@ -79,18 +82,22 @@ class NbsvmStatistics:
         """The layers, or the one table if they have been folded already."""
         return (self.table,) if "table" in vars(self) else self.layers
 
-    def replace_rows(self, before: TermTable, after: TermTable, folds: bool = True) -> Self:
-        """Return the statistics with new rows `after`, given what `find_rows` returns for their terms."""
-        layers = [*self._current_layers, after]
-        while (
-            folds and len(layers) > 1 and LAYER_RATIO * max(len(layers[-1]), SMALLEST_LAYER) > len(layers[-2])
-        ):
-            layers[-2:] = [layers[-2].replace_rows(layers[-1], None)]
-        changed = replace(self, layers=tuple(layers))
+    def replace_rows(self, before: TermTable, after: TermTable) -> Self:
+        """Return the statistics with a new layer `after`, given what `find_rows` returns for its terms."""
+        changed = replace(self, layers=(*self._current_layers, after))
         old, new = (TableTotals.from_table(table, len(self.classes)) for table in (before, after))
         sums = (total - less + more for total, less, more in zip(self.totals, old, new, strict=True))
         vars(changed)["totals"] = TableTotals._make(sums)
         return changed
+
+    def fold_layers(self) -> Self:
+        """Return the same statistics, with each layer that has grown large folded into the one below it."""
+        layers = list(self.layers)
+        while len(layers) > 1 and LAYER_RATIO * max(len(layers[-1]), SMALLEST_LAYER) > len(layers[-2]):
+            layers[-2:] = [layers[-2].replace_rows(layers[-1], None)]
+        folded = replace(self, layers=tuple(layers))
+        vars(folded)["totals"] = self.totals
+        return folded
 
     def add_sizes(self, other: "NbsvmStatistics", sign: int = 1) -> Self:
         """Return the same table, with `sign` times the sizes of the other's classes added to these."""
@@ -100,6 +107,7 @@ class NbsvmStatistics:
             class_documents=self.class_documents + sign * other.class_documents,
             n_documents=self.n_documents + sign * other.n_documents,
             is_complete=self.is_complete and other.is_complete,
+            has_all_words=self.has_all_words and other.has_all_words,
         )
         vars(changed).update({name: vars(self)[name] for name in ("table", "totals") if name in vars(self)})
         return changed
@@ -144,6 +152,7 @@ class NbsvmStatistics:
         check_whole("n_documents", self.n_documents, max(int(self.class_documents.max()), 1), 2**62)
         check_number("weight_unit", self.weight_unit, 5e-324)
         check_flag("is_complete", self.is_complete)
+        check_flag("has_all_words", self.has_all_words)
         require([type(layer) for layer in self.layers] == [TermTable], "table of terms")
         require(self.table.cells[:, LABEL].max(initial=0) < len(self.classes), "classes of cells")
         require(self.class_documents.any() and self.class_count.any(), "sizes of classes")

@@ -21,7 +21,7 @@ def find_top_terms(form: NbsvmForm, labels: Iterable[int], n: int, against: bool
     if n_rivals < 1:
         raise ValueError("Top features compare classes, and this model has only one.")
     rows, cell_labels = table.cell_terms, table.cells[:, LABEL].copy()
-    weights = form.factor * form.cell_weights(table.cells).sum(axis=0, dtype=float) * is_trained[cell_labels]
+    weights = form.factor * form.cell_weights(table).sum(axis=0, dtype=float) * is_trained[cell_labels]
     without_own = -np.bincount(rows, weights, len(table)) / n_rivals
     for label in labels:
         own, odds = np.flatnonzero(cell_labels == label), without_own * is_trained[label]

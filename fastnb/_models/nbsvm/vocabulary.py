@@ -35,7 +35,7 @@ def bound_vocabulary(statistics: NbsvmStatistics, budget: int | None, n_jobs: in
         return statistics.with_table(table)
     least = min(least_count_within(table.document_counts, sizes, limit // 2), table.document_counts.max())
     kept = table.take(np.flatnonzero(table.document_counts >= least), n_jobs)
-    return replace(statistics, layers=(kept,), is_complete=False)
+    return replace(statistics, layers=(kept,), is_complete=False, has_all_words=False)
 
 
 def least_count_within(document_counts: np.ndarray, sizes: np.ndarray | None, limit: int) -> int:
