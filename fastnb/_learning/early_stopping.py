@@ -41,7 +41,7 @@ class EarlyStopping:
             rows, with_scores = slice(0, len(self._truth)), self._scoring == "neg_log_loss"
             predictions = held_out.predict(family, parameter, rows, self._n_threads, with_scores)
             return [
-                CandidateScore(self._compute_metric(predictions, variant, held_out.sizes[rows]), rows.stop)
+                CandidateScore(self.compute_metric(predictions, variant, held_out.sizes[rows]), rows.stop)
                 for variant in variants
             ]
         powers, priors = np.transpose(variants)
@@ -65,7 +65,7 @@ class EarlyStopping:
             self._leader_hits = hits[n_hits.argmax()]
         return [CandidateScore(max(score, 0.0), stop) for score in (n_hits / len(self._truth)).tolist()]
 
-    def _compute_metric(self, predictions: Predictions, variant: Variant, lengths: np.ndarray) -> float:
+    def compute_metric(self, predictions: Predictions, variant: Variant, lengths: np.ndarray) -> float:
         """Return the variant's macro-F1, or if there are scores, its negative log loss after calibration."""
         truth, (power, prior) = self._truth, variant
         if predictions.scores is None:

@@ -42,7 +42,7 @@ def try_settings(folds: Sequence[tuple[NbsvmModel, Sample]], plan: Plan) -> list
     trials = []
     for blend, size_penalty in product(*axes):
         scores = parts.margins + blend * parts.bayes - size_penalty * parts.log_sizes
-        score = _compute_metric(held_out._replace(scores=scores), plan.scoring)
+        score = compute_metric(held_out._replace(scores=scores), plan.scoring)
         trials.append(Trial({"blend": blend, "size_penalty": size_penalty}, score, n_scored))
     plan.observer.tuned(trials)
     return trials
@@ -62,7 +62,7 @@ def _split_scores(model: NbsvmModel, held: Sample, n_jobs: int | None) -> tuple[
     return blended, _ScoreParts(margins.scores, bayes, log_sizes)
 
 
-def _compute_metric(held_out: HeldOutScores, scoring: str) -> float:
+def compute_metric(held_out: HeldOutScores, scoring: str) -> float:
     """Return the accuracy, the macro-F1, or the negative log loss after calibration."""
     best = held_out.scores.argmax(axis=1)
     if scoring == "accuracy":
