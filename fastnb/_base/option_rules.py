@@ -20,6 +20,7 @@ class OptionRule(NamedTuple):
 MODEL_FACTS = {
     "table_model": "a table model",
     "default_model": "the default model",
+    "plain_model": "plain Naive Bayes",
     "textbook_scoring": "`scoring` of plain Naive Bayes",
     "multi_label_plot": "`plot` of a multi-label model",
     "text_model_update": "`update` of a text model",
@@ -31,7 +32,7 @@ NEGATABLE = ("lowercase", "symbols", "fit_prior", "calibrate", "refine")
 _TEXT_OPTIONS = (
     "text multi_label label_delimiter as scoring unlabelled max_memory scheduler model weighting rule "
     "analyzer ngram_range lowercase symbols min_length stop_words stemmer min_count min_df drop_top "
-    "max_features entropy_power calibrate refine"
+    "max_features entropy_power calibrate refine blend size_penalty"
 )
 _TABLE_OPTIONS = "tune ignore column smoothing fit_prior class_prior random_state"
 _ONLY_COUNTS = "it needs all the documents, and a saved model has only their counts"
@@ -54,6 +55,7 @@ CONFLICTS = (
     OptionRule("unlabelled", "multi_label", "it guesses one label for each document"),
     OptionRule("scoring", "multi_label", "a multi-label model is tuned for micro F1"),
     OptionRule("calibrate=False", "multi_label", "the model's threshold is a probability"),
+    OptionRule("blend size_penalty", "plain_model", "it is a setting of the default model, with its SVM"),
     OptionRule(
         "model smoothing weighting rule entropy_power",
         "default_model",
@@ -65,7 +67,7 @@ CONFLICTS = (
         "its scores are probabilities only once calibrated. To train plain Naive Bayes, add `refine=False`",
     ),
     OptionRule(
-        "model rule fit_prior class_prior entropy_power",
+        "model rule fit_prior class_prior entropy_power blend size_penalty",
         "multi_label",
         "the model fits its own weights and prior for each label",
     ),

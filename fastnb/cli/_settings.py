@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastnb._base.immutable import argument_names
+from fastnb._models.nbsvm.model import SCORE_ARGUMENTS
 from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
 from fastnb._text.analysis import Analysis
@@ -22,7 +23,7 @@ LITERALS = {"none": None, "true": True, "false": False}
 
 def parse_model_settings(flags: ParsedFlags) -> dict[str, Any]:
     """Return the model settings among the flags that were given, parsed into Python values."""
-    names = argument_names(Analysis, Pruning, Estimation)
+    names = {*argument_names(Analysis, Pruning, Estimation), *SCORE_ARGUMENTS}
     return {
         name: PARSERS[name](value) if name in PARSERS else value
         for name, value in flags.items()

@@ -21,6 +21,7 @@ from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
 from fastnb._models.capabilities import reads_table
 from fastnb._models.mixed.statistics import KINDS
 from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.rules import RULES
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.estimation import MODELS
@@ -68,6 +69,8 @@ TUNE_HELP = "Choose the default model's blend and size penalty, or a plain model
 ANALYZER_HELP = f"One of: {', '.join(ANALYZERS)}. Mixed is words, pairs of words and some character n-grams."
 NGRAM_HELP = "The lengths of n-grams, in place of the mixed terms."
 REFINE_HELP = "Blend in a linear SVM. --no-refine gives plain Naive Bayes."
+BLEND_HELP = "The weight of Naive Bayes beside the SVM, in the default model."
+PENALTY_HELP = "How much the default model favours small classes."
 MEMORY_HELP = "Drop the rarest terms to count within this, such as 2GB."
 SMOOTHING_HELP = f"NAME[:VALUE][,KEY=VALUE], with a name from: {', '.join(SMOOTHERS)}."
 
@@ -134,6 +137,8 @@ def train(
         bool | None,
         _setting_option(REFINE_HELP, "on; off if plain", "--refine/--no-refine"),
     ] = None,
+    blend: Annotated[float | None, _setting_option(BLEND_HELP, ScoreSettings.blend)] = None,
+    size_penalty: Annotated[float | None, _setting_option(PENALTY_HELP, ScoreSettings.size_penalty)] = None,
     random_state: Annotated[int | None, _setting_option("The seed for samples and for --rule gibbs.")] = None,
     max_memory: Annotated[str | None, typer.Option(metavar="SIZE", help=MEMORY_HELP)] = None,
     scheduler: Scheduler = None,
@@ -210,8 +215,8 @@ def _plan_text_training(
         plan = plan._replace(scoring=scoring)
     if asks_for_default_model(given):
         check_options({**given, "default_model": True})
-        return choose_text_model(given), plan, arguments
-    check_options({"textbook_scoring": flags["scoring"], "tune": flags["tune"]})
+        return choose_text_model(given), plan._replace(fixed=given), arguments
+    check_options({**given, "plain_model": True, "textbook_scoring": flags["scoring"], "tune": flags["tune"]})
     if flags["tune"]:
         plan = plan._replace(fixed={name: value for name, value in given.items() if name not in NOT_SEARCHED})
         check_search(plan.scoring, plan.fixed)
@@ -227,8 +232,10 @@ def _apply_settings(old: FullTextModel, given: Mapping[str, object]) -> FullText
         if changed := [name for name in wanted if wanted[name] != options.get(name)]:
             raise ValueError(f"`{changed[0]}` cannot change: a multi-label model keeps its settings.")
         return old
-    check_options({**given, "default_model": old.is_default_model})
-    return old.with_settings({**options, **given})
+    options |= given
+    has_blend = old.is_default_model and options["refine"]
+    check_options({**given, "default_model": old.is_default_model, "plain_model": not has_blend})
+    return old.with_settings(options)
 
 
 def _open_source(

@@ -65,6 +65,8 @@ def test_train_says_which_model_it_made(cli, flags, name):
             TextClassifier(refine=True, analyzer="char_wb", ngram_range=(3, 4)),
         ),
         ("--min-df 2 --no-lowercase", TextClassifierCV(fixed={"min_df": 2, "lowercase": False})),
+        ("--blend 2 --size-penalty 0", TextClassifierCV(fixed={"blend": 2, "size_penalty": 0})),
+        ("--tune --blend 0.7", TextClassifierCV(scoring="accuracy", fixed={"blend": 0.7})),
         ("--no-refine", TextClassifier()),
         ("--no-refine --tune", TextClassifierCV(refine=False)),
     ],
@@ -79,6 +81,9 @@ def test_flags_give_the_python_model(cli, flags, estimator):
     [
         ("--scoring auc", "--scoring must be"),
         ("--no-refine --scoring accuracy", "needs --tune"),
+        ("--no-refine --blend 1", "--blend cannot go with plain"),
+        ("--blend nan", "blend must be"),
+        ("--update m.fnb --no-refine --size-penalty 1", "--size-penalty cannot go with plain"),
         ("--no-calibrate", "add --no-refine"),
         ("--update m.fnb --scoring accuracy", "cannot go with --update"),
         ("--update m.fnb --smoothing laplace:2", "smoothing"),
