@@ -157,6 +157,8 @@ def test_shards_of_one_class_merge_to_the_counts_of_one_fit(cli):
     cli("merge m.fnb --no-refine -o counts.fnb")
     assert_array_equal(answers("merged.fnb"), answers("counts.fnb"))
     assert accuracy(cli, "merged.fnb") >= accuracy(cli, "m.fnb") - 0.1
+    cli("train test.csv --as other --update merged.fnb -o merged.fnb")
+    assert info(cli, "merged.fnb")["classes"] == [*labels, "other"]
 
 
 @pytest.mark.parametrize("files", ["m.fnb plain.fnb", "plain.fnb m.fnb", "m.fnb m.fnb plain.fnb --no-refine"])

@@ -47,15 +47,10 @@ def test_the_flags_that_tuning_prints_repeat_it(cli):
     flags = messages.partition("--tune with: ")[2].splitlines()[0]
     cli(f"train train.csv --model complement {flags} -o again.fnb")
     table = pd.read_csv("train.csv")
+    search = TextClassifierCV(fixed={"model": "complement"}).fit(table["text"], table["label"])
+    expected = TextClassifier(**search.best_params_, refine=True).fit(table["text"], table["label"])
     for name in ("t.fnb", "again.fnb"):
-        assert_array_equal(
-            answers(name),
-            answers(
-                TextClassifierCV(refine=True, fixed={"model": "complement"}).fit(
-                    table["text"], table["label"]
-                )
-            ),
-        )
+        assert_array_equal(answers(name), answers(expected))
 
 
 @pytest.mark.parametrize("command", CHANGES)

@@ -182,7 +182,7 @@ class NbsvmModel(AnyTextModel):
         """Return the model with these statistics, whose classes include its own."""
         bias = self.svm.bias
         if len(statistics.classes) != len(bias):
-            bias = np.full(len(statistics.classes), NEW_CLASS_BIAS if self.estimation.refine else 0)
+            bias = np.full(len(statistics.classes), NEW_CLASS_BIAS if self.estimation.refine else 0.0)
             bias[np.searchsorted(statistics.classes, self.classes)] = self.svm.bias
         return replace(self, statistics=statistics, svm=replace(self.svm, bias=bias))
 
