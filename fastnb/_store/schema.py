@@ -13,6 +13,7 @@ from fastnb._base.counts import Counts
 from fastnb._models.categorical.model import CategoricalModel
 from fastnb._models.categorical.statistics import CategoricalStatistics
 from fastnb._models.compact.model import CompactModel, CompactMultiLabelModel
+from fastnb._models.compact.nbsvm import CompactNbsvmModel
 from fastnb._models.compact.packing import Packed
 from fastnb._models.compact.table import CompactTable
 from fastnb._models.counts.model import CountModel
@@ -167,6 +168,7 @@ STORED_TYPES = (
         f"{COMPACT_FIELDS} tuned_threshold given_threshold columns always_labels needs_terms",
         "MultiLabelTextClassifier",
     ),
+    _model_type("CompactNbsvmModel", CompactNbsvmModel, f"{COMPACT_FIELDS} blend empty_scores", "TextClassifier"),
     StoredType("CompactTable", CompactTable, "packed class_term step largest_scale"),
     StoredType("Packed", Packed, "content sizes widths"),
     StoredType("Laplace", smoothing.Laplace, "alpha"),

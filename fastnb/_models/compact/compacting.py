@@ -10,7 +10,10 @@ from fastnb._base.counts import select_words
 from fastnb._base.immutable import cached
 from fastnb._models.capabilities import reads_text
 from fastnb._models.compact.model import CompactModel, CompactMultiLabelModel
+from fastnb._models.compact.nbsvm_compacting import NbsvmCompactor
+from fastnb._models.compact.ranking import STEPS, center_weights, choose_terms, discount_counts, rank_terms
 from fastnb._models.compact.table import CompactTable
+from fastnb._models.nbsvm.scoring import NbsvmForm
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel, Compactor
 from fastnb._models.text.statistics import TextStatistics
@@ -18,13 +21,7 @@ from fastnb._scoring.forms import LinearForm
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import LinearWeights
 
-STEPS = (
-    1 / 4,
-    1 / 16,
-    1 / 128,
-)  # rounding steps, as fractions of the typical weight; terms are dropped at the first
 SIZE_TOLERANCE = 0.995  # the search stops at this fraction of the size allowed
-MAX_DISCOUNT = 0.9
 
 
 def compact_model(
@@ -36,7 +33,8 @@ def compact_model(
     """
     if not reads_text(model):
         raise ValueError(f"Only a model of text can be compacted, and this one reads {model.inputs}.")
-    compactor = model.validate().compactor(LinearCompactor)
+    form = model.validate().decider.form
+    compactor = NbsvmCompactor(model, form) if type(form) is NbsvmForm else model.compactor(LinearCompactor)
     if max_size is None:
         return compactor.build_model(len(model.terms), STEPS[-1])
     best = None
@@ -81,11 +79,11 @@ class LinearCompactor:
         form = full.decider.form
         assert isinstance(form, LinearForm)
         self._full, self._scores_absent_terms = full, scores_absent_terms
-        self._weights = form.weights if full.is_multi_label else _center_weights(form.weights)
+        self._weights = form.weights if full.is_multi_label else center_weights(form.weights)
         self._bias, self._temperature = form.bias, form.link.temperature
         self._analysis, scales = full.reading.analysis, full.reading.scales
         self._scales = np.ones(len(full.terms)) if scales is None else scales
-        self._document_counts = _expected_document_counts(statistics)
+        self._document_counts = discount_counts(statistics.document_counts)
         self._values = self._scales  # of each term, in a row that has it
         if self._analysis.weighting == "count":
             self._values = self._scales * statistics.occurrences / np.maximum(statistics.document_counts, 1)
@@ -102,22 +100,22 @@ class LinearCompactor:
             2 * class_term.sum() + pairs.n_classes * feature_term
         )
         squares += pairs.sum_by_word(seen**2 - (seen - self._gains) ** 2)
-        if not self._full.is_multi_label:  # only differences count; `_center_weights` left no other mean
+        if not self._full.is_multi_label:  # only differences count; `center_weights` left no other mean
             squares -= pairs.sum_by_word(self._gains) ** 2 / pairs.n_classes
         return self._values * np.sqrt(np.maximum(squares, 0))
 
     @cached
     def _ranking(self) -> np.ndarray:
         """The term indices from most to least useful, by squared effect on scores per stored weight."""
-        cost = 1 + self._weights.pairs.sum_by_word(np.abs(self._gains) > STEPS[0] * self._typical_weight / 2)
-        return np.argsort(-self._document_counts * self._effects**2 / cost, kind="stable")
+        worth = self._document_counts * self._effects**2
+        return rank_terms(worth, self._weights.pairs, self._gains / self._typical_weight)
 
     def build_model(self, n_terms: int, step: float) -> AnyTextModel:
         """Return a model of the `n_terms` most useful terms, with weights rounded to a relative `step`."""
         full = self._full
         is_kept = np.ones(len(full.terms), bool)
         if n_terms < len(is_kept):
-            is_kept[self._ranking[n_terms:]] = False
+            is_kept = choose_terms(self._ranking, n_terms)
         pairs, seen, class_term, feature_term = self._weights
         kept = select_words(replace(pairs, values=seen), is_kept)
         weights = LinearWeights(kept, kept.values, class_term, feature_term[is_kept])
@@ -165,25 +163,3 @@ def _kept_fraction(amounts: np.ndarray, is_kept: np.ndarray) -> float:
     """Return the fraction of the total amount that the kept terms hold, or 1 if they hold none."""
     kept = amounts[is_kept].sum()
     return float(kept / amounts.sum()) if kept else 1.0
-
-
-def _center_weights(weights: LinearWeights) -> LinearWeights:
-    """Subtract from the weights what all classes share, which a softmax ignores.
-
-    That leaves more weights near 0.
-    """
-    pairs, gains = weights.pairs, weights.seen - weights.unseen_at_pairs()
-    is_full = (np.diff(pairs.indptr) == pairs.n_classes)[pairs.words]
-    rows = gains[is_full].reshape(-1, pairs.n_classes)
-    gains[is_full] = (rows - np.sort(rows)[:, (pairs.n_classes - 1) // 2, None]).ravel()
-    class_term = weights.class_term - weights.class_term.mean()
-    return LinearWeights(pairs, gains + class_term[pairs.classes], class_term, np.zeros(pairs.n_words))
-
-
-def _expected_document_counts(statistics: TextStatistics) -> np.ndarray:
-    """Estimate how many documents of a new corpus of the same size would have each term.
-
-    The counts are discounted, because rare terms were lucky to be seen at all.
-    """
-    counts = np.maximum(statistics.document_counts, 1)
-    return counts - min(float(np.mean(counts == 1)), MAX_DISCOUNT)

@@ -45,6 +45,7 @@ class Compact(AnyTextModel):
     n_full_terms: int  # of the model that it was made from
 
     is_compact: ClassVar[bool] = True
+    columns_per_class: ClassVar[int] = 1  # of the table
 
     @property
     def terms(self) -> Terms:
@@ -83,11 +84,15 @@ class Compact(AnyTextModel):
         check_stored_classes(self.classes, self.class_count)
         check_whole("n_documents", self.n_documents, 0)
         check_whole("n_full_terms", self.n_full_terms, len(self.terms))
-        bias = self.bias
-        require(isinstance(bias, np.ndarray) and bias.dtype == np.float64, "bias")
-        require(bias.shape == self.classes.shape == self.table.class_term.shape, "number of classes")
-        is_ruled_out = (bias == -np.inf) & (not self.is_multi_label)
-        require(np.all((np.abs(bias) < LARGEST) | is_ruled_out) and not is_ruled_out.all(), "bias")
+        require(len(self.table.class_term) == self.columns_per_class * len(self.classes), "number of classes")
+        self._check_scores(self.bias, "bias")
+
+    def _check_scores(self, scores: np.ndarray, what: str) -> None:
+        """Raise an error unless each class has a finite score, or -inf if it is never predicted."""
+        require(isinstance(scores, np.ndarray) and scores.dtype == np.float64, what)
+        require(scores.shape == self.classes.shape, "number of classes")
+        is_ruled_out = (scores == -np.inf) & (not self.is_multi_label)
+        require(np.all((np.abs(scores) < LARGEST) | is_ruled_out) and not is_ruled_out.all(), what)
 
 
 @dataclass(frozen=True, eq=False)
