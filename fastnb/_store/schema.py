@@ -13,7 +13,7 @@ from fastnb._base.counts import Counts
 from fastnb._models.categorical.model import CategoricalModel
 from fastnb._models.categorical.statistics import CategoricalStatistics
 from fastnb._models.compact.model import CompactModel, CompactMultiLabelModel
-from fastnb._models.compact.nbsvm import CompactNbsvmModel
+from fastnb._models.compact.nbsvm import CompactNbsvmModel, CompactNbsvmMultiLabelModel
 from fastnb._models.compact.packing import Packed
 from fastnb._models.compact.table import CompactTable
 from fastnb._models.counts.model import CountModel
@@ -63,6 +63,7 @@ def _model_type(name: str, kind: type[Model[Any]], fields: str, estimators: str)
 
 
 COMPACT_FIELDS = "analysis classes class_count table bias n_documents n_full_terms"
+DECISION_FIELDS = "tuned_threshold given_threshold columns always_labels needs_terms"
 STORED_TYPES = (
     _model_type(
         "TextModel",
@@ -165,10 +166,21 @@ STORED_TYPES = (
     _model_type(
         "CompactMultiLabelModel",
         CompactMultiLabelModel,
-        f"{COMPACT_FIELDS} tuned_threshold given_threshold columns always_labels needs_terms",
+        f"{COMPACT_FIELDS} {DECISION_FIELDS}",
         "MultiLabelTextClassifier",
     ),
-    _model_type("CompactNbsvmModel", CompactNbsvmModel, f"{COMPACT_FIELDS} blend empty_scores", "TextClassifier"),
+    _model_type(
+        "CompactNbsvmModel",
+        CompactNbsvmModel,
+        f"{COMPACT_FIELDS} blend empty_scores temperature",
+        "TextClassifier",
+    ),
+    _model_type(
+        "CompactNbsvmMultiLabelModel",
+        CompactNbsvmMultiLabelModel,
+        f"{COMPACT_FIELDS} blend empty_scores {DECISION_FIELDS}",
+        "MultiLabelTextClassifier",
+    ),
     StoredType("CompactTable", CompactTable, "packed class_term step largest_scale"),
     StoredType("Packed", Packed, "content sizes widths"),
     StoredType("Laplace", smoothing.Laplace, "alpha"),

@@ -1,14 +1,17 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 
-@pytest.mark.parametrize("training", ["", "--refine", "--multi-label"])
+@pytest.mark.parametrize("training", ["", "--no-refine", "--refine --smoothing laplace", "--multi-label"])
 def test_every_command_that_predicts_takes_it(cli, training):
     cli(f"train train.csv -o m.fnb {training}")
-    assert "for prediction only" in cli("compact m.fnb -o s.fnb --max-size 4.2kB").err
-    assert Path("s.fnb").stat().st_size <= 4200
+    least = re.search(r"at least ([\d,]+)", cli("compact m.fnb -o s.fnb --max-size 1kB", status=1).err)[1]
+    size = int(least.replace(",", "")) + 300
+    assert "for prediction only" in cli(f"compact m.fnb -o s.fnb --max-size {size / 1000}kB").err
+    assert Path("s.fnb").stat().st_size <= size
     info = json.loads(cli("info s.fnb --json").out)
     assert info["compact"] and info["terms"] < info["terms_before_compacting"]
     assert "for prediction only" in cli("info s.fnb").out

@@ -15,7 +15,20 @@ from fastnb._store.schema import BY_NAME, MODEL_OF
 from fastnb.smoothing._base import Smoother
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-UNRELEASED_TYPES = {"CorpusTotals", "Conventions", "RecentScores"}
+UNRELEASED_TYPES = {
+    "CorpusTotals",
+    "Conventions",
+    "RecentScores",
+    "NbsvmModel",
+    "NbsvmStatistics",
+    "TermTable",
+    "SvmState",
+    "ScoreSettings",
+    "CompactNbsvmModel",
+    "NbsvmMultiLabelModel",
+    "Recalibration",
+    "CompactNbsvmMultiLabelModel",
+}
 RECORDED = json.loads((FIXTURES / "predictions.json").read_text(encoding="utf-8"))
 
 

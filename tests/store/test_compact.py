@@ -38,7 +38,9 @@ KINDS = [
     TextClassifier(model="bernoulli", calibrate=True),
     TextClassifier(model="complement", calibrate=True),
     TextClassifier(rule="gibbs", random_state=0, class_prior=[0.5, 0.5, 0]),
+    TextClassifier(refine=True, ngram_range=(1, 2), smoothing=Laplace()),
     TextClassifier(refine=True, ngram_range=(1, 2)),
+    TextClassifier(refine=True, analyzer="mixed", min_df=2),
     TextClassifier(analyzer="char_wb", ngram_range=(2, 5), calibrate=True),
 ]
 

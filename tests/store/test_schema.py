@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import fastnb
-from fastnb._base.stored import Stored
 from fastnb._store import migrations, model_file, schema
 from fastnb._store.encoding import Encoder, decode
 from fastnb.smoothing._checked import BUILT_IN
@@ -15,12 +14,8 @@ from fastnb.smoothing._checked import BUILT_IN
 @pytest.mark.parametrize("stored", schema.STORED_TYPES, ids=lambda stored: stored.name)
 def test_each_type_lists_all_its_arguments_and_checks_itself(stored):
     assert len(stored.fields.split()) == len(inspect.signature(stored.unpack or stored.kind).parameters)
-    assert (
-        stored.unpack
-        or Stored in stored.kind.__mro__
-        or hasattr(stored.kind, "__post_init__")
-        or stored.kind in BUILT_IN
-    )
+    checks = hasattr(stored.kind, "check_stored") or hasattr(stored.kind, "__post_init__")
+    assert checks or stored.unpack or stored.kind in BUILT_IN
 
 
 def test_every_built_in_smoother_can_be_saved():

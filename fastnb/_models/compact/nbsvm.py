@@ -1,20 +1,22 @@
 """The compact version of the default model, which has rounded SVM and Naive Bayes weights."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
-from fastnb._base.checks import check_number
+from fastnb._base.checks import check_flag, check_number
 from fastnb._base.immutable import cached
 from fastnb._base.stored import require
 from fastnb._models.compact.model import Compact
+from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.nbsvm.scoring import NbsvmForm, TfidfReading
 from fastnb._models.nbsvm.table import LABEL, MASS, NEVER, WEIGHT, TermTable
 from fastnb._models.nbsvm.top_terms import find_top_terms
 from fastnb._scoring.decider import Decider
 from fastnb._scoring.explanation import TopFeatures
 from fastnb._scoring.forms import LinkSettings
+from fastnb._scoring.temperature import Temperature
 
 MOST_DOCUMENTS = 2**62
 
@@ -22,8 +24,9 @@ MOST_DOCUMENTS = 2**62
 class RoundedForm(NbsvmForm):
     """The default model's scoring function, over cells that hold a Naive Bayes weight in place of a mass."""
 
-    def cell_weights(self, cells: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
-        return np.array([cells[:, WEIGHT], self.blend * cells[:, MASS]], np.float32)
+    def cell_weights(self, table: TermTable, n_jobs: int | None = 1) -> np.ndarray:
+        """Return the SVM and the Naive Bayes weights of a table's cells, before `factor`, as 2 x cells."""
+        return np.array([table.cells[:, WEIGHT], self.blend * table.cells[:, MASS]], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +64,14 @@ class CompactNbsvm(Compact):
         table = self._term_table
         return TfidfReading(self.analysis, table.keys, table.document_counts, self.n_documents)
 
-    @property
-    def form(self) -> NbsvmForm:
-        """The calibrated scoring function."""
-        link = LinkSettings(self.empty_scores, task="multilabel" if self.is_multi_label else "multiclass")
+    def _form_with(self, link: LinkSettings) -> NbsvmForm:
+        """Return the scoring function, with this link."""
         weights = self._term_table, np.empty(0), self.blend, self.table.step
         return RoundedForm(*weights, self.bias, self.empty_scores, link)
+
+    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
+        """Yield each of these classes' `n` most indicative terms, as ids and log-odds."""
+        return find_top_terms(cast(NbsvmForm, self.decider.form), labels, n, against)
 
     def check_stored(self) -> None:
         """Raise an error if the fields that were read from a file are invalid."""
@@ -80,11 +85,43 @@ class CompactNbsvm(Compact):
 class CompactNbsvmModel(CompactNbsvm):
     """A compact default model that gives each document one label."""
 
+    temperature: Temperature | None  # what is left of it, since its scale is in the weights
+
     @cached
     def decider(self) -> Decider:
         """The object that turns the model's scores into probabilities and labels."""
-        return Decider(self.form, self.classes, self.class_count)
+        form = self._form_with(LinkSettings(self.empty_scores, self.temperature))
+        return Decider(form, self.classes, self.class_count)
 
-    def _top_terms(self, labels: list[int], n: int, against: bool) -> TopFeatures:
-        """Yield each of these classes' `n` most indicative terms, as ids and log-odds."""
-        return find_top_terms(self.form, labels, n, against)
+    def check_stored(self) -> None:
+        """Raise an error if the fields that were read from a file are invalid."""
+        super().check_stored()
+        require(isinstance(self.temperature, Temperature | None), "temperature")
+
+
+@dataclass(frozen=True, eq=False)
+class CompactNbsvmMultiLabelModel(CompactNbsvm, AnyMultiLabelModel):
+    """A compact default model that gives each document a set of labels."""
+
+    tuned_threshold: float
+    given_threshold: float | None
+    columns: np.ndarray | None
+    always_labels: bool
+    needs_terms: bool
+
+    @property
+    def keeps_best(self) -> bool:
+        """Whether the best label is given even below the threshold."""
+        return self.always_labels
+
+    @cached
+    def decider(self) -> Decider:
+        """The object that turns the model's scores into probabilities and sets of labels."""
+        form = self._form_with(LinkSettings(self.empty_scores, task="multilabel"))
+        return Decider(form, self.classes, self.class_count, self._threshold_rule())
+
+    def check_stored(self) -> None:
+        """Raise an error if the fields that were read from a file are invalid."""
+        CompactNbsvm.check_stored(self)
+        AnyMultiLabelModel.check_stored(self)
+        check_flag("always_labels", self.always_labels)

@@ -1,12 +1,11 @@
 """Ranks the default model's terms, and makes a compact model of the best. docs/compact.md has the method."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
 
 from fastnb._base.counts import Counts, select_words
-from fastnb._models.compact.nbsvm import CompactNbsvmModel
+from fastnb._models.compact.nbsvm import CompactNbsvmModel, CompactNbsvmMultiLabelModel
 from fastnb._models.compact.ranking import center_weights, choose_terms, discount_counts, rank_terms
 from fastnb._models.compact.table import CompactTable
 from fastnb._models.nbsvm.scoring import NbsvmForm
@@ -15,8 +14,6 @@ from fastnb._models.text.scoring import AnyTextModel
 from fastnb._native.nbsvm.keys import inverse_document_frequencies, mark_words
 from fastnb._scoring.weights import LinearWeights
 from fastnb._text.terms import Terms
-
-K = dict(p=0.5, q=1.0, off=1.0, bay=1.0, ts=1.0)
 
 
 class NbsvmCompactor:
@@ -35,8 +32,8 @@ class NbsvmCompactor:
         self._values = self._estimate_values(np.maximum(mass, 1) / np.maximum(documents, 1))
         self._row_sum = float((self._chances * self._values).sum())
 
-        weights = form.factor * form.cell_weights(table.cells).astype(float)
-        weights[1] /= self._row_sum
+        weights = form.factor * form.cell_weights(table).astype(float)
+        weights[1] /= self._row_sum  # as the score divides them, so that one step suits both kinds
         if not full.is_multi_label:
             zeros = np.zeros(n_classes), np.zeros(len(table))
             weights[:] = [center_weights(LinearWeights(cells, own, *zeros)).seen for own in weights]
@@ -46,7 +43,7 @@ class NbsvmCompactor:
         totals, uses = weights.sum(axis=0), self._chances * self._values
         squares = cells.sum_by_word(totals**2)
         mean_square = (uses * squares).sum() / max((uses * cells.sum_by_word(totals != 0)).sum(), 1e-300)
-        self._typical_weight = K["ts"] * float(np.sqrt(mean_square)) or 1.0
+        self._typical_weight = float(np.sqrt(mean_square)) or 1.0
         if not full.is_multi_label:  # only differences between classes count
             squares -= cells.sum_by_word(totals) ** 2 / n_classes
         gains = self._weights.values / self._typical_weight
@@ -66,21 +63,32 @@ class NbsvmCompactor:
         """Return a model of the `n_terms` most useful terms, with weights rounded to a relative `step`.
 
         Each block of a row is scaled to a fixed length, so values grow when other terms are dropped. The
-        weights shrink to match. The bias takes over what the dropped terms add to an average document.
+        weights shrink to match. The bias takes over what the dropped SVM weights add to an average document.
         """
         full, is_kept, values = self._full, choose_terms(self._ranking, n_terms), self._values
         before, after = (values**2 + self._sum_block_squares(own) for own in (values, values * is_kept))
-        growth, uses = (before / after) ** K["p"], self._chances * values
+        growth, uses = np.sqrt(before / after), self._chances * values
         kept = select_words(self._weights, is_kept)
         kept = replace(kept, values=kept.values / growth[is_kept][kept.words])
         weights = LinearWeights(kept, kept.values, np.zeros(kept.n_classes), np.zeros(kept.n_words))
         terms = self._terms.take(np.flatnonzero(is_kept))
         table = CompactTable.of(terms, weights, self._idf[is_kept], step * self._typical_weight)
         lost = self._weights.sum_by_class((uses * ~is_kept)[self._weights.words] * self._weights.values)
-        bias = self._form.offsets + K["off"] * lost.reshape(-1, 2).sum(axis=1)
-        common = full.analysis, full.classes, full.class_count, table, bias, full.n_documents, len(is_kept)
-        blend = self._row_sum * (float((uses * growth)[is_kept].sum()) / self._row_sum) ** K["bay"]
-        return CompactNbsvmModel(*common, blend, self._form.bias)
+        bias = self._form.offsets + lost[::2]
+        sizes = full.n_documents, len(is_kept)
+        common = (
+            full.analysis,
+            full.classes,
+            full.class_count,
+            table,
+            bias,
+            *sizes,
+            self._row_sum,
+            self._form.bias,
+        )
+        if full.is_multi_label:
+            return CompactNbsvmMultiLabelModel(*common, *full.decision_fields)  # type: ignore[arg-type]
+        return CompactNbsvmModel(*common, self._form.link.temperature)
 
 
 def _number_blocks(terms: Terms) -> np.ndarray:
