@@ -44,8 +44,10 @@ def test_rules(corpus, rule, expected):
 
 
 @pytest.mark.parametrize(("name", "least"), [("r8", 96.5), ("polarity", 78.0), ("sms", 98.2)])
-def test_tuned_accuracy(corpus, name, least):
-    assert 100 * TextClassifierCV().fit(*corpus(f"{name}-train")).score(*corpus(f"{name}-test")) >= least
+@pytest.mark.parametrize("refine", [False, True])
+def test_tuned_accuracy(corpus, name, least, refine):
+    model = TextClassifierCV(refine=refine).fit(*corpus(f"{name}-train"))
+    assert 100 * model.score(*corpus(f"{name}-test")) >= least
 
 
 def test_chinese_needs_no_options(corpus):

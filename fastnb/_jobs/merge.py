@@ -34,9 +34,7 @@ def merge_files(
     total = _merge_models(paths, load_model)
     if not exact_labels:
         check_merged_classes(classes.values())
-    if any(has_svm.values()) and not _is_refined(total):
-        return MergeOutcome(total._replace(arguments=total.arguments | {"refine": False}), True)
-    return MergeOutcome(total, False)
+    return MergeOutcome(total, any(has_svm.values()) and not _is_refined(total))
 
 
 def _is_refined(saved: SavedModel) -> bool:

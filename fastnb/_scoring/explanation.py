@@ -20,7 +20,7 @@ class Explanation(NamedTuple):
     label, rival : labels
         A multi-label model's `rival` is None: the label stands against its absence, after calibration.
     score : float
-        log P(label | x) - log P(rival | x), before any calibration.
+        log P(label | x) - log P(rival | x), before any calibration, except in the default model of text.
     prior : float
         The part of `score` that does not depend on the terms or columns of x.
     contributions : list of (term or column, float)

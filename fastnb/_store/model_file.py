@@ -158,4 +158,7 @@ def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
         if not np.array_equal(own, other):  # type: ignore[arg-type]
             raise ValueError(f"Cannot merge models whose {name} differ: {own!s:.80} and {other!s:.80}.")
     remembered = left.training_input.fill_unset_from(right.training_input)
-    return left._replace(model=left.model.merge_with(right.model), training_input=remembered)
+    model = left.model.merge_with(right.model)
+    if isinstance(model, NbsvmModel):  # a merge may drop the SVM
+        left = left._replace(arguments=left.arguments | {"refine": model.estimation.refine})
+    return left._replace(model=model, training_input=remembered)

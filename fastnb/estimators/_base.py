@@ -123,6 +123,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def merge(self, other: Self) -> Self:
         """A new classifier, as if fitted on the data of both, with this one's arguments. Neither changes.
 
+        Default models of text add their counts exactly, and average their SVMs. If their classes have unlike
+        shares of the documents, the result has no SVM, and its `refine` is False.
+
         Parameters
         ----------
         other : fitted classifier

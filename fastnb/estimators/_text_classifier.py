@@ -88,10 +88,10 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         cannot learn more, forget, merge or change its settings. Setting False on a fitted classifier drops
         the SVM and keeps the counts.
     blend : float, default=0.5
-        The weight of Naive Bayes beside the SVM. Only the default model uses it.
+        The weight of Naive Bayes beside the SVM. Only the default model uses it, and only at a fit.
     size_penalty : float, default=0.15
         Times the log of a class's number of documents, it is taken off that class's score, which helps small
-        classes. Only the default model uses it.
+        classes. Only the default model uses it, and only at a fit.
     rule : {"mean", "ml", "map", "bayes", "gibbs"}, default="mean"
         Predict from the posterior mean, the unsmoothed counts, the posterior mode, the whole posterior, or
         one draw from it.

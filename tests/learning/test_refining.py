@@ -36,21 +36,26 @@ SETTINGS = [
 ]
 
 
+def refined(**settings):
+    """Return textbook Naive Bayes with a correction. Naming a smoother rules out the default model."""
+    return TextClassifier(refine=True, **{"smoothing": Laplace(), **settings})
+
+
 @pytest.fixture
 def model():
-    return TextClassifier(refine=True).fit(*TRAIN)
+    return refined().fit(*TRAIN)
 
 
 def test_it_mends_what_naive_bayes_counts_twice(model):
     assert TextClassifier().fit(*TRAIN).score(*TEST) < 0.8
     assert model.score(*TEST) > 0.94
     assert model.predict_proba(TEST[0]).max(axis=1).mean() == pytest.approx(model.score(*TEST), abs=0.03)
-    assert TextClassifierCV(refine=True).fit(*TRAIN).score(*TEST) > 0.94
+    assert TextClassifierCV().fit(*TRAIN).score(*TEST) > 0.94
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_every_output_agrees_and_survives_saving(settings, tmp_path):
-    model, texts = TextClassifier(refine=True, **settings).fit(*TRAIN), [*TEST[0][:50], "", "unknown"]
+    model, texts = refined(**settings).fit(*TRAIN), [*TEST[0][:50], "", "unknown"]
     scores, probabilities = model.predict_joint_log_proba(texts), model.predict_proba(texts)
     assert np.array_equal(model.predict(texts), model.classes_[scores.argmax(axis=1)])
     assert np.array_equal(model.predict(texts), model.classes_[probabilities.argmax(axis=1)])
@@ -78,7 +83,7 @@ def test_coefficients_give_the_scores(model):
 
 def test_only_the_seed_changes_the_result():
     def probabilities(**settings):
-        return TextClassifier(refine=True, **settings).fit(*TRAIN).predict_proba(TEST[0])
+        return refined(**settings).fit(*TRAIN).predict_proba(TEST[0])
 
     assert np.array_equal(probabilities(n_jobs=1), probabilities(n_jobs=4))
     assert np.array_equal(probabilities(random_state=5, n_jobs=1), probabilities(random_state=5, n_jobs=3))
@@ -88,12 +93,12 @@ def test_only_the_seed_changes_the_result():
 def test_weights_settle_contradictions():
     texts, labels = ["good film", "good film", "dull film", "dull film"] * 20, ["a", "b", "a", "b"] * 20
     for weights, expected in (([5, 1, 1, 5], ["a", "b"]), ([0.1, 0.5, 0.5, 0], ["b", "a"])):
-        model = TextClassifier(refine=True).fit(texts, labels, weights * 20)
+        model = refined().fit(texts, labels, weights * 20)
         assert model.predict(["good film", "dull film"]).tolist() == expected
 
 
 def test_a_given_prior_moves_the_probabilities(model):
-    leaning = TextClassifier(refine=True, class_prior=[0.9, 0.05, 0.05]).fit(*TRAIN)
+    leaning = refined(class_prior=[0.9, 0.05, 0.05]).fit(*TRAIN)
     assert leaning.predict_proba(TEST[0])[:, 0].mean() > model.predict_proba(TEST[0])[:, 0].mean() + 0.02
 
 
@@ -121,32 +126,25 @@ def test_updates_are_refused_and_name_the_way_back(model):
 def test_tiny_corpora(n, n_classes):
     labels = np.arange(n) % n_classes
     texts = [f"word{label} shared" for label in labels]
-    model = TextClassifier(refine=True).fit(texts, labels)
+    model = refined().fit(texts, labels)
     assert np.array_equal(model.predict(texts), labels)
     np.testing.assert_allclose(model.predict_proba([*texts, ""]).sum(axis=1), 1)
 
 
 def test_a_corpus_past_the_limit_is_counted_whole_and_refined_on_a_sample(monkeypatch):
     monkeypatch.setattr(refining, "MAX_ENTRIES", 3000)
-    model = TextClassifier(refine=True).fit(iter(TRAIN[0]), TRAIN[1])
+    model = refined().fit(iter(TRAIN[0]), TRAIN[1])
     assert model.class_count_.sum() == 600 and model.score(*TEST) > 0.9
 
 
 def test_a_model_with_no_weight_or_no_terms_is_refused_for_that():
     with pytest.raises(ValueError, match="at least one non-zero"):
-        TextClassifier(refine=True).fit(["aa", "bb"], [0, 1], [0, 0])
+        refined().fit(["aa", "bb"], [0, 1], [0, 0])
     with pytest.raises(ValueError, match="vocabulary is empty"):
-        TextClassifier(refine=True, min_df=2).fit(["aa", "bb"], [0, 1])
+        refined(min_df=2).fit(["aa", "bb"], [0, 1])
 
 
 def test_one_unsmoothed_class_saves_and_loads(tmp_path):
-    model = TextClassifier(refine=True, smoothing=Laplace(0), model="complement").fit(["aa", "bb"], [0, 0])
+    model = refined(smoothing=Laplace(0), model="complement").fit(["aa", "bb"], [0, 0])
     model.save(tmp_path / "model.fnb")
     assert fastnb.load(tmp_path / "model.fnb").predict_proba(["aa"]).tolist() == [[1]]
-
-
-def test_the_way_back_that_a_tuned_classifier_names_works_on_it():
-    tuned = TextClassifierCV(refine=True).fit(TRAIN[0][:60], TRAIN[1][:60])
-    with pytest.raises(ValueError, match=r"set_params\(refine=False\)"):
-        tuned.merge(tuned)
-    assert tuned.set_params(refine=False).merge(tuned).class_count_.sum() == 120

@@ -143,7 +143,7 @@ def test_weighted_scores_equal_numpy():
 
 
 def test_one_text_column_is_as_good_as_the_text():
-    alone = TextClassifierCV().fit(X["note"], Y).score(NEW["note"], NEW_Y)
+    alone = TextClassifierCV(refine=False).fit(X["note"], Y).score(NEW["note"], NEW_Y)
     assert MixedNBCV().fit(X[["note"]], Y).score(NEW, NEW_Y) == pytest.approx(alone, abs=0.01)
 
 

@@ -38,8 +38,9 @@ QUERIES, ANSWERS = corpus(1)
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "f1_macro", "neg_log_loss"])
-def test_the_choice_can_be_repeated_and_saved(scoring, tmp_path):
-    tuned = TextClassifierCV(scoring=scoring).fit(iter(TEXTS), LABELS)
+@pytest.mark.parametrize("refine", [False, True])
+def test_the_choice_can_be_repeated_and_saved(scoring, refine, tmp_path):
+    tuned = TextClassifierCV(scoring=scoring, refine=refine).fit(iter(TEXTS), LABELS)
     results = tuned.cv_results_
     assert tuned.best_score_ == results["mean_test_score"][results["rank_test_score"].argmin()]
     tuned.save(tmp_path / "model.fnb")
@@ -61,16 +62,16 @@ def test_the_search_finds_word_order():
     texts = [
         phrase + "".join(f" w{word}" for word in row) for phrase, row in zip(phrases, noise, strict=True)
     ]
-    tuned = TextClassifierCV().fit(texts, [0, 1] * 30)
+    tuned = TextClassifierCV(refine=False).fit(texts, [0, 1] * 30)
     assert tuned.best_params_["ngram_range"] == (1, 2)
     assert tuned.predict(phrases[:2]).tolist() == [0, 1]
 
 
 def test_racing_stops_losers_early_and_keeps_the_choice(monkeypatch):
     texts, labels = corpus(0, 2000)
-    raced = TextClassifierCV(calibrate=False).fit(texts, labels)
+    raced = TextClassifierCV(refine=False, calibrate=False).fit(texts, labels)
     monkeypatch.setattr(early_stopping, "CHECKPOINTS", ())
-    whole = TextClassifierCV(calibrate=False).fit(texts, labels)
+    whole = TextClassifierCV(refine=False, calibrate=False).fit(texts, labels)
     assert (raced.best_params_, raced.best_score_) == (whole.best_params_, whole.best_score_)
     stopped = raced.cv_results_["n_scored"] < 2000
     assert raced.cv_results_["mean_test_score"][stopped].max() < raced.best_score_
@@ -81,7 +82,7 @@ def test_racing_stops_losers_early_and_keeps_the_choice(monkeypatch):
 def test_characters_are_tried_on_fewer_documents_if_they_are_too_many(scoring, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_CHARACTER_NGRAMS", 3000)
     texts = [f"{number}{('ing', 'ung')[number % 2]}" for number in range(400)]
-    tuned = TextClassifierCV(scoring=scoring).fit(texts, [0, 1] * 200)
+    tuned = TextClassifierCV(refine=False, scoring=scoring).fit(texts, [0, 1] * 200)
     assert tuned.best_params_["analyzer"] == "char"
     assert tuned.predict(["sing", "sung"]).tolist() == [0, 1]
     assert tuned.cv_results_["n_scored"][-1] < 400
@@ -133,7 +134,7 @@ def test_fixed_settings_hold_in_every_candidate():
 )
 def test_bad_input_names_its_cause(arguments, texts, labels, cause):
     with pytest.raises(ValueError, match=cause):
-        TextClassifierCV(**arguments).fit(texts, labels)
+        TextClassifierCV(refine=False, **arguments).fit(texts, labels)
 
 
 def test_calibration_mends_probabilities_and_keeps_labels():
@@ -195,9 +196,9 @@ def test_the_command_line_tunes_from_a_pipe_and_prints_flags_that_repeat_it(tmp_
         command = [sys.executable, "-m", "fastnb", "train", "-", "-o", tmp_path / name, *flags]
         return subprocess.run(command, input=table, text=True, capture_output=True, check=True).stderr
 
-    flags = train("tuned.fnb", "--tune").partition("--tune with: ")[2].splitlines()[0]
+    flags = train("tuned.fnb", "--no-refine", "--tune").partition("--tune with: ")[2].splitlines()[0]
     train("again.fnb", *flags.split())
-    expected = TextClassifierCV().fit(TEXTS, LABELS).predict_proba(QUERIES)
+    expected = TextClassifierCV(refine=False).fit(TEXTS, LABELS).predict_proba(QUERIES)
     for name in ("tuned.fnb", "again.fnb"):
         assert_array_equal(load(tmp_path / name).predict_proba(QUERIES), expected)
 
@@ -205,22 +206,24 @@ def test_the_command_line_tunes_from_a_pipe_and_prints_flags_that_repeat_it(tmp_
 @pytest.mark.parametrize(
     "names", [[1, 2**63 + 1, 2**63 + 2], ["a", "a\0", "b"], np.array(["2020", "2021", "2022"], "M8[ns]")]
 )
-def test_the_type_of_the_labels_changes_nothing(names):
-    tuned = TextClassifierCV().fit(
+@pytest.mark.parametrize("refine", [False, True])
+def test_the_type_of_the_labels_changes_nothing(names, refine):
+    tuned = TextClassifierCV(refine=refine).fit(
         TEXTS, names[LABELS] if hasattr(names, "dtype") else [names[i] for i in LABELS]
     )
-    expected = TextClassifierCV().fit(TEXTS, LABELS)
+    expected = TextClassifierCV(refine=refine).fit(TEXTS, LABELS)
     assert_array_equal(tuned.predict_proba(QUERIES), expected.predict_proba(QUERIES))
 
 
-def test_an_iterable_is_read_only_once():
+@pytest.mark.parametrize("refine", [False, True])
+def test_an_iterable_is_read_only_once(refine):
     class ProgressBar:
         texts = iter(TEXTS)
 
         def __iter__(self):
             yield from self.texts
 
-    tuned, expected = (TextClassifierCV().fit(texts, LABELS) for texts in (ProgressBar(), TEXTS))
+    tuned, expected = (TextClassifierCV(refine=refine).fit(texts, LABELS) for texts in (ProgressBar(), TEXTS))
     assert_array_equal(tuned.predict_proba(QUERIES), expected.predict_proba(QUERIES))
     assert "explain" in dir(tuned)
 
@@ -231,9 +234,9 @@ def test_a_stream_names_the_document_that_is_not_text():
 
 
 def test_rounding_does_not_give_away_the_true_class():
-    assert TextClassifierCV().fit(["aa"] * 40, [0, 1] * 20).best_score_ <= 0.5
+    assert TextClassifierCV(refine=False).fit(["aa"] * 40, [0, 1] * 20).best_score_ <= 0.5
 
 
 def test_a_tokenizer_is_not_tried_again_for_another_min_length():
-    tuned = TextClassifierCV(fixed={"tokenizer": str.split}).fit(TEXTS, LABELS)
+    tuned = TextClassifierCV(refine=False, fixed={"tokenizer": str.split}).fit(TEXTS, LABELS)
     assert {candidate["min_length"] for candidate in tuned.cv_results_["params"]} == {2}

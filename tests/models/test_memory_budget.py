@@ -140,7 +140,7 @@ def test_the_command_line_warns_and_shows_the_bound(tmp_path):
 
     data, path = tmp_path / "data.csv", tmp_path / "model.fnb"
     data.write_text("text,label\n" + "".join(map("{},c{}\n".format, TEXTS, LABELS)))
-    assert run("train", data, "-o", path, "--max-memory", BUDGET).stderr.count("outgrew") == 1
+    assert run("train", data, "-o", path, "--no-refine", "--max-memory", BUDGET).stderr.count("outgrew") == 1
     model = fastnb.load(path)
     assert_within_bound(model)
     assert json.loads(run("info", path, "--json").stdout)["max_undercount"] == model.max_undercount_

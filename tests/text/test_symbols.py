@@ -50,6 +50,6 @@ def test_a_file_keeps_the_option(symbols, chance, tmp_path):
 
 def test_tuning_tries_symbols_only_if_there_are_some():
     distinct = [f"{number} {text}" for number, text in enumerate(TEXTS, 10)]
-    assert TextClassifierCV().fit(distinct, LABELS).best_params_["symbols"]
-    plain = TextClassifierCV().fit([text[:-1] + "é 今天 <" for text in TEXTS], LABELS)
+    assert TextClassifierCV(refine=False).fit(distinct, LABELS).best_params_["symbols"]
+    plain = TextClassifierCV(refine=False).fit([text[:-1] + "é 今天 <" for text in TEXTS], LABELS)
     assert not any("symbols" in settings for settings in plain.cv_results_["params"])

@@ -145,14 +145,13 @@ class NbsvmModel(AnyTextModel):
         check_counts_alike(self.analysis, wanted.analysis)
         if wanted.estimation.refine and not self.estimation.refine:
             raise ValueError(NEEDS_DOCUMENTS)
+        for name in SCORE_ARGUMENTS if wanted.estimation.refine else ():
+            if getattr(wanted.settings, name) != getattr(self.settings, name):
+                raise ValueError(f"The model was calibrated under another `{name}`. Fit again.")
         model = remove_svm(self) if self.estimation.refine and not wanted.estimation.refine else self
-        names = SCORE_ARGUMENTS if wanted.estimation.refine else ()
-        settings = replace(model.settings, **{name: getattr(wanted.settings, name) for name in names})
-        if (wanted.pruning, settings) != (model.pruning, model.settings):
+        if wanted.pruning != model.pruning:
             stale = model.temperature and replace(model.temperature, is_stale=True)
-            model = replace(
-                model, pruning=wanted.pruning, settings=settings, temperature=stale, recent_scores=None
-            )
+            model = replace(model, pruning=wanted.pruning, temperature=stale, recent_scores=None)
             if len(model.table) == 0 < model.statistics.totals.n_terms:
                 raise ValueError("The vocabulary is empty: pruning leaves no terms.")
         if wanted.estimation != model.estimation:
