@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fastnb import CategoricalNB, GaussianNB, MultinomialNB, TextClassifier
+from fastnb import CategoricalNB, GaussianNB, MultinomialNB, TextClassifier, TextClassifierCV
 from tests.support import make_texts
 
 KINDS = {"text": TextClassifier, "count": MultinomialNB, "gaussian": GaussianNB, "categorical": CategoricalNB}
 
 
 def example(kind, n_rows, n_classes=3, n_jobs=1):
-    """An unfitted model, and X and y for it."""
-    model = KINDS[kind](n_jobs=n_jobs)
-    if kind == "text":
+    """An unfitted model, and X and y for it. The kind "default" is the default model of text."""
+    model = (KINDS | {"default": TextClassifierCV})[kind](n_jobs=n_jobs)
+    if kind in ("text", "default"):
         return model, *make_texts(n_rows, n_classes, n_words=n_rows, length=40)
     rng = np.random.default_rng(0)
     X, y = rng.integers(4, size=(n_rows, 30), dtype=np.int32), np.arange(n_rows) % n_classes
@@ -31,7 +31,7 @@ def example(kind, n_rows, n_classes=3, n_jobs=1):
 def fork_after_use():
     """Print the exit code of a child that trains and predicts in threads, as its parent did."""
     examples = [example(kind, 40_000, n_jobs=2) for kind in KINDS if kind != "text"]
-    examples.append(example("text", 5000, n_jobs=2))
+    examples += [example("text", 5000, n_jobs=2), example("default", 2000, n_classes=8, n_jobs=2)]
 
     def answers():
         return [model.predict_proba(X).tobytes() for model, X, _ in examples]
@@ -95,19 +95,53 @@ def train_under_caps(step=1 << 17):
         assert np.array_equal(model.predict_log_proba(X[:20]), twin.predict_log_proba(X[:20]))
 
 
-def fit_often(n_fits):
-    """Fit each kind in turn, and often predict. Print the growth in resident bytes and in objects."""
-    examples = [example(kind, 6) for kind in KINDS]
+def change_default_model_under_caps(step=1 << 19):
+    """Raise a cap until each change of the default model succeeds. Print how often each was refused."""
+    np.setbufsize(64)
+    model, X, y = example("default", 2000, n_classes=8)
+    twin = pickle.loads(pickle.dumps(model.fit(X[:50], y[:50])))
+    for name, n_rows in ("fit", 2000), ("partial_fit", 500), ("forget", 500):
+        before, n_refusals = twin.predict_log_proba(X[:20]), 0
+        while not succeeds_within(step * n_refusals**2, getattr(model, name), X[:n_rows], y[:n_rows]):
+            n_refusals += 1
+            assert np.array_equal(model.predict_log_proba(X[:20]), before)
+        getattr(twin, name)(X[:n_rows], y[:n_rows])
+        assert np.array_equal(model.predict_log_proba(X[:20]), twin.predict_log_proba(X[:20]))
+        print(n_refusals)
+
+
+def measure_growth(work, n_warm_ups, n_turns):
+    """Print the growth in resident bytes and in objects over `n_turns` calls of `work(turn)`."""
 
     def usage_after(count):
-        for turn in range(count // len(examples)):
-            for model, X, y in examples:
-                model.fit(X, y)
-                if turn % 4 == 0:
-                    model.predict(X)
+        for turn in range(count):
+            work(turn)
         gc.collect()
         sys._clear_type_cache()
         return np.array([memory_in_use()[1], sys.getallocatedblocks()])
 
-    before = usage_after(200)
-    print(*usage_after(n_fits) - before)
+    before = usage_after(n_warm_ups)
+    print(*usage_after(n_turns) - before)
+
+
+def use_default_model_often(n_turns):
+    """Fit, update, forget, merge and predict with the default model, and print the growth in memory."""
+    model, X, y = example("default", 12)
+
+    def use_model(_):
+        model.fit(X, y).partial_fit(X[:3], y[:3]).forget(X[:1], y[:1]).merge(model).predict(X)
+
+    measure_growth(use_model, 10, n_turns)
+
+
+def fit_often(n_fits):
+    """Fit each kind in turn, and often predict. Print the growth in resident bytes and in objects."""
+    examples = [example(kind, 6) for kind in KINDS]
+
+    def fit_each(turn):
+        for model, X, y in examples:
+            model.fit(X, y)
+            if turn % 4 == 0:
+                model.predict(X)
+
+    measure_growth(fit_each, 200 // len(examples), n_fits // len(examples))

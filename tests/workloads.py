@@ -6,7 +6,7 @@ import hashlib
 import numpy as np
 from scipy import sparse
 
-from fastnb import CountVectorizer, MultinomialNB, TextClassifier
+from fastnb import CountVectorizer, MultinomialNB, TextClassifier, TextClassifierCV
 from tests.support import CLASS_COUNTS, make_counts, make_texts
 
 
@@ -44,6 +44,21 @@ def matrix_job(n_jobs, weighted=True):
 
 def text_job(n_jobs, weighted=True, **options):
     return classify(TextClassifier(n_jobs=n_jobs, **options), *large_corpus(), weighted)
+
+
+def default_model_job(n_jobs, n_texts=2500, n_classes=20):
+    """Fit the default model with weights, and then update it, make it forget, and merge it."""
+    texts, labels = make_texts(n_texts, n_classes, n_words=n_texts, length=30)
+    texts[::7] = [f"Été 今天天气 {text} किताब 🙂" for text in texts[::7]]
+    weights, cut, queries = np.random.default_rng(1).random(n_texts), n_texts * 9 // 10, texts[::5]
+    model = TextClassifierCV(n_jobs=n_jobs).fit(texts[:cut], labels[:cut], sample_weight=weights[:cut])
+    scores = [model.predict_log_proba(queries)]
+    model.partial_fit(texts[cut:], labels[cut:]).partial_fit(["a new class"], [n_classes])
+    scores.append(model.predict_log_proba(queries))
+    model.forget(texts[-5:], labels[-5:])
+    model = model.merge(TextClassifierCV(n_jobs=n_jobs).fit(texts[cut:], labels[cut:]))
+    terms = "\n".join(model.get_feature_names_out()).encode()
+    return digest(terms, *scores, model.predict_log_proba(queries), model.predict(queries))
 
 
 def vectorizer_job(n_jobs):

@@ -21,6 +21,7 @@ from tools.fuzz import (
     mail,
     matrices,
     model_files,
+    nbsvm,
     online,
     readers,
     refinement,
@@ -42,6 +43,8 @@ TARGETS = {
     "vectorizers": vectorizers.run,
     "sparse": sparse_scorers.run,
     "refinement": refinement.run,
+    "nbsvm": nbsvm.run,
+    "nbsvm_files": model_files.run_default_model,
 }
 HANG_SECONDS = 20
 TURN_SECONDS = 15

@@ -62,6 +62,14 @@ COMPACT = [
     fastnb.MultiLabelTextClassifier(refine=False),
 ] * 2
 ORIGINALS += [(model, TEXTS) for model in COMPACT]
+MIXED = {"analyzer": "mixed", "min_length": 1, "refine": True}
+COMPACT.append(fastnb.TextClassifier(**MIXED))
+DEFAULT_MODELS = [
+    *[fastnb.TextClassifierCV()] * 3,
+    fastnb.TextClassifier(**MIXED, min_df=2, class_prior=[0.2, 0.3, 0.5], stop_words=["w0"]),
+    fastnb.TextClassifier(refine=True, ngram_range=(1, 2)),
+    COMPACT[-1],
+]
 
 
 def is_tagger(model):
@@ -70,7 +78,7 @@ def is_tagger(model):
 
 @cache
 def original(number, path):
-    model, X = ORIGINALS[number]
+    model, X = [*ORIGINALS, *((model, TEXTS) for model in DEFAULT_MODELS)][number]
     model.fit(X, LABEL_MATRIX if is_tagger(model) else LABELS).save(
         path, max_size="4500" if model in COMPACT else None
     )
@@ -146,6 +154,9 @@ def use(model, X, path):
         lambda: model.top_features() if X is TEXTS and not is_tagger(model) else None,
         lambda: check_answers(model.merge(model), X),
         lambda: None if is_tagger(model) else check_answers(model.partial_fit(X, LABELS), X),
+        lambda: (
+            check_answers(model.forget(X[:2], LABELS[:2]), X) if X is TEXTS and not is_tagger(model) else None
+        ),
         lambda: model.save(path),
     ]
     for step in steps:
@@ -154,8 +165,15 @@ def use(model, X, path):
 
 
 def run(rng, folder):
-    path = folder / "model.fnb"
-    text, arrays, X = original(rng.randrange(len(ORIGINALS)), path)
+    return load_damaged_file(rng, rng.randrange(len(ORIGINALS)), folder / "model.fnb")
+
+
+def run_default_model(rng, folder):
+    return load_damaged_file(rng, len(ORIGINALS) + rng.randrange(len(DEFAULT_MODELS)), folder / "model.fnb")
+
+
+def load_damaged_file(rng, number, path):
+    text, arrays, X = original(number, path)
     header, arrays = json.loads(text), dict(arrays)
     part = rng.choice(["header"] * 5 + ["arrays"] * 4 + ["container"])
     part = "packed" if "table" in header["model"]["fields"] and rng.random() < 0.5 else part
