@@ -8,7 +8,6 @@ import numpy as np
 
 from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
-from fastnb._models.compact.compacting import compact_model
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.nbsvm.merging import remove_svm
 from fastnb._models.nbsvm.model import NbsvmModel
@@ -56,6 +55,8 @@ def write_model(saved: SavedModel, path: Path) -> None:
 
 def compact_saved(saved: SavedModel, max_size: int | str | None) -> AnyTextModel:
     """Return a compact, prediction-only version of the model, whose file takes at most `max_size`."""
+    from fastnb._models.compact.compacting import compact_model  # here, so that loading a model does without
+
     limit = None if max_size is None else check_size("`max_size`", max_size)
 
     def file_size(model: AnyTextModel) -> int:

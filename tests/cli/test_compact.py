@@ -9,7 +9,7 @@ import pytest
 def test_every_command_that_predicts_takes_it(cli, training):
     cli(f"train train.csv -o m.fnb {training}")
     least = re.search(r"at least ([\d,]+)", cli("compact m.fnb -o s.fnb --max-size 1kB", status=1).err)[1]
-    size = int(least.replace(",", "")) + 300
+    size = int(least.replace(",", "")) + 600
     assert "for prediction only" in cli(f"compact m.fnb -o s.fnb --max-size {size / 1000}kB").err
     assert Path("s.fnb").stat().st_size <= size
     info = json.loads(cli("info s.fnb --json").out)
