@@ -7,7 +7,7 @@ from pathlib import Path
 import fastnb
 
 ROOT = Path(fastnb.__file__).parent
-OF_STANDARD_LIBRARY = {"_replace", "_asdict", "_fields", "_exit"}  # of named tuples, and of os
+OF_STANDARD_LIBRARY = {"_replace", "_asdict", "_fields", "_make", "_exit"}  # of named tuples, and of os
 OF_SCIKIT_LEARN = {"_get_param_names", "_parameter_constraints", "_validate_vocabulary"}
 
 

@@ -164,7 +164,7 @@ def test_files_are_merged_by_halves(tmp_path, monkeypatch):
         return merge_saved(left, right)
 
     monkeypatch.setattr(merge, "merge_saved", counting_merge)
-    assert merge.merge_files(paths).model.n_documents == 16
+    assert merge.merge_files(paths).saved.model.n_documents == 16
     assert sum(copied) == 16 * 4
 
 
@@ -173,7 +173,7 @@ def test_a_merge_follows_the_first_files_settings_and_names_the_file_at_fault(tm
     for number, path in enumerate(paths):
         prior = [0.5, 0.5] if number == 2 else None
         TextClassifier(class_prior=prior).fit(["red", "blue"], ["a", "bbbc"[number]]).save(path)
-    assert merge.merge_files(paths).model.classes.tolist() == ["a", "b", "c"]
+    assert merge.merge_files(paths).saved.model.classes.tolist() == ["a", "b", "c"]
     with pytest.raises(ValueError, match=r"2\.fnb with .*3\.fnb"):
         merge.merge_files([paths[2], *paths[:2], paths[3]])
 
