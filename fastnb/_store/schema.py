@@ -25,8 +25,9 @@ from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.nbsvm.model import NbsvmModel, SvmState
+from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import ScoreSettings
+from fastnb._models.nbsvm.state import SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.table import TermTable
 from fastnb._models.protocol import Model

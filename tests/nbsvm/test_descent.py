@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastnb._learning.nbsvm import descent
 from fastnb._learning.nbsvm.descent import COST, FIT, FORGET, SINGLE_UPDATE, UPDATE, run_descent
 from fastnb._learning.nbsvm.fitting import count_sample
-from fastnb._models.nbsvm.model import SvmState
+from fastnb._models.nbsvm.state import SvmState
 from fastnb._models.nbsvm.table import EMPTY
 from tests.nbsvm.reference import (
     WEIGHT_UNITS,

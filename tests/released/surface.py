@@ -68,7 +68,8 @@ def _argument_losses(old, new):
 
 
 def _library(data):
-    instances = [*examples().values(), read_corpus(data)]
+    plain_search = fastnb.TextClassifierCV(refine=False).fit(MANY_TEXTS, MANY_LABELS)  # it has `coef_`
+    instances = [*examples().values(), plain_search, read_corpus(data)]
     public = {}
     for module in map(import_module, MODULES):
         yield module.__name__, {"names": sorted(module.__all__)}

@@ -10,13 +10,25 @@ from .surface import REQUIRED, losses, surface
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 X, Y = ["x", "positional_or_keyword", REQUIRED], ["y", "positional_or_keyword", "1"]
 Z = ["z", "positional_or_keyword", "2"]
+# Defaults that have changed on purpose. CHANGELOG.md gives the upgrade step for each.
+CHANGED_DEFAULTS = {
+    f"fastnb.TextClassifierCV(): {[name, 'keyword_only', old]} is gone or has changed"
+    for name, old in [("scoring", "'accuracy'"), ("refine", "False")]
+}
 
 
 def test_every_released_surface_is_still_there():
     files, current = sorted(FIXTURES.glob("*-surface.json")), surface()
     assert files
     for file in files:
-        assert losses(json.loads(file.read_text(encoding="utf-8")), current) == [], file.name
+        lost = losses(json.loads(file.read_text(encoding="utf-8")), current)
+        assert [loss for loss in lost if loss not in CHANGED_DEFAULTS] == [], file.name
+    arguments = current["fastnb.TextClassifierCV()"]["arguments"]
+    assert ["scoring", "keyword_only", "None"] in arguments and [
+        "refine",
+        "keyword_only",
+        "True",
+    ] in arguments
 
 
 @pytest.mark.parametrize(

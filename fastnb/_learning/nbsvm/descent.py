@@ -9,8 +9,9 @@ from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, split_by_cost, split_evenly, thread_count
 from fastnb._learning.sample import Sample
 from fastnb._models.nbsvm.counting import estimate_costs
-from fastnb._models.nbsvm.model import NbsvmModel, SvmState
+from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import TfidfReading
+from fastnb._models.nbsvm.state import SvmState
 from fastnb._models.nbsvm.table import LABEL, WEIGHT, TermTable, run_on_rows
 from fastnb._native.nbsvm.cells import UNITS_OF_WEIGHT, compute_ratios
 from fastnb._native.nbsvm.weights import NbsvmDescent, PackedCells

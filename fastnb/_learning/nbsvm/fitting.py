@@ -14,8 +14,9 @@ from fastnb._learning.nbsvm.tuning import try_settings
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
 from fastnb._learning.training import Stage, TextTraining, Trial, best_trial
-from fastnb._models.nbsvm.model import NEW_CLASS_BIAS, NbsvmModel, SvmState
+from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import ScoreSettings
+from fastnb._models.nbsvm.state import NEW_CLASS_BIAS, SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.vocabulary import MANY_TERMS, choose_full_from, choose_useful_terms
 

@@ -1,20 +1,18 @@
 """Merges two default models: their counts add exactly, and their SVMs are averaged where that is sound."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from fastnb._models.nbsvm.scoring import COUNTS_ONLY
+from fastnb._models.nbsvm.state import NbsvmState
 from fastnb._models.nbsvm.table import MASS, NEVER, WEIGHT, TermTable
 from fastnb._models.nbsvm.vocabulary import bound_vocabulary, choose_full_from
 from fastnb._scoring.priors import validate_prior
 from fastnb._scoring.temperature import Temperature
 
-if TYPE_CHECKING:
-    from fastnb._models.nbsvm.model import NbsvmModel
-
-Merged = TypeVar("Merged", bound="NbsvmModel")
+Merged = TypeVar("Merged", bound=NbsvmState)
 
 MOST_SHARE_MOVED = 0.2  # between classes and beyond chance, from one model to another whose SVM is averaged
 # A temperature that was fitted for one document is due to be fitted again, from later updates.
@@ -66,11 +64,11 @@ def remove_svm(model: Merged) -> Merged:
     )
 
 
-def _has_svm(model: "NbsvmModel") -> bool:
+def _has_svm(model: NbsvmState) -> bool:
     return bool(model.estimation.refine) and np.count_nonzero(model.statistics.class_documents) > 1
 
 
-def _have_like_classes(left: "NbsvmModel", right: "NbsvmModel") -> bool:
+def _have_like_classes(left: NbsvmState, right: NbsvmState) -> bool:
     """Return whether the classes have about the same shares of both models' documents."""
     own, others = (model.statistics.class_documents for model in (left, right))
     pooled = (own + others) / (own + others).sum()

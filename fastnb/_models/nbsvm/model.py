@@ -1,23 +1,22 @@
 """The default model of text, which `fastnb train` and `TextClassifierCV` make."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
 
-from fastnb._base.checks import check_number, check_whole
 from fastnb._base.immutable import arguments_of, cached
 from fastnb._base.labels import check_some_weight
-from fastnb._base.stored import check_array, require
+from fastnb._base.stored import require
 from fastnb._base.threads import call_in_parallel
 from fastnb._models.nbsvm.counting import NbsvmCounter
 from fastnb._models.nbsvm.merging import merge_models, remove_svm
 from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings, TfidfReading
+from fastnb._models.nbsvm.state import NbsvmState, SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
-from fastnb._models.nbsvm.table import EMPTY, NEVER, TermTable
+from fastnb._models.nbsvm.table import TermTable
 from fastnb._models.nbsvm.top_terms import find_top_terms
-from fastnb._models.nbsvm.vocabulary import FULL_FROM_DOCUMENTS
 from fastnb._models.protocol import Detail
 from fastnb._models.text.estimation import Estimation, find_textbook_settings
 from fastnb._models.text.model import NEEDS_DOCUMENTS, TextModel, check_can_merge, check_counts_alike
@@ -33,26 +32,10 @@ from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 
 USUAL_TEMPERATURE = Temperature(0.3, 0.0)  # for a model that has had too few documents to fit its own
-NEW_CLASS_BIAS = -1.0
-NO_STATISTICS = NbsvmStatistics(np.empty(0), np.empty(0), np.empty(0, np.int64), 0, 1.0, (EMPTY,))
 NO_PRUNING = Pruning()
 SCORE_ARGUMENTS = ("blend", "size_penalty")  # the fields of ScoreSettings that `TextClassifier` has
 # The unit of these costs is the time that one term adds to building the scorer of the whole model.
 LOOKUP_COST, CHARACTER_COST = 5000, 10
-
-
-@dataclass(frozen=True, eq=False)
-class SvmState:
-    """What the SVM needs, beside the weights in the table, in order to score and to go on learning."""
-
-    bias: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    mean_ratio: float = 1.0  # of the log-count ratios at the fit, which each is divided by
-    full_from: int = FULL_FROM_DOCUMENTS  # a term in this many documents has a weight in every class
-
-    def check_stored(self) -> None:
-        check_array(self.bias, np.float64, (len(self.bias),), "bias", -1e6)
-        check_number("mean_ratio", self.mean_ratio, 1e-6, 1e6)
-        check_whole("full_from", self.full_from, 1, NEVER)
 
 
 class Scoring(NamedTuple):
@@ -64,7 +47,7 @@ class Scoring(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class NbsvmModel(AnyTextModel):
+class NbsvmModel(NbsvmState, AnyTextModel):
     """Naive Bayes blended with a linear SVM. scoring.py has the formula.
 
     Of `estimation`, it uses the prior, the seed and `refine`. Without `refine`, the SVM's weights stay 0.
@@ -72,15 +55,6 @@ class NbsvmModel(AnyTextModel):
 
     is_updatable: ClassVar[bool] = True
     is_default_model: ClassVar[bool] = True
-
-    analysis: Analysis
-    pruning: Pruning
-    estimation: Estimation
-    statistics: NbsvmStatistics = NO_STATISTICS
-    svm: SvmState = field(default_factory=SvmState)
-    settings: ScoreSettings = field(default_factory=ScoreSettings)
-    temperature: Temperature | None = None  # its power is 0
-    recent_scores: RecentScores | None = None  # gathered while a new temperature is due
 
     @classmethod
     def untrained(cls, options: Mapping[str, Any]) -> Self:
@@ -93,18 +67,6 @@ class NbsvmModel(AnyTextModel):
         plain = TextModel.untrained(options)
         settings = ScoreSettings(**{name: options[name] for name in SCORE_ARGUMENTS if name in options})
         return cls(plain.analysis, plain.pruning, plain.estimation, settings=settings)
-
-    @property
-    def classes(self) -> np.ndarray:
-        return self.statistics.classes
-
-    @property
-    def class_count(self) -> np.ndarray:
-        return self.statistics.class_count
-
-    @property
-    def n_documents(self) -> int:
-        return self.statistics.n_documents
 
     @property
     def random_state(self) -> int | None:
@@ -176,14 +138,6 @@ class NbsvmModel(AnyTextModel):
         return NbsvmCounter(
             self.analysis, n_jobs, budget, self.statistics.weight_unit if self.n_documents else None
         )
-
-    def renumber_classes(self, statistics: NbsvmStatistics) -> Self:
-        """Return the model with these statistics, whose classes include its own."""
-        bias = self.svm.bias
-        if len(statistics.classes) != len(bias):
-            bias = np.full(len(statistics.classes), NEW_CLASS_BIAS if self.estimation.refine else 0.0)
-            bias[np.searchsorted(statistics.classes, self.classes)] = self.svm.bias
-        return replace(self, statistics=statistics, svm=replace(self.svm, bias=bias))
 
     def sum_parts(self) -> Self:
         """Return the model with one table, whose terms are sorted."""
