@@ -20,7 +20,7 @@ MASS_UNITS, WEIGHT_UNITS, LARGEST = 1024, 4096, 2**31 - 1
 
 def leading_text(text):
     """The normalised start of a text, from which its 4-grams come."""
-    return " ".join(normalize(text[:150])[:150].split())
+    return " ".join(normalize(text).split())[:150].rstrip()
 
 
 def mixed_blocks(text, words=None):

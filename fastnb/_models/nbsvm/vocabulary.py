@@ -16,6 +16,7 @@ BUDGET_SHARE = 4  # adding to a table takes a few times its size
 BYTES_PER_TERM, BYTES_PER_CELL = 40, 16
 MANY_TERMS = 500_000  # past these, a fit drops the terms of a single document, except for words
 FULL_FROM_DOCUMENTS = 10
+LARGEST_THRESHOLD = 1 << 20  # on the number of documents
 MAX_FULL_CELLS = 1 << 23
 
 
@@ -35,12 +36,14 @@ def bound_vocabulary(statistics: NbsvmStatistics, budget: int | None, n_jobs: in
         return statistics.with_table(table)
     least = min(least_count_within(table.document_counts, sizes, limit // 2), table.document_counts.max())
     kept = table.take(np.flatnonzero(table.document_counts >= least), n_jobs)
+    if (n_bytes := int(sizes[table.document_counts >= least].sum())) > limit:  # no term is rarer than another
+        kept = kept.sort_terms().take(np.arange(0, len(kept), 1 + 2 * n_bytes // limit), n_jobs)
     return replace(statistics, layers=(kept,), is_complete=False, has_all_words=False)
 
 
 def least_count_within(document_counts: np.ndarray, sizes: np.ndarray | None, limit: int) -> int:
     """Return the lowest count for which the terms in at least that many documents fit within `limit`."""
-    from_each = np.cumsum(np.bincount(document_counts, sizes)[::-1])[::-1]
+    from_each = np.cumsum(np.bincount(np.minimum(document_counts, LARGEST_THRESHOLD), sizes)[::-1])[::-1]
     return int(np.count_nonzero(from_each > limit))
 
 

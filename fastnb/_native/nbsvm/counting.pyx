@@ -8,7 +8,7 @@ Documents must come in order of class, so that a term's slot needs to know only 
 cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memcpy, memset
 
 from fastnb._native.memory cimport Buffer, out_of_memory, reserve
@@ -112,11 +112,9 @@ cdef class ChunkReader:
                 raise ValueError("A document is too long to count: its terms take over 4 GB.")
         scale = weight * MASS_UNITS / sqrt(scale)
         memcpy(<uint8_t*>reserve(&self._text, used + n_bytes + PADDING) + used, self._terms.text, n_bytes)
-        for i in range(self._n_partitions):
-            reserve(&self._lists[i].memory, (self._lists[i].size + size) * sizeof(Entry))
         for i in range(size):
             own, span = &self._lists[mentions[i].key >> 16 & self._n_partitions - 1], spans[mentions[i].span]
-            (<Entry*>own.memory.data)[own.size] = Entry(
+            (<Entry*>reserve(&own.memory, (own.size + 1) * sizeof(Entry)))[own.size] = Entry(
                 mentions[i].key, <uint32_t>(used + span.start), span.stop - span.start,
                 <int32_t>min(values[i] * scale + 0.5, <double>LARGEST), label,
             )
@@ -256,6 +254,10 @@ cdef class PartitionCounter:
                 cell_ends[term] += first_cell
 
 
+cdef int compare_labels(const void* left, const void* right) noexcept nogil:
+    return (<const int32_t*>left)[0] - (<const int32_t*>right)[0]
+
+
 def spread_over_labels(table, const int64_t[::1] set_indptr, const int32_t[::1] set_labels, Py_ssize_t n_labels):
     """Return the `indptr` and cells by label, from a table whose classes are the numbers of sets of labels."""
     cdef const int64_t[::1] indptr = table.indptr
@@ -273,14 +275,11 @@ def spread_over_labels(table, const int64_t[::1] set_indptr, const int32_t[::1] 
             for i in range(indptr[term], indptr[term + 1]):
                 for j in range(set_indptr[cells[i].label], set_indptr[cells[i].label + 1]):
                     label = set_labels[j]
-                    if sums[label, 0] == 0:  # an insertion sort keeps the labels in order
-                        k = n_seen
-                        while k and seen[k - 1] > label:
-                            seen[k] = seen[k - 1]
-                            k -= 1
-                        seen[k], n_seen = label, n_seen + 1
+                    seen[n_seen] = label
+                    n_seen += (sums[label, 0] == 0) & (cells[i].documents > 0)
                     sums[label, 0] += cells[i].documents
                     sums[label, 1] += cells[i].mass
+            qsort(&seen[0], n_seen, sizeof(int32_t), compare_labels)
             for k in range(n_seen):
                 label = seen[k]
                 out[size] = Cell(label, <int32_t>sums[label, 0], <int32_t>min(sums[label, 1], LARGEST), 0)

@@ -43,6 +43,7 @@ cdef extern from "nbsvm/lanes.h" nogil:
 
 cdef enum:
     FULL = -1
+    MAX_LOSS = 4  # that a step which is taken back is assumed to have started from
     AHEAD = 16
     TERMS_AT_ONCE = 512  # that the scorer lists on its stack
     BLOCKS_AT_ONCE = 32
@@ -303,7 +304,7 @@ cdef class NbsvmDescent:
     cdef bint move_duals(self, Py_ssize_t number, float step_size) noexcept nogil:
         """Move the row's dual variables and the bias, and set each class's step. Return whether any moved."""
         cdef Py_ssize_t i, label, lane, n_own = self._cells.n_own
-        cdef float sign, dual, moved, loss, ridge = <float>(0.5 / self._costs[number])
+        cdef float sign, dual, moved, loss, curvature, ridge = <float>(0.5 / self._costs[number])
         cdef bint has_moved = False
         for label in range(n_own):
             self._signs[label] = -1
@@ -314,10 +315,11 @@ cdef class NbsvmDescent:
         for label in range(n_own):
             lane, sign, dual = lane_of(label), self._signs[label], self._duals[number, label]
             loss = 1 - sign * (self._sums[lane] + self._bias[label])
-            if step_size == 0:
-                dual, moved = max(loss, 0) / ridge, 0
+            curvature = self._sums[lane + 4] + self._bias_scale + ridge
+            if step_size == 0:  # later steps may have raised the loss, and a large C would magnify that
+                dual, moved = min(max(loss, 0) / ridge, MAX_LOSS / curvature), 0
             else:
-                moved = (loss - ridge * dual) / (self._sums[lane + 4] + self._bias_scale + ridge)
+                moved = (loss - ridge * dual) / curvature
                 moved = dual + step_size * (max(dual + moved, 0) - dual)
             self._duals[number, label], self._steps[lane] = moved, (moved - dual) * sign
             self._bias[label] += self._bias_scale * self._steps[lane]

@@ -13,6 +13,7 @@ from fastnb._native.text.unicode cimport KIND, MARK, SPACE, UNSPACED, WORD, put_
 from fastnb._native.text.vocabulary cimport BLOCK, PADDING, Vocabulary
 from fastnb._native.text.ngrams cimport MAX_N
 
+from fastnb._native.interrupts import stop_if_interrupted
 from fastnb._native.text import ngram_terms
 
 
@@ -31,6 +32,7 @@ cdef uint32_t BREAK = UINT32_MAX  # as a unit of an n-gram, -1
 
 
 cdef enum:
+    MAX_LISTED_TERMS = 1 << 30
     PREFIX_CHARACTERS = 5
     LEADING_CHARACTERS = 150  # of a document, which give its character 4-grams under the mixed analyzer
     NGRAM_BYTES = 18 * LEADING_CHARACTERS
@@ -157,6 +159,11 @@ cdef int collect_terms(void* found, const uint8_t* text, const Span* spans, Py_s
 cdef int append_spans(void* terms, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
     """Add spans to a list of terms, which borrows the text that they point into."""
     cdef Pieces* own = <Pieces*>terms
+    if (own.count + count) >> 20 != own.count >> 20:
+        with gil:
+            stop_if_interrupted()
+            if own.count >= MAX_LISTED_TERMS:
+                raise ValueError("A document has over a billion terms. Split it, or use shorter n-grams.")
     own.text, own.spans = <uint8_t*>text, <Span*>reserve(&own.span_memory, (own.count + count) * sizeof(Span))
     memcpy(own.spans + own.count, spans, count * sizeof(Span))
     own.count += count
@@ -348,17 +355,25 @@ cdef class Tokenizer:
         cdef Py_ssize_t i, length, size = 1
         cdef bint space, space_before = True
         cdef uint32_t character
-        start.length = count_leading_units(&start, LEADING_CHARACTERS)
-        if not self._tables.read(&start, &self._characters, &self._spare):
-            return out
+        cdef Document whole = start
+        cdef Py_ssize_t reach = LEADING_CHARACTERS + 32
         text[0], offsets[0], offsets[1] = c" ", 0, 1
-        length = min(self._characters.size, <Py_ssize_t>LEADING_CHARACTERS)
-        for i in range(length + 1):
-            character = self._characters.items[i] if i < length else c" "
-            space = properties[character] & KIND == SPACE
-            offsets[size + 1] = put_utf8(text + offsets[size], c" " if space else character) - text
-            size += not (space & space_before)
-            space_before = space
+        while True:  # normalising may shorten the text, and a mark may follow the last character
+            start.length = count_leading_units(&whole, reach)
+            if not self._tables.read(&start, &self._characters, &self._spare):
+                return out
+            i, size, space_before = 0, 1, True
+            while i < self._characters.size and size <= LEADING_CHARACTERS:
+                character = self._characters.items[i]
+                space = properties[character] & KIND == SPACE
+                offsets[size + 1] = put_utf8(text + offsets[size], c" " if space else character) - text
+                size += not (space & space_before)
+                i, space_before = i + 1, space
+            if start.length == whole.length or i + 8 < self._characters.size:
+                break
+            reach *= 4
+        text[offsets[size]], offsets[size + 1] = c" ", offsets[size] + 1
+        size += not space_before
         for i in range(size - 3):
             length = offsets[i + 4] - offsets[i]
             out[0] = c"["
