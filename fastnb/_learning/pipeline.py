@@ -18,7 +18,13 @@ STAGES = {
         "refining.REFINE",
     ),
     "NbsvmModel": ("nbsvm.fitting.FIT_MODEL", "nbsvm.updating.UPDATE_MODEL"),
-    "MultiLabelModel": ("multi_label.TUNE", "counting.COUNT_TERMS", "multi_label.FIT_SVM"),
+    "NbsvmMultiLabelModel": ("multi_label.nbsvm.FIT_MODEL", "multi_label.nbsvm.UPDATE_MODEL"),
+    "MultiLabelModel": (
+        "multi_label.tuning.TUNE",
+        "counting.COUNT_TERMS",
+        "multi_label.tuning.FIT_SVM",
+        "multi_label.updating.RECALIBRATE",
+    ),
     "MixedModel": ("tables.SURVEY", "tables.COUNT_ROWS", "tables.CALIBRATE_TEXT", "tables.WEIGHT_COLUMNS"),
 }
 # For each class of model that can forget, the module that has its `forget_source`.

@@ -26,7 +26,7 @@ ABSENT_FIELDS: dict[str, dict[str, object]] = {
     "CountStatistics": {"rounding": None},
     "MixedModel": {"temperature": None},
     "MixedColumn": {"text": None, "edges": None, "weight": None, "conventions": None, "span": None},
-    "MultiLabelModel": {"needs_terms": False},
+    "MultiLabelModel": {"needs_terms": False, "recalibration": None},
     "CompactMultiLabelModel": {"needs_terms": False},
 }
 

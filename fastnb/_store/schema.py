@@ -24,7 +24,9 @@ from fastnb._models.mixed.conventions import Conventions
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
+from fastnb._models.multi_label.full import Recalibration
 from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.multi_label.nbsvm import NbsvmMultiLabelModel
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.nbsvm.state import SvmState
@@ -159,9 +161,18 @@ STORED_TYPES = (
     _model_type(
         "MultiLabelModel",
         MultiLabelModel,
-        "classes counted alpha correction sigmoid tuned_threshold given_threshold columns needs_terms",
+        "classes counted alpha correction sigmoid tuned_threshold given_threshold columns needs_terms "
+        "recalibration",
         "MultiLabelTextClassifier",
     ),
+    _model_type(
+        "NbsvmMultiLabelModel",
+        NbsvmMultiLabelModel,
+        "analysis pruning estimation statistics svm settings temperature recent_scores sigmoid "
+        "tuned_threshold given_threshold columns always_labels recalibration",
+        "MultiLabelTextClassifier",
+    ),
+    StoredType("Recalibration", Recalibration, "n_documents scores truth weights"),
     StoredType("Sigmoid", Sigmoid, "slope shift"),
     _model_type("CompactModel", CompactModel, f"{COMPACT_FIELDS} temperature", "TextClassifier"),
     _model_type(

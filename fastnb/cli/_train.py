@@ -21,6 +21,7 @@ from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
 from fastnb._models.capabilities import reads_table
 from fastnb._models.mixed.statistics import KINDS
 from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.multi_label.nbsvm import untrained_multi_label_model
 from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.rules import RULES
 from fastnb._models.text.budget import budget_in_bytes
@@ -208,7 +209,7 @@ def _plan_text_training(
         return _apply_settings(require_updatable_model(saved, flags["update"]), given), plan, arguments
     if flags["multi_label"]:
         arguments = multi_label_settings(given) | arguments
-        return MultiLabelModel.untrained(arguments), plan._replace(fixed=arguments), arguments
+        return untrained_multi_label_model(arguments), plan._replace(fixed=arguments), arguments
     if flags["tune"] or flags["scoring"] is not None:
         scoring = "accuracy" if flags["scoring"] is None else flags["scoring"]
         check_choice("`scoring`", scoring, SCORINGS)
@@ -228,10 +229,7 @@ def _apply_settings(old: FullTextModel, given: Mapping[str, object]) -> FullText
     """Return the model to update under the `given` settings, or refuse those that it cannot take."""
     options = old.options()
     if old.is_multi_label:
-        wanted = multi_label_settings(given)
-        if changed := [name for name in wanted if wanted[name] != options.get(name)]:
-            raise ValueError(f"`{changed[0]}` cannot change: a multi-label model keeps its settings.")
-        return old
+        return old.with_settings(options | multi_label_settings({"refine": options["refine"], **given}))
     options |= given
     has_blend = old.is_default_model and options["refine"]
     check_options({**given, "default_model": old.is_default_model, "plain_model": not has_blend})

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
-from typing import NoReturn, Self, cast
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_labels
-from fastnb._base.labels import check_weights, places_in
+from fastnb._base.labels import Labels, check_weights, declared_classes, join_classes
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import texts_source
 from fastnb._learning.training import Plan
 from fastnb._models.compact.model import compact_error_message
-from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.multi_label.full import FullMultiLabelModel, order_columns
+from fastnb._models.multi_label.nbsvm import untrained_multi_label_model
 from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._scoring.decider import Output
@@ -30,8 +31,8 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     """Gives each document the labels whose own probability reaches a threshold.
 
     Each label stands against the rest. Its weights are those of a linear SVM whose features are scaled by
-    Naive Bayes [1]_. The n-grams, the SVM's strength, the calibration [2]_ and the threshold are chosen on a
-    held-out fifth of the documents. If every training document has a label, the best label is always given.
+    Naive Bayes [1]_, on the terms of the default model. The calibration [2]_ and the threshold are fitted on
+    held-out documents. If every training document has a label, the best label is always given.
 
     Parameters
     ----------
@@ -43,11 +44,15 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     alpha : float, default=None
         The smoothing of `refine=False`. None chooses it.
     weighting : {"tfidf", "binary", "count"}, default="tfidf"
-    analyzer : {"word", "char", "char_wb"}, default="word"
+        With `refine`, any but "tfidf" gives a model that searches for its settings, and has no updates.
+    analyzer : {"mixed", "word", "char", "char_wb"}, default=None
+        None is "mixed", or "word" with `ngram_range`, `refine=False` or another `weighting`.
     ngram_range : (int, int), default=None
-        None chooses between (1, 1) and (1, 2), or for characters between (2, 4) and (3, 5).
+        None is (1, 2) for words and (2, 5) for characters. With `refine=False` or another `weighting`, it
+        chooses between (1, 1) and (1, 2), or for characters between (2, 4) and (3, 5).
     lowercase : bool, default=True
-    min_length : int, default=2
+    min_length : int, default=None
+        None is 1 for the mixed terms, and otherwise 2.
     stop_words : "english" or list of str, default=None
     stemmer : str or callable, default=None
     tokenizer : callable, default=None
@@ -55,7 +60,7 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     min_count, min_df : int, default=1
     drop_top : int, default=0
     max_features : int, default=None
-        These, from `weighting` on, mean what they do in `TextClassifier`.
+        Otherwise these, from `weighting` on, mean what they do in `TextClassifier`.
     random_state : int, default=None
         Chooses the held-out documents and the order of learning. None is the same as 0.
     max_memory : int or str, default=None
@@ -92,10 +97,10 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     threshold: float | None = None
     alpha: float | None = None
     weighting: str = "tfidf"
-    analyzer: str = "word"
+    analyzer: str | None = None
     ngram_range: tuple[int, int] | None = None
     lowercase: bool = True
-    min_length: int = 2
+    min_length: int | None = None
     stop_words: str | Collection[str] | None = None
     stemmer: str | Callable[[str], str] | None = None
     tokenizer: Callable[[str], Iterable[str]] | None = None
@@ -124,19 +129,69 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         -------
         self
         """
-        check_n_jobs(self.n_jobs)
-        plan, sets = (
-            Plan(self.n_jobs, budget_in_bytes(self.max_memory), fixed=vars(self)),
-            encode_label_sets(y),
-        )
+        self._model = self._train_new_model(X, y, None, sample_weight)
+        self.__dict__.pop("_training_input", None)
+        return self
+
+    def partial_fit(
+        self,
+        X: Texts,
+        y: MatrixLike | Iterable[Collection[Hashable]],
+        classes: Collection[Hashable] | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn more documents, which may have new terms and new labels. The first call is a fit.
+
+        The probabilities and the threshold are fitted again as the model grows.
+
+        Parameters
+        ----------
+        X : iterable of n_samples str
+        y : labels in any form that `fit` takes
+            The columns of a matrix without names are `classes_`, and new numbered labels after them.
+        classes : list of labels, default=None
+            Labels to add to `classes_` even if no document has them. It is never needed.
+        sample_weight : array of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self
+        """
+        if not self.__sklearn_is_fitted__():
+            self._model = self._train_new_model(X, y, classes, sample_weight)
+            return self
+        self._fitted_model().check_supports("update")
+        start = cast(FullMultiLabelModel, self._fitted_model()).with_settings(vars(self))
+        unnamed = self.classes_.tolist()
+        if is_label_matrix(y) and unnamed == list(range(len(unnamed))):
+            unnamed = list(range(max(len(unnamed), len(matrix_labels(y)))))
+        model = self._train(start, X, _declare_labels(encode_label_sets(y, unnamed), classes), sample_weight)
+        if start.columns is not None and is_label_matrix(y):
+            names = np.array([*self.classes_.tolist(), *matrix_labels(y, unnamed)], object)
+            model = replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
+        self._model = model
+        return self
+
+    def _train_new_model(
+        self, X: Texts, y: object, classes: Collection[Hashable] | None, sample_weight: ArrayLike | None
+    ) -> AnyMultiLabelModel:
+        """Return a model of only these documents."""
+        sets = _declare_labels(encode_label_sets(y), classes)
         if sets.n_rows == 0:
             raise ValueError("y is empty, so there is nothing to train on.")
-        source = texts_source(X, sets, sample_weight, self.max_memory is not None)
-        model = train(MultiLabelModel.untrained(vars(self), sets.classes), source, plan).model
-        columns = places_in(sets.classes, np.array(matrix_labels(y), object)) if is_label_matrix(y) else None
-        self.__dict__.pop("_training_input", None)
-        self._model = replace(model, columns=columns)
-        return self
+        model = self._train(untrained_multi_label_model(vars(self)), X, sets, sample_weight)
+        if not is_label_matrix(y):
+            return model
+        names = np.array(matrix_labels(y), object)
+        return replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
+
+    def _train(
+        self, start: FullMultiLabelModel, X: Texts, sets: Labels, sample_weight: ArrayLike | None
+    ) -> FullMultiLabelModel:
+        """Return the model with these documents learnt."""
+        check_n_jobs(self.n_jobs)
+        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), fixed=vars(self))
+        return train(start, texts_source(X, sets, sample_weight, self.max_memory is not None), plan).model
 
     def predict(self, X: Texts) -> list[list[Hashable]] | np.ndarray:  # type: ignore[override]
         """Each document's labels, in the form that `fit` was given.
@@ -213,7 +268,8 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         Examples
         --------
         >>> from fastnb import MultiLabelTextClassifier
-        >>> model = MultiLabelTextClassifier().fit(["good film", "dull film"], [["pos"], ["neg"]])
+        >>> model = MultiLabelTextClassifier(ngram_range=(1, 1))
+        >>> model = model.fit(["good film", "dull film"], [["pos"], ["neg"]])
         >>> model.known_share(["good film", "un film sans fin"]).tolist()
         [1.0, 0.25]
         """
@@ -248,14 +304,6 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         return float(2 * n_right / (n_given + n_true)) if n_right else 0.0
 
     @property
-    def partial_fit(self) -> NoReturn:
-        """Not offered. Asking for it raises AttributeError, so that scikit-learn sees that it is absent."""
-        raise AttributeError(
-            "MultiLabelTextClassifier has no partial_fit: its weights and threshold are fitted, and do not "
-            "add as counts do. Call fit with all the documents, which may come from a generator."
-        )
-
-    @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba`."""
         return self._reorder_labels(super().classes_)
@@ -276,7 +324,7 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         model = self._fitted_model()
         if model.is_compact:
             raise AttributeError(compact_error_message("read the chosen settings of"))
-        return cast(MultiLabelModel, model).options()
+        return cast(FullMultiLabelModel, model).options()
 
     def _reorder_labels(self, array: np.ndarray) -> np.ndarray:
         """Reorder an array's last axis from sorted labels to the columns of the training label matrix."""
@@ -300,3 +348,10 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         return tags
+
+
+def _declare_labels(sets: Labels, classes: Collection[Hashable] | None) -> Labels:
+    """Return the same sets of labels, numbered among these `classes` too."""
+    if classes is None:
+        return sets
+    return sets.renumber_classes(join_classes(sets.classes, declared_classes(classes)))

@@ -154,10 +154,23 @@ def test_explain_and_info(cli):
     assert explained["score"] == pytest.approx(MODEL.predict_joint_log_proba(NEW_TEXTS)[0, 2])
     assert "(its absence)" in cli("explain tags.fnb fish1").out
     for name, sides in json.loads(cli("explain tags.fnb --top 3 --json").out).items():
-        assert [entry["term"][:-1] for entry in sides["for"]] == [name] * 3
+        assert [name[:3] in entry["term"] for entry in sides["for"]] == [True] * 3
         assert max(entry["log_odds"] for entry in sides["against"]) < 0
     assert json.loads(cli("info tags.fnb --json").out)["threshold"] == MODEL.threshold_
     assert f"{MODEL.threshold_:.4g}" in cli("info tags.fnb").out
+
+
+@pytest.mark.parametrize("refine", [True, False])
+def test_an_update_is_partial_fit(cli, refine):
+    texts, labels = [*NEW_TEXTS, "ripe plum"], [*NEW_LABELS, ["fruit"]]
+    save("more.jsonl", texts, labels)
+    save("first.jsonl", TEXTS, LABELS)
+    cli(f"train first.jsonl --multi-label {'' if refine else '--no-refine'} -o first.fnb")
+    cli("train more.jsonl --update first.fnb -o second.fnb")
+    updated, expected = fastnb.load("second.fnb"), fastnb.load("first.fnb").partial_fit(texts, labels)
+    assert updated.classes_.tolist() == sorted([*NAMES, "fruit"])
+    assert_allclose(updated.predict_proba(TEXTS), expected.predict_proba(TEXTS))
+    assert updated.partial_fit(["plum"], [["fruit"]]).class_count_[3] == 2
 
 
 def test_filter(cli):
@@ -183,12 +196,12 @@ def test_filter(cli):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("train new.jsonl --update tags.fnb", "multi-label model, which cannot add or forget"),
-        ("forget tags.fnb new.jsonl --no-refine", "multi-label model, which cannot add or forget"),
+        ("train new.jsonl --update tags.fnb --no-lowercase", "an update keeps its settings"),
+        ("forget tags.fnb new.jsonl --no-refine", "multi-label model, which cannot forget"),
         ("merge tags.fnb tags.fnb --no-refine", "do not merge"),
         ("forget m.fnb train.csv --multi-label", "gives each document one label"),
         ("train new.jsonl", "need --multi-label"),
-        ("train new.jsonl --multi-label --update m.fnb", "needs all the documents"),
+        ("train new.jsonl --multi-label --update m.fnb", "gives each document one label"),
         ("train new.jsonl --multi-label --as a", "cannot go with --multi-label"),
         ("train new.jsonl --multi-label --model complement", "--model cannot go with"),
         ("train new.jsonl --multi-label --no-fit-prior", "--no-fit-prior cannot go with"),

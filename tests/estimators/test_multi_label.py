@@ -14,7 +14,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 import fastnb
 from fastnb import CountVectorizer, MultiLabelTextClassifier, TextClassifier
-from fastnb._learning import multi_label
+from fastnb._learning.multi_label import calibration, nbsvm, tuning
 from fastnb._learning.sample import Limits
 from fastnb._store.model_file import write_model
 from tests.support import assert_close
@@ -145,7 +145,7 @@ def test_the_chosen_cut_has_the_best_micro_f1(keeps_best):
         given = (odds >= cut) | (np.eye(4, dtype=bool)[odds.argmax(axis=1)] & keeps_best)
         return 2 * (weights @ (given * TRUTH)).sum() / (weights @ (given + TRUTH)).sum()
 
-    cut, score = multi_label.find_best_cut(odds, TRUTH > 0, weights, keeps_best)
+    cut, score = calibration.find_best_cut(odds, TRUTH > 0, weights, keeps_best)
     assert_allclose([score, f1_at(cut)], max(map(f1_at, np.unique(odds))))
 
 
@@ -165,12 +165,14 @@ def test_threads_and_generators_change_nothing(refine):
     assert_array_equal(one.predict_proba(texts), many.predict_proba(texts))
 
 
-def test_a_corpus_beyond_the_limits_is_counted_whole(monkeypatch):
-    monkeypatch.setattr(multi_label, "MAX_TRIED_MARGINS", 1)
-    monkeypatch.setattr(multi_label, "TUNING_LIMITS", Limits(100, 10**6))
-    monkeypatch.setattr(multi_label, "FIT_SVM", replace(multi_label.FIT_SVM, limits=Limits(200, 10**6)))
-    monkeypatch.setattr(multi_label, "TUNE", replace(multi_label.TUNE, limits=Limits(100, 10**6)))
-    tagger = MultiLabelTextClassifier(max_memory="100MB").fit(TEXTS, LISTS)
+@pytest.mark.parametrize("weighting", ["tfidf", "binary"])
+def test_a_corpus_beyond_the_limits_is_counted_whole(weighting, monkeypatch):
+    monkeypatch.setattr(nbsvm, "FIT_MODEL", replace(nbsvm.FIT_MODEL, limits=Limits(200, 10**6)))
+    monkeypatch.setattr(tuning, "MAX_TRIED_MARGINS", 1)
+    monkeypatch.setattr(tuning, "TUNING_LIMITS", Limits(100, 10**6))
+    monkeypatch.setattr(tuning, "FIT_SVM", replace(tuning.FIT_SVM, limits=Limits(200, 10**6)))
+    monkeypatch.setattr(tuning, "TUNE", replace(tuning.TUNE, limits=Limits(100, 10**6)))
+    tagger = MultiLabelTextClassifier(weighting=weighting, max_memory="100MB").fit(TEXTS, LISTS)
     assert_array_equal(tagger.class_count_, MATRIX.sum(axis=0))
     assert tagger.score(QUERIES, as_lists(TRUTH)) > 0.8
 
@@ -189,7 +191,7 @@ def test_files_and_pickles_keep_everything(refine, y, tmp_path):
 
 @pytest.mark.parametrize(
     "change",
-    [{"classes": NAMES[:3]}, {"tuned_threshold": 2.0}, {"columns": np.zeros(4, np.int32)}, {"sigmoid": None}],
+    [{"always_labels": 2}, {"tuned_threshold": 2.0}, {"columns": np.zeros(4, np.int32)}, {"sigmoid": None}],
     ids=lambda change: next(iter(change)),
 )
 def test_an_inconsistent_file_is_refused(change, tmp_path):
@@ -221,12 +223,33 @@ def test_a_bad_fit_names_its_cause_and_changes_nothing(settings, y, message):
     assert tagger.set_params(threshold=None).predict(["blue"]) == [["y"]]
 
 
-def test_updates_are_refused():
-    tagger = MultiLabelTextClassifier().fit(TEXTS, LISTS)
+@either_kind
+def test_a_merge_is_refused(refine):
+    tagger = MultiLabelTextClassifier(refine=refine).fit(TEXTS, LISTS)
     with pytest.raises(ValueError, match="do not merge"):
         tagger.merge(tagger)
-    with pytest.raises(AttributeError, match="fit with all the documents"):
-        tagger.partial_fit(TEXTS, LISTS)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, ("mixed", (1, 1), 1)),
+        ({"ngram_range": (1, 1)}, ("word", (1, 1), 2)),
+        ({"analyzer": "word"}, ("word", (1, 2), 2)),
+        ({"analyzer": "char_wb"}, ("char_wb", (2, 5), 2)),
+    ],
+)
+def test_best_params_name_the_terms_and_make_the_same_model(settings, expected):
+    tagger = MultiLabelTextClassifier(**settings).fit(TEXTS, LISTS)
+    chosen = tagger.best_params_
+    assert (chosen["analyzer"], chosen["ngram_range"], chosen["min_length"]) == expected
+    again = MultiLabelTextClassifier(**chosen).fit(TEXTS, LISTS)
+    assert_array_equal(again.predict_proba(QUERIES), tagger.predict_proba(QUERIES))
+
+
+def test_a_lone_label_is_learnt_against_the_documents_without_it():
+    tagger = MultiLabelTextClassifier().fit(TEXTS, MATRIX[:, :1])
+    assert tagger.score(QUERIES, TRUTH[:, :1]) > 0.85
 
 
 def test_scikit_learn_can_cross_validate_it():

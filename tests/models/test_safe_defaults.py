@@ -15,8 +15,8 @@ from sklearn.model_selection import GridSearchCV
 import fastnb
 from fastnb import MultiLabelTextClassifier, TextClassifier, TextClassifierCV
 from fastnb._base.labels import encode_labels
-from fastnb._learning import multi_label
 from fastnb._learning.held_out import Splitter
+from fastnb._learning.multi_label import nbsvm
 from fastnb._learning.reservoir import DocumentReservoir
 from fastnb._learning.sample import Limits
 from fastnb._learning.sources import texts_source
@@ -174,8 +174,7 @@ def test_a_documents_hash_is_the_same_in_every_encoding():
 
 
 def test_a_label_too_rare_for_the_sample_is_still_given(monkeypatch):
-    for name in ("TUNE", "FIT_SVM"):
-        monkeypatch.setattr(multi_label, name, replace(getattr(multi_label, name), limits=Limits(100, 10**6)))
+    monkeypatch.setattr(nbsvm, "FIT_MODEL", replace(nbsvm.FIT_MODEL, limits=Limits(100, 10**6)))
     texts, labels = noisy_texts(3000, signal=0.5)
     tags = [[f"class{label}"] for label in labels] + [["rare"]] * 2
     model = MultiLabelTextClassifier().fit([*texts, "zebra quagga stripes", "quagga zebra herd"], tags)

@@ -50,7 +50,7 @@ def run_descent(
     n_classes, labels = len(model.classes), sample.labels.renumber_classes(model.classes)
     scales, mean_ratio = _compute_scales(model, table, schedule, n_jobs)
     first_rows, matrices = _read_matrices(model.reading_of(table), sample.texts, n_jobs)
-    costs = np.clip(COST * sample.weights / model.statistics.weight_unit, *COST_LIMITS)
+    costs = np.clip(COST * model.cost_factor * sample.weights / model.statistics.weight_unit, *COST_LIMITS)
     visits = _plan_visits(matrices, schedule, model.random_state)
     weights = table.cells[:, WEIGHT].astype(np.float32) / np.float32(UNITS_OF_WEIGHT)
     n_threads = thread_count(n_jobs) if sum(len(own.values) for own in matrices) > THREAD_ENTRIES else 1

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fastnb._base.labels import Labels, check_weights
 from fastnb._learning.counting import count_source
 from fastnb._learning.nbsvm.calibration import refresh_temperature
-from fastnb._learning.nbsvm.descent import FORGET, SINGLE_UPDATE, UPDATE, run_descent
+from fastnb._learning.nbsvm.descent import FORGET, SINGLE_UPDATE, UPDATE, Schedule, run_descent
 from fastnb._learning.sample import LONGEST_DOCUMENT, REFINING_LIMITS, Sample
 from fastnb._learning.sources import DocumentSource, texts_source
 from fastnb._learning.training import Stage, TextTraining
@@ -90,7 +90,7 @@ def update_model(
 
 
 def learn_documents(
-    model: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
+    model: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None, steps: Schedule = UPDATE
 ) -> NbsvmModel:
     """Add the counts, and take damped steps on the sample with the bias frozen. The temperature stays."""
     statistics, counted = model.statistics.align_classes(counted)
@@ -103,7 +103,7 @@ def learn_documents(
         statistics.with_table(after) if is_large else statistics.replace_rows(before, after)
     )
     if model.estimation.refine and sample.texts and len(after) and (n_classes > 1 or model.is_multi_label):
-        run_descent(model, after, sample, UPDATE if sample.texts[1:] else SINGLE_UPDATE, n_jobs)
+        run_descent(model, after, sample, steps if sample.texts[1:] else SINGLE_UPDATE, n_jobs)
     # Folding copies the cells, so it must wait until the weights have moved.
     return replace(model, statistics=model.statistics.fold_layers())
 

@@ -1,19 +1,21 @@
-"""The model behind `MultiLabelTextClassifier`."""
+"""The multi-label model of term counts: plain Naive Bayes, or an SVM under any weighting of the terms."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
 from fastnb._base.counts import Counts, scale_by_word
 from fastnb._base.immutable import argument_names, arguments_of, cached
-from fastnb._base.labels import places_in
+from fastnb._base.labels import join_classes, places_in
 from fastnb._base.option_rules import check_options
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.multi_label.scoring import AnyMultiLabelModel, check_threshold
+from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
+from fastnb._models.multi_label.scoring import NO_UPDATE, check_threshold
+from fastnb._models.protocol import Operation
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.reading import TermReading, build_term_index, value_scales
@@ -32,7 +34,7 @@ LEAST_SHARE = 1e-12  # of the documents, so that a label on none or all of them 
 
 
 @dataclass(frozen=True, eq=False)
-class MultiLabelModel(AnyMultiLabelModel):
+class MultiLabelModel(FullMultiLabelModel):
     """A label's score is its margin under `correction`, or else its Naive Bayes log-odds."""
 
     classes: np.ndarray
@@ -44,17 +46,15 @@ class MultiLabelModel(AnyMultiLabelModel):
     given_threshold: float | None = None
     columns: np.ndarray | None = None  # if it learnt from a matrix, each column's place in `classes`
     needs_terms: bool = False  # the default is that of release 0.2.0, whose pickles lack the field
+    recalibration: Recalibration | None = None
 
     def __post_init__(self) -> None:
         if self.counted.addends and self.counted.addends[0].totals is None:
             vars(self)["counted"] = _migrate_format_2_counts(self.counted, self.classes)
 
     @classmethod
-    def untrained(cls, options: Mapping[str, Any], classes: np.ndarray | None = None) -> Self:
-        """Build a model from `MultiLabelTextClassifier`'s arguments, which are checked here.
-
-        `classes` are the labels, if some of them may be on no document.
-        """
+    def untrained(cls, options: Mapping[str, Any]) -> Self:
+        """Build a model from `MultiLabelTextClassifier`'s arguments, which are checked here."""
         given = {name: options[name] for name in SETTINGS if options.get(name) is not None}
         counted = TextModel.untrained({"weighting": "tfidf"} | given)
         check_flag("refine", options.get("refine", True))
@@ -62,21 +62,20 @@ class MultiLabelModel(AnyMultiLabelModel):
         if options.get("alpha") is not None:
             check_number("alpha", options["alpha"], *ALPHA_LIMITS)
             check_options({"alpha": options["alpha"], "refine": options.get("refine", True)})
-        classes = np.empty(0) if classes is None else classes
-        return cls(classes, counted, given_threshold=options.get("threshold"), needs_terms=True)
+        return cls(np.empty(0), counted, given_threshold=options.get("threshold"), needs_terms=True)
 
     def check_can_learn(self) -> None:
         if self.counted.addends:
             self.check_supports("update")
 
     def add_statistics(self, statistics: TextStatistics, budget: int | None = None) -> Self:
-        """Return the untrained model with these counts by label."""
+        """Return the model with these counts by label added."""
         counted = self.counted.add_statistics(statistics, budget)
         statistics, by_label = counted.statistics, counted.statistics.by_class
         if not by_label.class_count.any() and statistics.totals and statistics.totals.weight:
             raise ValueError("No document has a label.")
         counted.check_not_empty()
-        classes = self.classes if len(self.classes) else by_label.classes
+        classes = join_classes(self.classes, by_label.classes)
         places = places_in(classes, by_label.classes)
         table = replace(by_label.counts, classes=places.take(by_label.counts.classes), n_classes=len(classes))
         by_label = CountStatistics(classes, np.bincount(places, by_label.class_count, len(classes)), table)
@@ -98,6 +97,10 @@ class MultiLabelModel(AnyMultiLabelModel):
         return self.counted.analysis
 
     @property
+    def pruning(self) -> Pruning:
+        return self.counted.pruning
+
+    @property
     def terms(self) -> Terms:
         return self.counted.terms
 
@@ -116,7 +119,7 @@ class MultiLabelModel(AnyMultiLabelModel):
 
     def options(self) -> dict[str, Any]:
         """Return the settings, as `MultiLabelTextClassifier`'s arguments."""
-        options = arguments_of(self.analysis, self.counted.pruning)
+        options = arguments_of(self.analysis, self.pruning)
         is_refined, seed = self.correction is not None, self.counted.estimation.random_state
         return options | {
             "refine": is_refined,
@@ -135,14 +138,13 @@ class MultiLabelModel(AnyMultiLabelModel):
         self.counted.check_not_empty()
         return self
 
-    def merge_with(self, other: Self) -> NoReturn:
-        raise ValueError(
-            "Multi-label models do not merge: their weights and threshold are fitted, and do not add as "
-            "counts do. Train one on all the documents."
-        )
+    def check_supports(self, operation: Operation) -> None:
+        super().check_supports(operation)
+        if self.correction is not None:
+            raise ValueError(NO_UPDATE)
 
     def check_stored(self) -> None:
-        require(type(self.counted) is TextModel and type(self.sigmoid) is Sigmoid, "multi-label model")
+        require(type(self.counted) is TextModel, "multi-label model")
         super().check_stored()
         check_number("alpha", self.alpha, *ALPHA_LIMITS)
         require(self.validate()._totals.weight > 0, "number of documents")

@@ -14,8 +14,17 @@ from fastnb._models.protocol import Detail, Operation
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._scoring.decider import Decider, DecisionThreshold
 from fastnb._scoring.explanation import TopFeatures, strongest_weights
-from fastnb._scoring.forms import LinearForm, LinkSettings
+from fastnb._scoring.forms import Form, LinearForm, LinkSettings
 from fastnb._scoring.weights import LinearWeights
+
+NO_MERGE = (
+    "Multi-label models do not merge: their weights and threshold are fitted, and do not add as counts do. "
+    "Train one on all the documents, or update one with the other's."
+)
+NO_UPDATE = (
+    "This multi-label model cannot add documents: its weights were fitted on all its documents at once. "
+    "Train a new one. With the default `weighting`, or with `refine=False`, it can be updated."
+)
 
 
 def check_threshold(threshold: object) -> None:
@@ -35,9 +44,15 @@ class AnyMultiLabelModel(AnyTextModel):
     is_multi_label: ClassVar[bool] = True
 
     @property
-    @abstractmethod
     def log_odds(self) -> tuple[LinearWeights, np.ndarray]:
-        """The weights and bias of each label's calibrated log-odds."""
+        """The weights and bias of each label's calibrated log-odds, which only a linear model has."""
+        raise AttributeError("The scores of this model are not linear in its terms.")
+
+    @property
+    def form(self) -> Form:
+        """The function that gives each label's calibrated log-odds."""
+        weights, bias = self.log_odds
+        return LinearForm(weights, bias, LinkSettings(bias, task="multilabel"))
 
     @property
     @abstractmethod
@@ -62,9 +77,7 @@ class AnyMultiLabelModel(AnyTextModel):
     @cached
     def decider(self) -> Decider:
         """The object that turns the model's scores into probabilities and sets of labels."""
-        weights, bias = self.log_odds
-        form = LinearForm(weights, bias, LinkSettings(bias, task="multilabel"))
-        return Decider(form, self.classes, self.class_count, self._threshold_rule())
+        return Decider(self.form, self.classes, self.class_count, self._threshold_rule())
 
     def with_threshold(self, threshold: float | None) -> Self:
         """Return a copy of the model with this threshold, or with the tuned one if it is None."""
@@ -76,16 +89,13 @@ class AnyMultiLabelModel(AnyTextModel):
         return model
 
     def check_supports(self, operation: Operation) -> None:
-        """Raise a ValueError, because a multi-label model cannot be updated or merged, and cannot forget."""
-        if operation == "merge":
+        """Raise a ValueError, since fitted weights alone cannot be updated or merged, and cannot forget."""
+        if operation == "forget":
             raise ValueError(
-                "Multi-label models do not merge: their weights and threshold are fitted, and do not add as "
-                "counts do. Train one on all the documents."
+                "This is a multi-label model, which cannot forget documents: its weights and threshold are "
+                "fitted, and do not subtract as counts do. Train a new one without them."
             )
-        raise ValueError(
-            "This is a multi-label model, which cannot add or forget documents: its weights and threshold "
-            "are fitted, and do not add as counts do. Train a new one on the documents that it should know."
-        )
+        raise ValueError(NO_MERGE if operation == "merge" else NO_UPDATE)
 
     def details(self) -> list[Detail]:
         """Return the threshold, for `fastnb info`."""

@@ -73,6 +73,11 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         return self.estimation.random_state
 
     @property
+    def cost_factor(self) -> float:
+        """What the SVM's usual C is multiplied by."""
+        return 1.0
+
+    @property
     def needs_temperature(self) -> bool:
         """Whether the model has no temperature of its own, or has outgrown it."""
         return not (self.temperature and self.temperature.suits(self.n_documents))

@@ -1,4 +1,4 @@
-"""The stages that only a multi-label model has: its search, and its SVM for each label."""
+"""Chooses the settings of a multi-label model of term counts, and fits its SVM if it has one."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,15 +9,15 @@ import numpy as np
 from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, Splitter
+from fastnb._learning.multi_label.calibration import FEWEST_DOCUMENTS, fit_calibration
 from fastnb._learning.refining import truncate_sample
 from fastnb._learning.sample import REFINING_LIMITS, TUNING_LIMITS, Sample
 from fastnb._learning.svm import SvmProblem, read_rows, score_matrix
 from fastnb._learning.training import Plan, Stage, TextTraining, Trial, best_trial
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.text.counting import count_texts
-from fastnb._scoring.tagging import Sigmoid, sigmoid
+from fastnb._scoring.tagging import Sigmoid
 
-FEWEST_DOCUMENTS = 50  # for holding some out
 MAX_TRIED_MARGINS = 1 << 28  # documents x labels x candidates, so that many labels get a shorter search
 C_VALUES = (0.2, 0.07, 0.6, 2.0)  # the usual one first
 ALPHAS = (0.1, 0.01, 0.03, 0.3, 1.0)
@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
 
 def _uses_svm(start: MultiLabelModel, plan: Plan) -> bool:
     """Return whether the weights are an SVM's. The plan's `fixed` holds the estimator's arguments."""
-    return bool(plan.fixed.get("refine", True))
+    return not start.counted.addends and bool(plan.fixed.get("refine", True))
 
 
 def _choose_settings(training: TextTraining[MultiLabelModel]) -> MultiLabelModel:
@@ -72,13 +72,13 @@ def _fit_svm(training: TextTraining[MultiLabelModel]) -> MultiLabelModel:
     return replace(training.model, correction=problem.solve(c))
 
 
-TUNE = Stage(_choose_settings)
+TUNE = Stage(_choose_settings, lambda start, plan: not start.counted.addends)
 FIT_SVM = Stage(_fit_svm, _uses_svm, REFINING_LIMITS)
 
 
 def _list_tokenizations(start: MultiLabelModel, fixed: Mapping[str, object]) -> list[MultiLabelModel]:
     """Return the untrained model under each n-gram range that is to be tried."""
-    if fixed.get("ngram_range") is not None:
+    if fixed.get("ngram_range") is not None or start.analysis.analyzer == "mixed":
         return [start]
     ranges = [(1, 1), (1, 2)] if start.analysis.analyzer == "word" else [(2, 4), (3, 5)]
     analyses = [replace(start.analysis, ngram_range=own) for own in ranges]
@@ -135,37 +135,8 @@ def _score_candidates(
             else replace(model, alpha=parameter)
         )
         scores = score_matrix(rows, *fitted.uncalibrated_weights())
-        link = Sigmoid.fitted(scores, truth, held.weights)
-        cut, score = find_best_cut(link.slope * scores + link.shift, truth, held.weights, keeps_best)
+        chosen, score = fit_calibration(start, scores, truth, held.weights, keeps_best)
         settings = {"ngram_range": start.analysis.ngram_range, "C" if problem else "alpha": parameter}
-        chosen = replace(
-            start, alpha=fitted.alpha, sigmoid=link, tuned_threshold=float(sigmoid(np.array(cut)))
-        )
-        return Candidate(chosen, Trial(settings, score, len(held.texts)))
+        return Candidate(replace(chosen, alpha=fitted.alpha), Trial(settings, score, len(held.texts)))
 
     yield from run_tasks(score_candidate, parameters, min(thread_count(n_jobs), len(parameters)))
-
-
-def find_best_cut(
-    odds: np.ndarray, truth: np.ndarray, weights: np.ndarray, keeps_best: bool
-) -> tuple[float, float]:
-    """Return the log-odds from which giving labels has the highest micro-F1, and that F1.
-
-    F1 is 2 x hits / (given + true). It rises only at a true label's log-odds, so only those are tried.
-    """
-    odds = odds.copy()
-    if keeps_best:
-        odds[np.arange(len(odds)), odds.argmax(axis=1)] = np.inf
-    cuts = np.unique(np.append(odds[truth], np.inf))
-    n_reached = np.searchsorted(cuts, odds, "right")
-    each = np.broadcast_to((weights / weights.mean())[:, None], odds.shape)
-    given, hits = (
-        np.cumsum(np.bincount(n_reached[cells].ravel(), each[cells].ravel(), len(cuts) + 1)[:0:-1])
-        for cells in (..., truth)
-    )
-    scores = 2 * hits / (given + hits[-1])  # from the highest cut down
-    # Any cut above the next log-odds does as well. The middle is safest, or even odds in an open range.
-    high = float(cuts[::-1][scores.argmax()])
-    low = float(odds.max(where=odds < high, initial=-np.inf))
-    cut = (high + low) / 2 if np.isfinite(high - low) else min(max(0.0, low + 1), high - 1)
-    return cut, float(scores.max())

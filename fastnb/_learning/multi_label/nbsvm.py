@@ -1,0 +1,78 @@
+"""Fits and updates the default multi-label model, by the steps of the default model of one label."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from fastnb._learning.counting import count_source
+from fastnb._learning.multi_label.calibration import (
+    FEWEST_DOCUMENTS,
+    finish_update,
+    fit_calibration,
+    score_uncalibrated,
+)
+from fastnb._learning.nbsvm.descent import UPDATE
+from fastnb._learning.nbsvm.fitting import fit_folds
+from fastnb._learning.nbsvm.updating import count_sample, learn_documents
+from fastnb._learning.sample import REFINING_LIMITS, Sample
+from fastnb._learning.training import Stage, TextTraining, Trial
+from fastnb._models.multi_label.nbsvm import NbsvmMultiLabelModel
+from fastnb._models.nbsvm.statistics import NbsvmStatistics
+from fastnb._models.nbsvm.vocabulary import bound_vocabulary
+
+# For each earlier document that has a term. It is less than for one label, since the lower C shortens steps.
+DAMPING = 1 / 200
+
+
+def _fit_model(training: TextTraining[NbsvmMultiLabelModel]) -> NbsvmMultiLabelModel:
+    """Return the model of the source's documents, calibrated on those of them that were held out."""
+    start, n_jobs = training.model, training.plan.n_jobs
+    counted = count_source(training, start.counter(n_jobs, training.plan.budget))
+    if counted.n_documents == 0:
+        raise ValueError("There are no documents to train on, or every sample weight is zero.")
+    if not counted.class_documents.any():
+        raise ValueError("No document has a label.")
+    if not (sample := training.sample()).texts:
+        raise ValueError("Every document is too long to refine on. Split them, or use `refine=False`.")
+    start = replace(start, always_labels=bool(sample.labels.sizes.all()))
+    model, folds = cast(
+        "tuple[NbsvmMultiLabelModel, list[tuple[NbsvmMultiLabelModel, Sample]]]",
+        fit_folds(start, counted, sample, n_jobs),
+    )
+    model.validate()
+    parts = [
+        (score_uncalibrated(rest, held, n_jobs), held.labels.to_dense(), held.weights)
+        for rest, held in folds
+        if rest.statistics.class_documents.any()
+    ]
+    if len(sample.texts) < FEWEST_DOCUMENTS or not any(truth.any() for _, truth, _ in parts):
+        return model
+    scores, truth, weights = map(np.concatenate, zip(*parts, strict=True))
+    model, micro_f1 = fit_calibration(model, scores, truth, weights, model.keeps_best)
+    training.trials = [Trial({}, micro_f1, len(truth))]
+    return model
+
+
+def _update_model(training: TextTraining[NbsvmMultiLabelModel]) -> NbsvmMultiLabelModel:
+    """Return the trained model with the source's documents learnt too."""
+    before, n_jobs, budget = training.model, training.plan.n_jobs, training.plan.budget
+    counted, batch = count_source(training, before.counter(n_jobs, budget)), training.sample()
+
+    def learn(sample: Sample, counts: NbsvmStatistics | None = None) -> NbsvmMultiLabelModel:
+        counts = counts or count_sample(before, sample, n_jobs)
+        earlier_share = before.n_documents / (before.n_documents + counts.n_documents)
+        steps = UPDATE._replace(damping=DAMPING * earlier_share)
+        return cast(NbsvmMultiLabelModel, learn_documents(before, counts, sample, n_jobs, steps))
+
+    model = learn(batch, counted)
+    model = replace(
+        model,
+        statistics=bound_vocabulary(model.statistics, budget, n_jobs),
+        always_labels=before.always_labels and bool(batch.labels.sizes.all()),
+    )
+    return finish_update(before, model, batch, learn, n_jobs)
+
+
+FIT_MODEL = Stage(_fit_model, lambda start, plan: start.n_documents == 0, REFINING_LIMITS)
+UPDATE_MODEL = Stage(_update_model, lambda start, plan: start.n_documents > 0, REFINING_LIMITS)
