@@ -8,6 +8,7 @@ import numpy as np
 from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, split_by_cost, split_evenly, thread_count
 from fastnb._learning.sample import Sample
+from fastnb._models.nbsvm.centroids import COST, UPDATE_DAMPING
 from fastnb._models.nbsvm.counting import estimate_costs
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import TfidfReading
@@ -16,7 +17,6 @@ from fastnb._models.nbsvm.table import LABEL, WEIGHT, TermTable, run_on_rows
 from fastnb._native.nbsvm.cells import UNITS_OF_WEIGHT, compute_ratios
 from fastnb._native.nbsvm.weights import NbsvmDescent, PackedCells
 
-COST = 1.5  # the SVM's C
 COST_LIMITS = (1e-12, 1e6)  # after the sample weight
 CHUNK_COST = 1 << 18  # of the documents in one matrix
 MAX_DUALS = 1 << 24  # documents x classes, for one thread at a time
@@ -35,7 +35,7 @@ class Schedule(NamedTuple):
 
 FIT = Schedule((1.0, 0.5), 0.1, 0.0, is_fit=True)
 # Without the damping, a few new documents would overturn what many earlier ones taught about a common term.
-UPDATE = Schedule((1.0, 0.5), 0.0, 1 / 20)
+UPDATE = Schedule((1.0, 0.5), 0.0, UPDATE_DAMPING)
 SINGLE_UPDATE = UPDATE._replace(step_sizes=(1.0,))
 FORGET = UPDATE._replace(step_sizes=(UNDO,))
 
@@ -75,10 +75,8 @@ def _compute_scales(
     model: NbsvmModel, table: TermTable, schedule: Schedule, n_jobs: int | None
 ) -> tuple[np.ndarray, float]:
     """Return the inverse regularisation of each cell's weight, and the mean ratio that it is relative to."""
-    n_terms, documents, _ = model.statistics.totals
-    factors = ((documents.sum() - documents + n_terms / 4) / (documents + n_terms / 4)).astype(np.float32)
     ratios = np.empty(len(table.cells), np.float32)
-    arguments = factors, model.svm.full_from, schedule.damping, ratios
+    arguments = model.statistics.totals.class_odds, model.svm.full_from, schedule.damping, ratios
     sums = run_on_rows(lambda start, stop: compute_ratios(table, start, stop, *arguments), len(table), n_jobs)
     mean_ratio = model.svm.mean_ratio
     if schedule.is_fit:

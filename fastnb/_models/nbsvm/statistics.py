@@ -29,6 +29,12 @@ class TableTotals(NamedTuple):
     def from_table(cls, table: TermTable, n_classes: int) -> Self:
         return cls(int(np.count_nonzero(table.document_counts)), *sum_cells_by_class(table.cells, n_classes))
 
+    @property
+    def class_odds(self) -> np.ndarray:
+        """The smoothed odds against each class among all the counts, which scale its log-count ratios."""
+        smoothing, own = self.n_terms / 4, self.documents
+        return ((own.sum() - own + smoothing) / (own + smoothing)).astype(np.float32)
+
 
 @dataclass(frozen=True, eq=False)
 class NbsvmStatistics:
