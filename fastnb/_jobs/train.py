@@ -1,7 +1,7 @@
 """Trains a model of text on a corpus, or takes a corpus out of one."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from fastnb.io._label_checks import LabelTally, check_class_count
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Trainable = TypeVar("Trainable", bound=FullTextModel | MultiLabelModel)
+Trainable = FullTextModel | MultiLabelModel
 
 
 def encode_label_lists(lists: "pa.Array") -> Labels:

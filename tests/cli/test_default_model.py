@@ -133,7 +133,8 @@ def write_shards(shards):
 
 
 def test_merging_many_like_shards_keeps_the_svm(cli):
-    rows = list(zip(*make_texts(700, 3, 300), strict=True))
+    texts, labels = make_texts(700, 3, 300)
+    rows = [(f"{texts[n]} cue{label}x{n % 30}", label) for n, label in enumerate(labels)]
     names = write_shards([rows[start:500:5] for start in range(5)])
     write_table("held.csv", rows[500:])
     for name in names:
@@ -142,7 +143,7 @@ def test_merging_many_like_shards_keeps_the_svm(cli):
     cli("train s?.csv -o all.fnb")
     assert fastnb.load("merged.fnb").refine
     assert info(cli, "merged.fnb")["terms"] == info(cli, "all.fnb")["terms"]
-    assert accuracy(cli, "merged.fnb", "held.csv") >= accuracy(cli, "all.fnb", "held.csv") - 0.03
+    assert accuracy(cli, "merged.fnb", "held.csv") >= accuracy(cli, "all.fnb", "held.csv") - 0.03 > 0.8
 
 
 def test_shards_of_one_class_merge_to_the_counts_of_one_fit(cli):

@@ -387,9 +387,9 @@ def test_the_default_model_is_one_machines(client, files, flags):
 
 @pytest.mark.parametrize("template", [TextClassifierCV(), TextClassifier(refine=True)])
 def test_the_default_model_in_python(client, files, template):
-    table = TABLE.sort_values("label")  # so a partition lacks some classes
+    table = TABLE.sort_values("label", ignore_index=True)  # so a partition lacks some classes
     fitted = fit_files(dd.from_pandas(table, npartitions=5, sort=False), template)
-    expected = clone(template).fit(TEXTS, TABLE["label"].tolist())
+    expected = clone(template).fit(table["text"], table["label"])
     assert_array_equal(fitted.predict_proba(TEXTS), expected.predict_proba(TEXTS))
     assert_predicted(predict_files(fitted, files, "out", keep="id"), expected)
 
