@@ -97,3 +97,9 @@ def test_a_budget_bounds_the_table_and_keeps_the_frequent_terms():
     assert all(0 < n_documents <= exact[term][0] for term, (n_documents, _) in rows.items())
     frequent = [term for term, (n_documents, _) in exact.items() if n_documents >= 60]
     assert frequent and all(rows[term] == exact[term] for term in frequent)
+
+
+def test_a_budget_holds_when_no_term_is_in_two_documents():
+    texts, budget = [" ".join(f"id{n}" for n in range(5000))], 1 << 18
+    table = count(texts, encode_labels([0]), budget=budget).table
+    assert 0 < (BYTES_PER_TERM + BYTES_PER_CELL) * len(table) <= max_table_bytes(budget)

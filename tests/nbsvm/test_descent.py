@@ -138,3 +138,11 @@ def test_extreme_sample_weights_give_finite_scores(weights):
     model, sample = make_problem(5, weights=np.resize(np.array(weights, float), 60))
     fitted = descend(model, sample, FIT)
     assert weights_of(fitted).any() and np.isfinite(fitted.predict(sample.texts[2:], "joint", 1)).all()
+
+
+def test_forgetting_a_heavy_document_moves_no_weight_far():
+    """Its dual, worked out from the loss alone, would be thousands of times too large."""
+    model, sample = make_problem(2)
+    model = descend(model, sample, FIT)
+    heavy = make_sample([sample.texts[5]], [1 - sample.labels.codes[5]], np.array([1e4]))
+    assert np.abs(weights_of(descend(model, heavy, FORGET)) - weights_of(model)).max() < 10

@@ -1,5 +1,6 @@
 """The terms of the mixed analyzer, and the tf-idf rows that are made of them."""
 
+import unicodedata
 from random import Random
 
 import numpy as np
@@ -132,3 +133,15 @@ def test_tfidf_rows_match_the_reference(options):
         np.testing.assert_allclose(values, [expected[known[i]] for i in ids], rtol=1e-5)
         uses = [term in expected for block in own for term in block]
         assert share == sum(uses) / max(len(uses), 1)
+
+
+def test_the_way_that_a_text_was_saved_changes_no_term():
+    text = "Le café est fermé\nà côté de l'église\n" * 8
+    variants = (
+        text.replace("\n", "\r\n"),
+        unicodedata.normalize("NFD", text),
+        f"\ufeff{text}",
+        " " * 900 + text,
+    )
+    for variant in variants:
+        assert terms_of([variant]) == terms_of([variant.encode()]) == terms_of([text])

@@ -22,9 +22,8 @@ def digest_terms():
 
 def test_threads_process_and_instruction_set_change_no_bit():
     """Another process hashes its terms under another seed, so its table is in another order."""
-    code = f"from {__name__} import *; print(default_model_job(2), digest_terms())"
+    code = f"from {__name__} import *; print(default_model_job(3), digest_terms())"
     expected = default_model_job(1)
-    assert default_model_job(3) == expected
     assert run_python(code, FASTNB_SIMD="portable").split() == [expected, digest_terms()]
 
 

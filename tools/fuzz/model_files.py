@@ -80,7 +80,7 @@ def is_tagger(model):
 def original(number, path):
     model, X = [*ORIGINALS, *((model, TEXTS) for model in DEFAULT_MODELS)][number]
     model.fit(X, LABEL_MATRIX if is_tagger(model) else LABELS).save(
-        path, max_size="4500" if model in COMPACT else None
+        path, max_size="4500" if model in COMPACT else None, overwrite=True
     )
     with np.load(path) as archive:
         arrays = dict(archive)
@@ -157,7 +157,7 @@ def use(model, X, path):
         lambda: (
             check_answers(model.forget(X[:2], LABELS[:2]), X) if X is TEXTS and not is_tagger(model) else None
         ),
-        lambda: model.save(path),
+        lambda: model.save(path, overwrite=True),
     ]
     for step in steps:
         with suppress(*REFUSALS):
