@@ -20,7 +20,8 @@ class Explanation(NamedTuple):
     label, rival : labels
         A multi-label model's `rival` is None: the label stands against its absence, after calibration.
     score : float
-        log P(label | x) - log P(rival | x), before any calibration, except in the default model of text.
+        log P(label | x) - log P(rival | x), before any calibration. The default model of text includes the
+        temperature's scale, as its `predict_joint_log_proba` does.
     prior : float
         The part of `score` that does not depend on the terms or columns of x.
     contributions : list of (term or column, float)

@@ -168,7 +168,7 @@ def test_updates_from_several_threads_all_count(model):
 
 def test_a_prior_applies_at_once_by_bayes_rule(classifier):
     prior = np.array([0.1, 0.1, 0.8])
-    expected = EXPECTED * prior / np.exp(classifier.class_log_prior_)
+    expected = np.exp(classifier.predict_joint_log_proba(QUERIES)) * prior / np.exp(classifier.class_log_prior_)
     classifier.set_params(class_prior=prior)
     assert_allclose(classifier.predict_proba(QUERIES), expected / expected.sum(axis=1, keepdims=True), 1e-5)
     assert_allclose(classifier.class_log_prior_, np.log(prior))
@@ -231,9 +231,9 @@ def test_every_copy_answers_alike(tmp_path):
     assert load(path).top_features(50) == FITTED.top_features(50)
 
 
-def test_an_explanation_adds_up_to_the_log_odds():
+def test_an_explanation_adds_up_to_the_gap_between_scores():
     for text in [*QUERIES[:10], "", "zzzzzz"]:
-        why, (*_, second, first) = FITTED.explain(text), np.sort(FITTED.predict_log_proba([text])[0])
+        why, (*_, second, first) = FITTED.explain(text), np.sort(FITTED.predict_joint_log_proba([text])[0])
         assert why.prior + sum(odds for _, odds in why.contributions) == pytest.approx(why.score)
         assert why.score == pytest.approx(first - second, abs=1e-4)
 

@@ -10,10 +10,11 @@ import numpy as np
 from fastnb._base.labels import places_in
 from fastnb._learning.early_stopping import macro_f1
 from fastnb._learning.held_out import FEWEST_HELD_OUT, HeldOutScores
-from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out
+from fastnb._learning.nbsvm.calibration import score_held_out
 from fastnb._learning.sample import Sample
 from fastnb._learning.training import Plan, Trial
-from fastnb._models.nbsvm.model import USUAL_TEMPERATURE, NbsvmModel
+from fastnb._models.nbsvm.model import NbsvmModel
+from fastnb._scoring.temperature import Temperature
 
 GRID = {"blend": (0.25, 1.0, 0.1, 2.0), "size_penalty": (0.3, 0.0, 0.5)}  # the nearest to the default first
 
@@ -72,7 +73,4 @@ def compute_metric(held_out: HeldOutScores, scoring: str) -> float:
     scores, truth, _, weights = HeldOutScores.join_usable_rows([held_out])
     if len(truth) == 0:
         return np.nan
-    scores /= fit_scale(scores, truth, weights) if len(truth) >= FEWEST_HELD_OUT else USUAL_TEMPERATURE.scale
-    scores -= scores.max(axis=1, keepdims=True)
-    log_proba = scores[np.arange(len(truth)), truth] - np.log(np.exp(scores).sum(axis=1))
-    return float(np.average(log_proba, weights=weights))
+    return -Temperature.fitted(scores, truth, np.ones(len(truth)), weights)[1]
