@@ -12,8 +12,8 @@ from fastnb.cli._terminal import format_count, print_message
 
 HELP = "The model files to add up."
 SVM_DROPPED = (
-    "The result has all the counts and no SVM, since SVMs are averaged only if every model has one, for a "
-    "like mix of classes. Training on all the documents at once is more accurate."
+    "The result has all the counts and no SVM, since a model has none or their mixes of classes differ. "
+    "Training on all the documents at once is more accurate."
 )
 
 

@@ -89,6 +89,7 @@ def test_no_threshold_parts_scores_that_differ_by_rounding():
 
 
 def test_coverage_is_what_predict_labels(cli, noisy):
+    cli("train train.csv --no-refine -o m.fnb")  # which is sure enough to reach the highest threshold
     rows = report_of(cli)["coverage"]
     assert rows[0]["coverage"] == 1 > rows[-1]["coverage"] > 0
     for row in rows:

@@ -170,7 +170,7 @@ def test_a_plain_model_does_not_merge_with_the_default(cli, files):
     assert not Path("n.fnb").exists()
 
 
-def test_without_the_svm_every_change_is_exact(cli):
+def test_without_the_svm_every_change_ranks_classes_as_one_fit_does(cli):
     cli("train train.csv test.csv -o all.fnb")
     cli("train test.csv -o t.fnb")
     cli("merge all.fnb --no-refine -o expected.fnb")
@@ -181,7 +181,8 @@ def test_without_the_svm_every_change_is_exact(cli):
         assert_array_equal(*(answers(path).argsort() for path in (name, "expected.fnb")))
     cli("forget all.fnb test.csv --no-refine -o forgot.fnb")
     cli("merge m.fnb --no-refine -o expected.fnb")
-    assert_array_equal(answers("forgot.fnb"), answers("expected.fnb"))
+    # The temperature is set when the SVM is dropped, so only the probabilities' order is the same.
+    assert_array_equal(answers("forgot.fnb").argsort(), answers("expected.fnb").argsort())
 
 
 def test_a_memory_budget_bounds_the_vocabulary_and_is_remembered(cli):
