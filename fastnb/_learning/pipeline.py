@@ -17,7 +17,7 @@ STAGES = {
         "calibration.CALIBRATE",
         "refining.REFINE",
     ),
-    "NbsvmModel": ("nbsvm.fitting.FIT_MODEL", "nbsvm.updating.UPDATE_MODEL"),
+    "NbsvmModel": ("nbsvm.fitting.FIT_MODEL", "nbsvm.updating.UPDATE_MODEL", "nbsvm.unlabelled.UNLABELLED"),
     "NbsvmMultiLabelModel": ("multi_label.nbsvm.FIT_MODEL", "multi_label.nbsvm.UPDATE_MODEL"),
     "MultiLabelModel": (
         "multi_label.tuning.TUNE",

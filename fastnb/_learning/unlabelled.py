@@ -1,25 +1,30 @@
-"""Counts unlabelled documents under guessed labels, unless held-out labels say that it hurts."""
+"""Learns unlabelled documents under guessed labels, unless held-out labels say that it hurts."""
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from itertools import count
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from fastnb._base.labels import Labels
 from fastnb._learning.calibration import calibrate_on_scores
+from fastnb._learning.guessing import LABELLED_SHARE, ExpectationMaximisation, GuessSource, Samples
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, HeldOutScores, Splitter, cross_validate
-from fastnb._learning.mixture import MAX_CELLS, ROUNDS, Guesser, Mixture, softmax
+from fastnb._learning.mixture import MAX_CELLS
 from fastnb._learning.reservoir import DocumentReservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
-from fastnb._learning.training import Stage, TextTraining
+from fastnb._learning.sources import DocumentSource, DocumentStream
+from fastnb._learning.training import Plan, Stage, TextTraining
 from fastnb._models.text.counting import CountingTask, LabelledBatch, count_texts
 from fastnb._models.text.model import TextModel
+from fastnb._models.text_models import FullTextModel
 from fastnb.smoothing import ChurchGale, GoodTuring, Katz
 
-LABELLED_SHARE = 0.2  # of the whole weight, at least
-FIRST_MARGIN = 1.0  # the labelled model's median margin over the second class, in nats, as the rounds start
+Taught = TypeVar("Taught", bound=FullTextModel)
+
 ENOUGH_HELD_OUT = 5000
 USUAL_GAIN = 12  # in held-out documents; see `_HeldOutComparison.passes_sign_test`
 LEAST_AGREEMENT = 0.75  # Cohen's kappa; see `_HeldOutComparison.are_guesses_stable`
@@ -30,29 +35,79 @@ UNSTABLE = (
 NOT_USED = "The unlabelled documents were not used: "
 
 
-def _add_unlabelled(training: TextTraining[TextModel]) -> TextModel:
-    """Return the model with the unlabelled documents counted, if the evidence is that they help."""
-    model, plan = training.model.validate(), training.plan
+class FoldResult(NamedTuple):
+    """How one fold of the labelled sample fared."""
+
+    is_right_without: np.ndarray  # under the model of the other labels alone
+    scores: HeldOutScores  # under the model that has the guesses too
+    guesses: np.ndarray  # for the unlabelled sample
+
+
+class GuessLearner(ABC, Generic[Taught]):
+    """The steps by which one kind of model learns from guessed labels. `model` has the labels alone."""
+
+    def __init__(self, training: TextTraining[Taught]) -> None:
+        training.model.validate()
+        self.training, self.model, self.n_jobs = training, training.model, training.plan.n_jobs
+
+    @abstractmethod
+    def new_guess_source(self, samples: Samples) -> GuessSource:
+        """Return the source of guessed labels that suits this model."""
+
+    @abstractmethod
+    def score_fold(
+        self, labelled: Sample, rows: np.ndarray, guess: Callable[[Taught], Sample], n_unlabelled: int
+    ) -> FoldResult | None:
+        """Hold out these rows, and score them with and without guesses. Return None if no model remains.
+
+        `guess` is given the model without the rows, and returns the unlabelled sample under guessed labels.
+        """
+
+    @abstractmethod
+    def learn_guesses(
+        self, source: DocumentStream, guessed: Sample, n_unlabelled: int, scores: list[HeldOutScores]
+    ) -> Taught:
+        """Return the model with the source's guessed documents learnt, of which `guessed` is a sample.
+
+        It is calibrated on the folds' `scores`. New folds would be too sure, as the guesses saw their labels.
+        """
+
+
+def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
+    """Return the model with the unlabelled documents learnt, if the evidence is that they help."""
+    training, model, plan = learner.training, learner.model, learner.training.plan
     assert plan.unlabelled is not None
     most = min(TUNING_LIMITS.n_documents, MAX_CELLS // 2 // len(model.classes))
     limits = Limits(max(most, 1), TUNING_LIMITS.n_characters)
     labelled, reservoir = training.sample().restrict(limits), DocumentReservoir(model.random_state, limits)
     with plan.observer.reading_unlabelled("Sampling unlabelled"):
         source = training.cleanup.enter_context(plan.unlabelled.fill_reservoir(reservoir))
-    texts = reservoir.sample().texts
-    if not (labelled.texts and model.known_terms(texts).any()):
+    texts, n_unlabelled = reservoir.sample().texts, reservoir.n_offered
+    if not (labelled.texts and texts and model.known_share(texts, plan.n_jobs).any()):
         cause = "they have no term in common with the labelled ones" if texts else "there are none"
         warnings.warn(f"{NOT_USED}{cause}.", stacklevel=2)
         return model
-    folds, rounds = _choose_folds(labelled), count(1)
+    folds, steps = _choose_folds(labelled), count(1)
     with plan.observer.working("Guessing labels") as report:
-        n_rounds = ROUNDS * (len(folds) + 1)
-        fit = _SemiSupervisedFit(model, labelled, texts, reservoir.n_offered, plan.n_jobs)
-        comparison = fit.compare(folds, lambda: report(next(rounds) / n_rounds))
-        if not comparison.passes_sign_test(model.n_documents, reservoir.n_offered):
+        guess_source = learner.new_guess_source(Samples(labelled, texts, model.classes))
+
+        def report_step() -> None:
+            report(next(steps) / guess_source.n_steps / (len(folds) + 1))
+
+        def label_sample(codes: np.ndarray) -> Sample:
+            return Sample(texts, Labels(model.classes, codes), np.ones(len(texts)))
+
+        def guess_without(rows: np.ndarray, rest: Taught) -> Sample:
+            return label_sample(guess_source.guess_labels(rest, rows, report_step).codes)
+
+        results = [
+            learner.score_fold(labelled, rows, partial(guess_without, rows), n_unlabelled) for rows in folds
+        ]
+        comparison = _HeldOutComparison.from_folds([result for result in results if result is not None])
+        if not comparison.passes_sign_test(model.n_documents, n_unlabelled):
             warnings.warn(f"{NOT_USED}{comparison.describe()}, which is no sure gain.", stacklevel=2)
             return model
-        guess, codes = fit.guess_labels(model, np.empty(0, int), lambda: report(next(rounds) / n_rounds))
+        codes, guess = guess_source.guess_labels(model, np.empty(0, int), report_step)
         if not comparison.are_guesses_stable(codes):
             warnings.warn(f"{NOT_USED}{UNSTABLE}", stacklevel=2)
             return model
@@ -61,29 +116,69 @@ def _add_unlabelled(training: TextTraining[TextModel]) -> TextModel:
         has_text = batch.documents.lengths() > 0
         return LabelledBatch(batch.documents, Labels(model.classes, guess(batch.documents)), 1.0 * has_text)
 
-    with plan.observer.reading_unlabelled("Counting unlabelled"):
-        guessed = source.map_batches(attach_guesses).count(
-            CountingTask(model.analysis, plan.n_jobs, plan.budget), None
-        )
-    weight = _guess_weight(model, guessed.n_documents)
-    taught = model.add_statistics(guessed.times(weight), plan.budget)
-    training.guessed = Sample(texts, Labels(model.classes, codes), np.full(len(texts), weight))
-    plan.observer.guessed(guessed.n_documents, comparison.describe())
-    # Later folds would be too sure, as the guesses have learnt from their labels.
-    return calibrate_on_scores(taught, comparison.scores) if model.estimation.calibrate else taught
+    source = source.map_batches(attach_guesses)
+    taught = learner.learn_guesses(source, label_sample(codes), n_unlabelled, comparison.scores)
+    plan.observer.guessed(taught.n_documents - model.n_documents, comparison.describe())
+    return taught
 
 
-UNLABELLED = Stage(_add_unlabelled, lambda start, plan: plan.unlabelled is not None)
-
-
-def _guess_weight(model: TextModel, n_guesses: int) -> float:
-    """Return the weight of a guess that leaves the labels their share: a power of two, so that sums stay
-    exact.
-    """
-    if isinstance(model.estimation.smoothing, GoodTuring | Katz | ChurchGale):  # these need whole counts
-        return 1.0
-    room = model.class_count.sum() * (1 / LABELLED_SHARE - 1) / max(n_guesses, 1)
+def choose_guess_weight(labelled_weight: float, n_guesses: int) -> float:
+    """Return the weight of a guess that leaves the labels their share. A power of two keeps sums exact."""
+    room = labelled_weight * (1 / LABELLED_SHARE - 1) / max(n_guesses, 1)
     return min(2.0 ** np.round(np.log2(room)), 1.0)
+
+
+class _CountLearner(GuessLearner[TextModel]):
+    """Adds the guesses to the counts of plain Naive Bayes."""
+
+    def new_guess_source(self, samples: Samples) -> GuessSource:
+        return ExpectationMaximisation(samples, self.model.analysis, self.n_jobs)
+
+    def score_fold(
+        self, labelled: Sample, rows: np.ndarray, guess: Callable[[TextModel], Sample], n_unlabelled: int
+    ) -> FoldResult | None:
+        model, n_jobs = self.model, self.n_jobs
+
+        def score_rest(rest: TextModel, held: Sample, _: np.ndarray) -> FoldResult:
+            guessed = guess(rest)
+            weight = self._guess_weight(n_unlabelled) * round(n_unlabelled / len(guessed.texts))
+            counted = count_texts(model.analysis, guessed.texts, guessed.labels, None, n_jobs)
+            scores = HeldOutScores.from_model(rest.add_statistics(counted.times(weight)), held, n_jobs)
+            is_right = rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes]
+            return FoldResult(is_right, scores, guessed.labels.codes)
+
+        return next(iter(cross_validate(model, labelled, [rows], score_rest, n_jobs)), None)
+
+    def learn_guesses(
+        self, source: DocumentStream, guessed: Sample, n_unlabelled: int, scores: list[HeldOutScores]
+    ) -> TextModel:
+        model, plan = self.model, self.training.plan
+        with plan.observer.reading_unlabelled("Counting unlabelled"):
+            counted = source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), None)
+        weight = self._guess_weight(counted.n_documents)
+        taught = model.add_statistics(counted.times(weight), plan.budget)
+        self.training.guessed = Sample(guessed.texts, guessed.labels, weight * guessed.weights)
+        return calibrate_on_scores(taught, scores) if model.estimation.calibrate else taught
+
+    def _guess_weight(self, n_guesses: int) -> float:
+        if isinstance(self.model.estimation.smoothing, GoodTuring | Katz | ChurchGale):
+            return 1.0  # these need whole counts
+        return choose_guess_weight(self.model.class_count.sum(), n_guesses)
+
+
+def _wants_guesses(start: TextModel, plan: Plan) -> bool:
+    """Return whether there are unlabelled documents, and refuse them in an update before any work is done."""
+    if plan.unlabelled is not None and start.n_documents:
+        raise ValueError(
+            "An update of plain Naive Bayes cannot learn from unlabelled documents: it needs the earlier "
+            "documents, and the model has only their counts. Train again on them all."
+        )
+    return plan.unlabelled is not None
+
+
+UNLABELLED: Stage[TextModel, DocumentSource, Sample] = Stage(
+    lambda training: add_unlabelled(_CountLearner(training)), _wants_guesses
+)
 
 
 def _choose_folds(sample: Sample) -> list[np.ndarray]:
@@ -103,6 +198,14 @@ class _HeldOutComparison(NamedTuple):
     is_right_with: np.ndarray
     scores: list[HeldOutScores]
     guesses: list[np.ndarray]  # for the unlabelled sample, from each fold
+
+    @classmethod
+    def from_folds(cls, folds: list[FoldResult]) -> Self:
+        """Join the results of the folds, of which there may be none."""
+        scores, nothing = [fold.scores for fold in folds], np.empty(0, bool)
+        without_them = np.concatenate([nothing, *(fold.is_right_without for fold in folds)])
+        with_them = np.concatenate([nothing, *(own.scores.argmax(axis=1) == own.truth for own in scores)])
+        return cls(without_them, with_them, scores, [fold.guesses for fold in folds])
 
     def passes_sign_test(self, n_labelled: int, n_unlabelled: int) -> bool:
         """Return whether a sign test on the held-out answers lets the unlabelled documents be used.
@@ -143,70 +246,9 @@ class _HeldOutComparison(NamedTuple):
         )
 
 
-class _SemiSupervisedFit:
-    """Guesses labels for a sample of the unlabelled documents, which follows the labelled one in a
-    mixture.
-    """
-
-    def __init__(
-        self, model: TextModel, labelled: Sample, texts: list[str], n_unlabelled: int, n_jobs: int | None
-    ) -> None:
-        self._model, self._labelled, self._texts, self._n_jobs = model, labelled, texts, n_jobs
-        self._n_unlabelled = n_unlabelled
-        self._mixture = Mixture(model.analysis, labelled.texts + texts, len(model.classes), n_jobs)
-        self._truth = labelled.labels.renumber_classes(model.classes).codes
-
-    def guess_labels(
-        self, start: TextModel, held: np.ndarray, round_done: Callable[[], None]
-    ) -> tuple[Guesser, np.ndarray]:
-        """Fit the mixture without the `held` labelled rows, and return its guesser and the sample's
-        guesses.
-        """
-        weights = self._labelled.weights / self._labelled.weights.mean()
-        weights[held] = 0
-        weights *= max(len(self._texts) / weights.sum() / (1 / LABELLED_SHARE - 1), 1)
-        shares = np.zeros((len(weights) + len(self._texts), len(start.classes)))
-        shares[np.arange(len(weights)), self._truth] = weights
-        shares[len(weights) :] = _soft_shares(start.predict(self._texts, "joint", self._n_jobs))
-        guess, best = self._mixture.fit(shares, np.arange(len(shares)) < len(weights), round_done)
-        return guess, best[len(weights) :]
-
-    def compare(self, folds: list[np.ndarray], round_done: Callable[[], None]) -> _HeldOutComparison:
-        """Score each fold of the labelled sample with a model that has the guesses, and with one that has
-        not.
-        """
-        model, n_jobs = self._model, self._n_jobs
-        weight = _guess_weight(model, self._n_unlabelled) * round(self._n_unlabelled / len(self._texts))
-
-        def score_fold(
-            rest: TextModel, held: Sample, rows: np.ndarray
-        ) -> tuple[np.ndarray, HeldOutScores, np.ndarray]:
-            guesses = Labels(model.classes, self.guess_labels(rest, rows, round_done)[1])
-            taught = rest.add_statistics(
-                count_texts(model.analysis, self._texts, guesses, None, n_jobs).times(weight)
-            )
-            is_right = rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes]
-            return is_right, HeldOutScores.from_model(taught, held, n_jobs), guesses.codes
-
-        parts = cross_validate(model, self._labelled, folds, score_fold, n_jobs)
-        scores, nothing = [part[1] for part in parts], np.empty(0, bool)
-        without_them = np.concatenate([nothing, *(part[0] for part in parts)])
-        with_them = np.concatenate([nothing, *(own.scores.argmax(axis=1) == own.truth for own in scores)])
-        return _HeldOutComparison(without_them, with_them, scores, [part[2] for part in parts])
-
-
 def _cohens_kappa(first: np.ndarray, second: np.ndarray) -> float:
     """Return how far two lists of class numbers agree, from 0 for chance to 1 for always."""
     n_classes = max(first.max(), second.max()) + 1
     shares = [np.bincount(codes, minlength=n_classes) / len(codes) for codes in (first, second)]
     by_chance = (shares[0] * shares[1]).sum()
     return float(((first == second).mean() - by_chance) / (1 - by_chance)) if by_chance < 1 else 1.0
-
-
-def _soft_shares(scores: np.ndarray) -> np.ndarray:
-    """Return softened probabilities to start from, since sure ones would leave the rounds nothing to mend."""
-    scores = np.nan_to_num(scores, nan=-1e100, posinf=1e100, neginf=-1e100)
-    if scores.shape[1] == 1:
-        return np.ones_like(scores)
-    margins = np.diff(np.partition(scores, -2)[:, -2:])
-    return softmax(scores * (FIRST_MARGIN / max(float(np.median(margins)), 1e-6)))
