@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from fastnb._jobs.train import encode_label_column
-from fastnb._learning.auditing import Auditor, LabelledTexts
+from fastnb._learning.auditing import LabelledTexts, new_auditor
 from fastnb._learning.spool import Spool
 from fastnb._learning.training import Plan
 from fastnb._models.text.counting import LabelledBatch, attach_labels
@@ -50,7 +50,7 @@ class CorpusAudit:
         self._records = array("q")
         with plan.observer.reading("Reading"):
             self.corpus = LabelledTexts.from_batches(self._read_batches(corpus), cleanup)
-        self._auditor = Auditor(start, self.corpus, plan)
+        self._auditor = new_auditor(start, self.corpus, plan)
         self.verdicts = self._auditor.verdicts()
         self._against = Spool(cleanup)
         self._against.extend([""])

@@ -1,13 +1,14 @@
 """Judges every row's label by a model that has seen neither the row nor its copies.
 
-The corpus is counted once. Each fold's model is that count less the fold's, so only one exists at a time.
+Only one fold's model exists at a time.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,13 +16,17 @@ from fastnb._base.labels import Label, Labels, join_classes, places_in
 from fastnb._learning.calibration import count_documents_wanted, fit_temperature
 from fastnb._learning.copies import conflict_numbers, copy_keys
 from fastnb._learning.held_out import HeldOutScores, Splitter
+from fastnb._learning.pipeline import train
 from fastnb._learning.sample import Sample
 from fastnb._learning.sources import DocumentStream
 from fastnb._learning.spool import Spool
-from fastnb._learning.training import Plan, Training
+from fastnb._learning.training import Observer, Plan, Training
 from fastnb._learning.tuning import TUNE
 from fastnb._models.text.counting import CountingTask, LabelledBatch, attach_labels
+from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.model import TextModel
+from fastnb._models.text_models import FullTextModel
+from fastnb._scoring.priors import validate_prior
 from fastnb._scoring.temperature import Temperature
 from fastnb._scoring.weights import log
 from fastnb._text.analysis import Analysis
@@ -83,29 +88,24 @@ class LabelledTexts(NamedTuple):
         return DocumentStream(read_batches, is_repeatable=True)
 
 
-class Auditor:
-    """Cross-validates a corpus under the settings of the untrained model `start`, or under tuned ones."""
+class Auditor(ABC):
+    """Cross-validates a corpus. A subclass deals the folds, and builds the model that lacks each."""
 
-    def __init__(self, start: TextModel, corpus: LabelledTexts, plan: Plan) -> None:
+    _folds: np.ndarray  # the number of each row's fold
+
+    def __init__(self, corpus: LabelledTexts, plan: Plan) -> None:
         self.corpus, self._plan = corpus, plan
         self._classes, self._codes, _ = corpus.labels
-        # The first of each set of copies stands for it. They are in the order of their keys, which is random.
-        splitter = Splitter(corpus.keys)
-        self._originals = splitter.originals
-        model = self._tune_settings(start)
-        with plan.observer.working("Counting") as report:
-            source = corpus.source(np.arange(len(self._codes)), report)
-            statistics = source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), None)
-        self._model = model.add_statistics(statistics, plan.budget)
-        replace(self._model).validate()  # on a copy, as the estimate is not worth keeping
-        n_folds = FOLDS if len(statistics.terms) <= MANY_TERMS else FEWER_FOLDS
-        self._folds = splitter.stratified_fold_numbers(self._codes, n_folds)
+
+    @abstractmethod
+    def _model_without(self, fold: int) -> FullTextModel | None:
+        """Return the calibrated model of the other folds, or None if they have no documents or no terms."""
 
     def verdicts(self) -> LabelFindings:
         """Score every row with the model that lacks its fold."""
-        temperature, n_rows = self._fit_temperature(), len(self._codes)
+        n_rows = len(self._codes)
         own, best, suggested = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows, np.int32)
-        for model, rows, texts in self._iterate_folds("Scoring", np.arange(n_rows), temperature):
+        for model, rows, texts in self._iterate_folds("Scoring", np.arange(n_rows)):
             scores = np.full((len(rows), len(self._classes)), -np.inf)
             if model is None:
                 scores[:] = self._log_prior_without(self._folds[rows[0]])
@@ -128,6 +128,54 @@ class Auditor:
             for row, text, label in zip(piece.tolist(), texts, labels, strict=True):
                 yield row, [] if model is None else _words_against(model, text, label)
 
+    def _iterate_folds(
+        self, action: str, rows: np.ndarray
+    ) -> Iterator[tuple[FullTextModel | None, np.ndarray, list[str]]]:
+        """Yield some of the rows at a time, with their texts and the model that lacks their fold."""
+        folds, n_done = self._folds[rows], 0
+        with self._plan.observer.working(action) as report:
+            for fold in np.unique(folds).tolist():
+                model = self._model_without(fold)
+                for piece, texts in self.corpus.texts.pieces(rows[folds == fold], 8 * len(self._classes)):
+                    yield model, piece, texts
+                    n_done += len(piece)
+                    report(n_done / len(rows))
+
+    def _estimation_without(self, fold: int, estimation: Estimation) -> Estimation | None:
+        """Return the settings with any prior cut to the other folds' classes, or None if none can remain."""
+        remains = self._class_count_without(fold) > 0
+        if estimation.class_prior is None:
+            return estimation if remains.any() else None
+        prior = np.array(estimation.class_prior)[remains]
+        return replace(estimation, class_prior=prior) if prior.any() else None
+
+    def _class_count_without(self, fold: int) -> np.ndarray:
+        return np.bincount(self._codes[self._folds != fold], minlength=len(self._classes))
+
+    def _log_prior_without(self, fold: int) -> np.ndarray:
+        count = self._class_count_without(fold)
+        return log(count / count.sum() if count.any() else np.full(len(count), 1 / len(count)))
+
+
+class _SubtractingAuditor(Auditor):
+    """Audits with plain Naive Bayes, which counts the corpus once and subtracts each fold's counts."""
+
+    def __init__(self, start: TextModel, corpus: LabelledTexts, plan: Plan) -> None:
+        super().__init__(corpus, plan)
+        # The first of each set of copies stands for it. They are in the order of their keys, which is random.
+        splitter = Splitter(corpus.keys)
+        self._originals = splitter.originals
+        model = self._tune_settings(replace(start, estimation=replace(start.estimation, refine=False)))
+        with plan.observer.working("Counting") as report:
+            source = corpus.source(np.arange(len(self._codes)), report)
+            statistics = source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), None)
+        self._model = model.add_statistics(statistics, plan.budget)
+        replace(self._model).validate()  # on a copy, as the estimate is not worth keeping
+        n_folds = FOLDS if len(statistics.terms) <= MANY_TERMS else FEWER_FOLDS
+        self._folds = splitter.stratified_fold_numbers(self._codes, n_folds)
+        self._temperature: Temperature | None = None  # of the models that it is fitted on
+        self._temperature = self._fit_temperature()
+
     def _tune_settings(self, start: TextModel) -> TextModel:
         """Return the untrained model with tuned settings, if the plan asks for tuning, chosen without the
         copies.
@@ -148,48 +196,62 @@ class Auditor:
         for model, rows, texts in self._iterate_folds("Calibrating", np.sort(chosen)):
             if model is not None:
                 held = Sample(texts, self.corpus.labels.take(rows), np.ones(len(rows)))
-                parts.append(HeldOutScores.from_model(model, held, self._plan.n_jobs))
+                parts.append(HeldOutScores.from_model(cast(TextModel, model), held, self._plan.n_jobs))
         return fit_temperature(parts)
 
-    def _iterate_folds(
-        self, action: str, rows: np.ndarray, temperature: Temperature | None = None
-    ) -> Iterator[tuple[TextModel | None, np.ndarray, list[str]]]:
-        """Yield some of the rows at a time, with their texts and the model that lacks their fold."""
-        folds, n_done = self._folds[rows], 0
-        with self._plan.observer.working(action) as report:
-            for fold in np.unique(folds).tolist():
-                model = self._model_without(fold, temperature)
-                for piece, texts in self.corpus.texts.pieces(rows[folds == fold], 8 * len(self._classes)):
-                    yield model, piece, texts
-                    n_done += len(piece)
-                    report(n_done / len(rows))
-
-    def _model_without(self, fold: int, temperature: Temperature | None) -> TextModel | None:
-        """Return the model of the other folds, or None if they have no documents or no terms."""
-        estimation, remains = self._model.estimation, self._class_count_without(fold) > 0
-        if estimation.class_prior is not None:
-            prior = np.array(estimation.class_prior)[remains]
-            if not prior.any():
-                return None
-            estimation = replace(estimation, class_prior=prior)
-        source = self.corpus.source(np.flatnonzero(self._folds == fold))
-        statistics = source.count(
-            CountingTask(self._model.analysis, self._plan.n_jobs, self._plan.budget), None
-        )
-        rest = replace(self._model, estimation=estimation, temperature=temperature).subtract_statistics(
-            statistics
-        )
+    def _model_without(self, fold: int) -> TextModel | None:
+        if (estimation := self._estimation_without(fold, self._model.estimation)) is None:
+            return None
+        source, plan = self.corpus.source(np.flatnonzero(self._folds == fold)), self._plan
+        statistics = source.count(CountingTask(self._model.analysis, plan.n_jobs, plan.budget), None)
+        whole = replace(self._model, estimation=estimation, temperature=self._temperature)
+        rest = whole.subtract_statistics(statistics)
         return rest if rest is not None and len(rest.pruned_statistics.terms) else None
 
-    def _class_count_without(self, fold: int) -> np.ndarray:
-        return np.bincount(self._codes[self._folds != fold], minlength=len(self._classes))
 
-    def _log_prior_without(self, fold: int) -> np.ndarray:
-        count = self._class_count_without(fold)
-        return log(count / count.sum() if count.any() else np.full(len(count), 1 / len(count)))
+class _RefittingAuditor(Auditor):
+    """Audits with the default model, whose SVM has to be fitted anew without each fold."""
+
+    def __init__(self, start: FullTextModel, corpus: LabelledTexts, plan: Plan) -> None:
+        super().__init__(corpus, plan)
+        validate_prior(start.estimation.class_prior, len(self._classes))
+        self._start, self._folds = (
+            start,
+            Splitter(corpus.keys).stratified_fold_numbers(self._codes, FEWER_FOLDS),
+        )
+        self._has_terms = False
+
+    def verdicts(self) -> LabelFindings:
+        findings = super().verdicts()
+        if not self._has_terms:  # in any fold, which is an error if the whole corpus has none either
+            self._train_on(self._start, np.arange(len(self._codes))).validate()
+        return findings
+
+    def _model_without(self, fold: int) -> FullTextModel | None:
+        if (estimation := self._estimation_without(fold, self._start.estimation)) is None:
+            return None
+        model = self._train_on(
+            replace(self._start, estimation=estimation), np.flatnonzero(self._folds != fold)
+        )
+        try:
+            model.validate()
+        except ValueError:
+            return None
+        self._has_terms = True
+        return model
+
+    def _train_on(self, start: FullTextModel, rows: np.ndarray) -> FullTextModel:
+        return train(start, self.corpus.source(rows), self._plan._replace(observer=Observer())).model
 
 
-def _words_against(model: TextModel, text: str, label: Label) -> list[str]:
+def new_auditor(start: FullTextModel, corpus: LabelledTexts, plan: Plan) -> Auditor:
+    """Return the auditor of a corpus under the settings of an untrained model, which the plan may tune."""
+    if start.is_default_model:
+        return _RefittingAuditor(start, corpus, plan)
+    return _SubtractingAuditor(cast(TextModel, start), corpus, plan)
+
+
+def _words_against(model: FullTextModel, text: str, label: Label) -> list[str]:
     """Return the few words of the text that argue most against the label."""
     if len(model.classes) < 2:
         return []

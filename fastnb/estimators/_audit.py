@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastnb._base.labels import encode_labels
 from fastnb._base.threads import check_n_jobs
-from fastnb._learning.auditing import SCORING, Auditor, LabelledTexts
+from fastnb._learning.auditing import SCORING, LabelledTexts, new_auditor
 from fastnb._learning.copies import conflicting_rows
 from fastnb._learning.training import Plan
-from fastnb._learning.tuning import check_search
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text.counting import attach_labels
 from fastnb._models.text.model import TextModel
+from fastnb._models.text_models import FullTextModel
 from fastnb._text.documents import document_batches
 
 if TYPE_CHECKING:
@@ -75,9 +75,9 @@ def audit(
     texts : iterable of n_samples str
     labels : array of shape (n_samples,)
     classifier : TextClassifier or TextClassifierCV, default=None
-        Supplies the settings, and is left unchanged. What it has learnt is not used. None tunes the settings,
-        and so does a `TextClassifierCV` unless it is fitted. Probabilities are calibrated whatever its
-        `calibrate`. Its `refine` is ignored, as a fold cannot be subtracted from a refined model.
+        Supplies the settings, and is left unchanged. What it has learnt is not used. None tunes plain Naive
+        Bayes. The default model is fitted five times, without one fold each. Plain Naive Bayes is counted
+        once, is calibrated whatever its `calibrate`, and gets no correction whatever its `refine`.
     n_jobs : int, default=None
         The number of threads. None is the classifier's `n_jobs`, or else every usable core.
 
@@ -99,16 +99,15 @@ def audit(
     check_n_jobs(n_jobs)
     start, plan = _plan_audit(classifier)
     plan = plan if n_jobs is None else plan._replace(n_jobs=n_jobs)
-    start = replace(start, estimation=replace(start.estimation, refine=False))
     encoded = encode_labels(labels)
     with ExitStack() as cleanup:
         corpus = LabelledTexts.from_batches(attach_labels(document_batches(texts), encoded, None), cleanup)
-        found = Auditor(start, corpus, plan).verdicts()
+        found = new_auditor(start, corpus, plan).verdicts()
     suggested, conflicts = encoded.classes.take(found.suggested), conflicting_rows(found.conflicts)
     return AuditReport(found.suspects, found.probability, suggested, found.accuracy, conflicts)
 
 
-def _plan_audit(classifier: "TextClassifier | TextClassifierCV | None") -> tuple[TextModel, Plan]:
+def _plan_audit(classifier: "TextClassifier | TextClassifierCV | None") -> tuple[FullTextModel, Plan]:
     """Return the untrained model and the training plan that a classifier's settings give."""
     if classifier is None:  # scikit-learn is then never loaded
         return TextModel.untrained({}), Plan(scoring=SCORING)
@@ -120,7 +119,7 @@ def _plan_audit(classifier: "TextClassifier | TextClassifierCV | None") -> tuple
     # Clones, because drawing a seed would change the classifier's own generator.
     if isinstance(classifier, TextClassifierCV):
         if not classifier.__sklearn_is_fitted__():
-            return _plan_tuned_audit(clone(classifier))
+            return clone(classifier)._plan_training()
         classifier = classifier.best_estimator_
     if not isinstance(classifier, TextClassifier):
         raise TypeError(
@@ -129,12 +128,3 @@ def _plan_audit(classifier: "TextClassifier | TextClassifierCV | None") -> tuple
     return clone(classifier)._build_untrained_model(), Plan(
         classifier.n_jobs, budget_in_bytes(classifier.max_memory)
     )
-
-
-def _plan_tuned_audit(search: "TextClassifierCV") -> tuple[TextModel, Plan]:
-    """Return the untrained model and the tuning plan of an unfitted `TextClassifierCV`."""
-    check_n_jobs(search.n_jobs)
-    fixed = {} if search.fixed is None else search.fixed
-    check_search(search.scoring, fixed)
-    start = TextModel.untrained({"random_state": search.random_state})
-    return start, Plan(search.n_jobs, scoring=search.scoring, fixed=fixed)

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import fastnb
 from fastnb import TextClassifier, TextClassifierCV
@@ -63,11 +64,12 @@ def test_probabilities_are_calibrated():
     assert report.probability[is_right].mean() < report.accuracy + 0.1
 
 
-def test_copies_do_not_vouch_for_each_other():
+@pytest.mark.parametrize("classifier", [None, TextClassifierCV()])
+def test_copies_do_not_vouch_for_each_other(classifier):
     random = np.random.default_rng(1)
     texts, labels = corpus(200)[0], random.integers(2, size=200)
     copies = texts + [text.upper() + "!" for text in texts] + [f" {text}" for text in texts]
-    report = fastnb.audit(copies, np.tile(labels, 3))
+    report = fastnb.audit(copies, np.tile(labels, 3), classifier)
     assert report.accuracy < 0.65
 
 
@@ -89,7 +91,10 @@ def test_identical_texts_with_different_labels_are_listed():
     assert [rows.tolist() for rows in report.conflicts] == [[1, 5, 8], [9, 10]]
 
 
-@pytest.mark.parametrize("classifier", [None, TextClassifier(class_prior=[1, 1, 1, 1])])
+@pytest.mark.parametrize(
+    "classifier",
+    [None, *(TextClassifier(class_prior=[1, 1, 1, 1], refine=refine) for refine in (False, True))],
+)
 def test_a_lone_label_is_the_first_suspect(classifier):
     texts, labels, _ = corpus(60)
     report = fastnb.audit([*texts, "w1 w2"], [*labels, "typo"], classifier)
@@ -105,8 +110,9 @@ def test_an_empty_text_gets_the_prior():
 @pytest.mark.parametrize(
     ("texts", "expected"), [(["aa", "bb"], [0, 0]), (["aa", "aa"], [0.5, 0.5]), (["aa", ""], [0, 0])]
 )
-def test_two_rows(texts, expected):
-    assert fastnb.audit(texts, ["x", "y"]).probability.tolist() == expected
+@pytest.mark.parametrize("classifier", [None, TextClassifierCV()])
+def test_two_rows(texts, expected, classifier):
+    assert fastnb.audit(texts, ["x", "y"], classifier).probability.tolist() == expected
 
 
 def test_threads_batches_and_containers_change_nothing(monkeypatch):
@@ -126,13 +132,31 @@ def test_a_large_vocabulary_has_fewer_folds(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", [TextClassifier, TextClassifierCV])
-def test_a_classifier_is_left_unchanged_and_its_refinement_is_ignored(kind):
-    texts, labels, _ = corpus(90)
+def test_the_default_model_finds_changed_labels_and_is_left_unchanged(kind):
+    texts, labels, _ = corpus(n_changed=30)
     classifier = kind(refine=True, random_state=np.random.RandomState(0))
     before = pickle.dumps(classifier)
-    report = fastnb.audit(texts, labels, classifier)
+    assert np.mean(fastnb.audit(texts, labels, classifier).suspects[:30] < 30) >= 0.8
     assert pickle.dumps(classifier) == before
-    assert_same(report, fastnb.audit(texts, labels, kind(random_state=np.random.RandomState(0))))
+
+
+@pytest.mark.parametrize(
+    "classifier", [TextClassifierCV(), TextClassifier(refine=True, fit_prior=False)], ids=repr
+)
+def test_the_default_model_scores_a_fold_as_a_fit_on_the_others_would(classifier):
+    texts, labels = corpus(5)[0], list("aabbb")
+    report = fastnb.audit(texts, labels, classifier)
+    for row in range(5):
+        model = clone(classifier).fit(texts[:row] + texts[row + 1 :], np.delete(labels, row))
+        expected = model.predict_proba([texts[row]])[0, "ab".index(labels[row])]
+        assert report.probability[row] == pytest.approx(expected)
+    assert_same(report, fastnb.audit(texts, labels, clone(classifier).fit(texts, labels)))
+
+
+def test_the_correction_of_a_textbook_model_is_ignored():
+    texts, labels, _ = corpus(90)
+    refined, plain = (TextClassifier(weighting="tfidf", refine=refine) for refine in (True, False))
+    assert_same(fastnb.audit(texts, labels, refined), fastnb.audit(texts, labels, plain))
 
 
 def test_a_search_supplies_its_fixed_or_its_chosen_settings():
@@ -150,6 +174,8 @@ def test_a_search_supplies_its_fixed_or_its_chosen_settings():
         ((["aa", "bb"], [1, 1]), "at least two classes"),
         ((["aa", "bb"], [0, 1, 1]), "2 documents but 3 labels"),
         ((["", " "], [0, 1]), "vocabulary is empty"),
+        ((["", " "], [0, 1], TextClassifierCV()), "vocabulary is empty"),
+        ((["aa", "bb"], [0, 1], TextClassifier(refine=True, class_prior=[1, 1, 1])), "Number of priors"),
         ((["aa", 7], [0, 1]), "Document 1 is 7"),
         ((["aa", "bb"], [0, 1], "svm"), "`classifier` must be"),
         ((["aa", "bb"], [0, 1], TextClassifier(class_prior=[1, 1, 1])), "Number of priors"),

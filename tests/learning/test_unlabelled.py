@@ -65,7 +65,8 @@ def test_the_rounds_follow_their_formulas():
     [
         TextClassifier(),
         TextClassifierCV(fixed={"analyzer": "word"}),
-        TextClassifierCV(fixed={"analyzer": "word"}, refine=True),
+        TextClassifierCV(fixed={"analyzer": "word"}, refine=False),
+        TextClassifier(refine=True, tokenizer=str.split, class_prior=[0.3, 0.3, 0.4], max_memory="64MB"),
         TextClassifier(model="complement", weighting="tfidf"),
         TextClassifier(model="bernoulli"),
         TextClassifier(rule="bayes"),
@@ -86,46 +87,57 @@ def test_they_help_a_smoother_that_needs_whole_counts():
     assert model.fit(*few).score(*TEST) < 0.95
 
 
-def test_threads_and_containers_change_nothing(monkeypatch):
+@pytest.mark.parametrize("refine", [False, True])
+def test_threads_and_containers_change_nothing(monkeypatch, refine):
     monkeypatch.setattr(mixture, "CHUNK_WORK", 500)
-    expected = answers(TextClassifier(n_jobs=1, calibrate=True).fit(*FEW, unlabelled=MANY))
+    expected = answers(TextClassifier(n_jobs=1, calibrate=True, refine=refine).fit(*FEW, unlabelled=MANY))
     for texts in (iter(MANY), pd.Series(MANY), np.array(MANY)):
         assert_array_equal(
-            answers(TextClassifier(n_jobs=3, calibrate=True).fit(*FEW, unlabelled=texts)), expected
+            answers(TextClassifier(n_jobs=3, calibrate=True, refine=refine).fit(*FEW, unlabelled=texts)),
+            expected,
         )
 
 
-def test_documents_outside_the_sample_are_counted(monkeypatch):
+@pytest.mark.parametrize("refine", [False, True])
+def test_documents_outside_the_sample_are_counted(monkeypatch, refine):
     monkeypatch.setattr(unlabelled, "TUNING_LIMITS", Limits(200, 10**6))
-    model = TextClassifier().fit(*FEW, unlabelled=iter([*MANY, "", None]))
+    model = TextClassifier(refine=refine).fit(*FEW, unlabelled=iter([*MANY, "", None]))
     assert model.class_count_.sum() == 24 + 600 / 8
     assert model.score(*TEST) > 0.97
 
 
-def test_it_backs_off_where_the_labels_are_not_the_clusters():
+@pytest.mark.parametrize("refine", [False, True])
+def test_it_backs_off_where_the_labels_are_not_the_clusters(refine):
     texts, _ = topics(3000, 4, n_classes=2)
     random = np.random.default_rng(5)
     labels = random.integers(2, size=3000)
     texts = [f"{text} mark{label}x{random.integers(30)}" for text, label in zip(texts, labels, strict=True)]
     with pytest.warns(UserWarning, match="not used: of 1,000 held-out labelled documents"):
-        model = TextClassifier().fit(texts[:1000], labels[:1000], unlabelled=texts[1000:])
-    assert_array_equal(model.feature_count_, TextClassifier().fit(texts[:1000], labels[:1000]).feature_count_)
+        model = TextClassifier(refine=refine).fit(texts[:1000], labels[:1000], unlabelled=texts[1000:])
+    alone = TextClassifier(refine=refine).fit(texts[:1000], labels[:1000])
+    assert_array_equal(model.class_count_, alone.class_count_)
+    assert_array_equal(model.predict_proba(texts), alone.predict_proba(texts))
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["autre chose"]])
-def test_unrelated_documents_are_left_out(texts):
+@pytest.mark.parametrize("kind", [TextClassifier, TextClassifierCV])
+def test_unrelated_documents_are_left_out(texts, kind):
     with pytest.warns(UserWarning, match="no term in common" if texts else "there are none"):
-        model = TextClassifier().fit(*FEW, unlabelled=texts)
-    assert_array_equal(answers(model), answers(TextClassifier().fit(*FEW)))
+        model = kind().fit(*FEW, unlabelled=texts)
+    assert_array_equal(answers(model), answers(kind().fit(*FEW)))
 
 
-def test_one_label_a_class_is_enough():
+@pytest.mark.parametrize("refine", [False, True])
+def test_one_label_a_class_is_enough(refine):
     texts = [" ".join(FEW[0][c::3]) for c in range(3)]
-    assert TextClassifier().fit(texts, [0, 1, 2], unlabelled=MANY).score(*TEST) > 0.97
+    assert TextClassifier(refine=refine).fit(texts, [0, 1, 2], unlabelled=MANY).score(*TEST) > 0.97
 
 
-def test_one_class():
-    assert TextClassifier(calibrate=True).fit(FEW[0], ["a"] * 24, unlabelled=MANY).predict(["x"]) == ["a"]
+@pytest.mark.parametrize("refine", [False, True])
+def test_one_class(refine):
+    assert TextClassifier(calibrate=True, refine=refine).fit(FEW[0], ["a"] * 24, unlabelled=MANY).predict(
+        ["x"]
+    ) == ["a"]
 
 
 def test_bad_documents_leave_the_model_as_it_was():
@@ -149,6 +161,22 @@ def test_the_guesses_stay_as_counts(tmp_path):
 
 
 def test_a_correction_keeps_what_the_guesses_taught():
-    alone = TextClassifier(refine=True).fit(*FEW)
-    taught = TextClassifier(refine=True).fit(*FEW, unlabelled=MANY)
+    alone = TextClassifier(refine=True, weighting="tfidf").fit(*FEW)
+    taught = TextClassifier(refine=True, weighting="tfidf").fit(*FEW, unlabelled=MANY)
     assert alone.score(*TEST) < 0.95 < taught.score(*TEST)
+
+
+def test_the_default_model_is_scored_on_true_labels_alone():
+    labels = FEW[1].copy()
+    labels[:3] = labels[1:4]
+    model = TextClassifierCV().fit(FEW[0], labels, unlabelled=MANY)
+    assert model.cv_results_["n_scored"].tolist() == [24]
+    assert 0.7 < model.best_score_ <= 21 / 24 < model.score(*TEST)
+
+
+def test_the_default_model_ignores_the_unit_of_weights_and_classes_of_no_weight():
+    expected = TextClassifier(refine=True).fit(*FEW, unlabelled=MANY)
+    texts, labels, weights = ["t0w1", *FEW[0]], [-1, *FEW[1]], [0] + [0.001] * 24
+    model = TextClassifier(refine=True).fit(texts, labels, weights, unlabelled=MANY)
+    assert_array_equal(model.predict(TEST[0]), expected.predict(TEST[0]))
+    assert_allclose(model.class_count_[1:], 0.001 * expected.class_count_)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from fastnb._learning.guessing import GuessSource, Samples, SelfTraining, TunedExpectationMaximisation
-from fastnb._learning.held_out import FEWEST_HELD_OUT, HeldOutScores
-from fastnb._learning.nbsvm.calibration import fit_scale, score_held_out, set_temperature
+from fastnb._learning.held_out import HeldOutScores
+from fastnb._learning.nbsvm.calibration import calibrate_model, score_held_out
 from fastnb._learning.nbsvm.fitting import fit_without
 from fastnb._learning.nbsvm.tuning import compute_metric
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
@@ -63,16 +63,13 @@ class _NbsvmLearner(GuessLearner[NbsvmModel]):
             counted = source.count(self.model.counter(self.n_jobs, training.plan.budget), None)
         guessed = self._weigh_for_svm(guessed, n_unlabelled)
         taught = self._add_guesses(self.model, training.sample(), counted, guessed)
-        if not scores:
+        if not scores or len(taught.classes) < 2:
             return taught
         held_out = HeldOutScores(*map(np.concatenate, zip(*scores, strict=True)))
         settings = best_trial(training.trials).settings if training.trials else {}
         score = compute_metric(held_out, training.plan.scoring or "accuracy")
         training.trials = [Trial(settings, score, len(held_out.truth))]
-        usable, truth, _, weights = HeldOutScores.join_usable_rows([held_out])
-        if len(truth) < FEWEST_HELD_OUT:
-            return taught
-        return set_temperature(taught, fit_scale(usable, truth, weights))
+        return calibrate_model(taught, scores)
 
     def _guess_weight(self, n_unlabelled: int) -> float:
         unit = self.model.statistics.weight_unit
