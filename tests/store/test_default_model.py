@@ -14,7 +14,7 @@ from fastnb._native.nbsvm.packing import unpack_rows
 from fastnb._store.model_file import read_model, remove_refinement
 from fastnb._store.term_tables import pack_table, unpack_table
 from fastnb._text.terms import Terms
-from tests.store.test_compact import LABELS, NEW, NEW_LABELS, QUERIES, TEXTS, compact
+from tests.store.test_compact import LABELS, NEW, NEW_LABELS, QUERIES, TAGS, TEXTS, compact
 from tests.store.test_model_file import rewrite
 from tests.support import run_python
 
@@ -161,10 +161,11 @@ def test_altered_bytes_give_an_error_or_a_valid_table(seed):
         array = arrays[rng.integers(4)]
         array[rng.integers(len(array))] = rng.integers(256)
         try:
-            unpack_table(*arrays, n_cells).check_stored()
+            table = unpack_table(*arrays, n_cells)
         except ValueError:
             n_refused += 1
-            pytest.raises(ValueError, unpack_table, *arrays, n_cells)
+        else:
+            table.check_stored()
     assert 0 < n_refused < 200
 
 
@@ -205,3 +206,9 @@ def test_with_every_term_the_compact_model_answers_alike(change, path):
 def test_a_compact_model_whose_terms_tell_nothing(labels, path):
     full = TextClassifier(refine=True, analyzer="mixed").fit(["same words"] * 2, labels)
     assert_allclose(compact(full, path).predict_proba(["same"]), full.predict_proba(["same"]), atol=0.01)
+
+
+def test_several_labels_keep_their_top_features(path):
+    full = fastnb.MultiLabelTextClassifier().fit(TEXTS[:200], TAGS[:200])
+    own, expected = (model.top_features(1)[3] for model in (compact(full, path), full))
+    assert dict(own) == pytest.approx(dict(expected), rel=0.02)

@@ -114,11 +114,10 @@ class CompactNbsvmMultiLabelModel(CompactNbsvm, AnyMultiLabelModel):
         """Whether the best label is given even below the threshold."""
         return self.always_labels
 
-    @cached
-    def decider(self) -> Decider:
-        """The object that turns the model's scores into probabilities and sets of labels."""
-        form = self._form_with(LinkSettings(self.empty_scores, task="multilabel"))
-        return Decider(form, self.classes, self.class_count, self._threshold_rule())
+    @property
+    def form(self) -> NbsvmForm:
+        """The function that gives each label's calibrated log-odds."""
+        return self._form_with(LinkSettings(self.empty_scores, task="multilabel"))
 
     def check_stored(self) -> None:
         """Raise an error if the fields that were read from a file are invalid."""

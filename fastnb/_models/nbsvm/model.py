@@ -144,10 +144,6 @@ class NbsvmModel(NbsvmState, AnyTextModel):
             self.analysis, n_jobs, budget, self.statistics.weight_unit if self.n_documents else None
         )
 
-    def sum_parts(self) -> Self:
-        """Return the model with one table, whose terms are sorted."""
-        return replace(self, statistics=self.statistics.with_table(self.statistics.table.sort_terms()))
-
     def validate(self) -> Self:
         check_some_weight(self.class_count)
         validate_prior(self.estimation.class_prior, len(self.classes))

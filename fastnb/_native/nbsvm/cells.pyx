@@ -5,7 +5,7 @@ A table is in CSR form: term t has the cells from indptr[t] to indptr[t + 1], in
 
 cimport cython
 from libc.math cimport fabsf, logf
-from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t
 
 import numpy as np
 
@@ -142,45 +142,3 @@ def compute_ratios(
                 total += <int64_t>(ratio * (1 << 20))
                 ratios[i] = ratio / (1 + damping * every)
     return n_moving, total
-
-
-def encode_varints(const int64_t[::1] numbers):
-    """Return signed numbers as bytes: zigzag coded, then seven bits to a byte, from the lowest (LEB128)."""
-    cdef Py_ssize_t i, size = 0
-    cdef uint64_t bits
-    cdef uint8_t[::1] out = np.empty(10 * numbers.shape[0], np.uint8)
-    with nogil:
-        for i in range(numbers.shape[0]):
-            bits = <uint64_t>numbers[i] << 1 ^ <uint64_t>-<int64_t>(numbers[i] < 0)
-            while bits >= 128:
-                out[size] = <uint8_t>(bits | 128)
-                bits, size = bits >> 7, size + 1
-            out[size] = <uint8_t>bits
-            size += 1
-    return out.base[:size].copy()
-
-
-ctypedef fused whole_t:
-    int32_t
-    int64_t
-
-
-def decode_varints(const uint8_t[::1] data, whole_t[::1] out):
-    """Fill `out` with the numbers that `encode_varints` wrote, or raise ValueError if they do not fill it."""
-    cdef Py_ssize_t i, n_done = 0, size = out.shape[0]
-    cdef uint64_t bits = 0, more
-    cdef uint32_t shift = 0
-    with nogil:
-        # Where a number ends cannot be predicted, so every byte writes the number as far as it goes.
-        for i in range(data.shape[0]):
-            if n_done == size:
-                n_done = -1
-                break
-            bits |= <uint64_t>(data[i] & 127) << (shift & 63)
-            out[n_done] = <whole_t>(bits >> 1 ^ -(bits & 1))
-            more = data[i] >> 7
-            n_done += 1 - more
-            bits &= -more
-            shift = (shift + 7) & -<uint32_t>more
-    if n_done != size:
-        raise ValueError("invalid number of packed integers")
