@@ -115,56 +115,50 @@ def forget_documents(
     if counted.n_documents == 0:
         return model
     statistics, counted = model.statistics.align_classes(counted.select_classes(counted.class_documents > 0))
-    before = statistics.find_rows(counted.table.keys)
-    _check_learnt(statistics, before, counted)
+    _check_class_sizes(statistics, counted)
+    before, model = statistics.find_rows(counted.table.keys), model.renumber_classes(statistics)
+    has_rivals = len(model.classes) > 1 or model.is_multi_label
+    if model.estimation.refine and sample.texts and len(before) and has_rivals:
+        run_descent(model, before, sample, FORGET, n_jobs)
+    after = before.add(counted.table, -1, n_jobs=n_jobs)
+    removed = before.cells[:, DOCUMENTS].sum() - after.cells[:, DOCUMENTS].sum()
+    if removed != counted.table.cells[:, DOCUMENTS].sum():
+        _check_terms_were_dropped(statistics, counted.table.add(before, -1))
+        after = _restore_document_counts(before, after)
     if counted.n_documents == statistics.n_documents:
         return None
     is_kept = (statistics.class_documents > counted.class_documents) | (counted.class_documents == 0)
-    validate_prior(model.estimation.class_prior, np.count_nonzero(is_kept))
-    model = model.renumber_classes(statistics)
-    if (
-        model.estimation.refine
-        and sample.texts
-        and len(before)
-        and (len(model.classes) > 1 or model.is_multi_label)
-    ):
-        run_descent(model, before, sample, FORGET, n_jobs)
-    after = _subtract_rows(before, counted.table, model.svm.full_from, n_jobs)
+    validate_prior(model.estimation.class_prior, int(is_kept.sum()))
+    is_full = np.repeat(after.document_counts >= model.svm.full_from, np.diff(after.indptr))
+    after = after.select_cells(is_full | (after.cells[:, DOCUMENTS] > 0))
     rest = statistics.add_sizes(counted, -1).replace_rows(before, after).fold_layers()
     svm = replace(model.svm, bias=model.svm.bias[is_kept])
     return replace(model, statistics=rest.select_classes(is_kept), svm=svm, recent_scores=None)
 
 
-def _check_learnt(statistics: NbsvmStatistics, rows: TermTable, counted: NbsvmStatistics) -> None:
-    """Refuse documents whose counts exceed the model's, given the model's rows for their terms."""
+def _check_class_sizes(statistics: NbsvmStatistics, counted: NbsvmStatistics) -> None:
+    """Refuse to take out more documents or weight than a class has, or all of one and not of the other."""
     documents_left = statistics.class_documents - counted.class_documents
     weight_left = statistics.class_count - counted.class_count
-    is_emptied = (documents_left == 0) & (counted.class_documents > 0)
-    # A class keeps some weight if it keeps a document, and none otherwise.
-    is_weight_wrong = (
-        np.where(is_emptied, np.abs(weight_left), -weight_left) > ROUNDING * statistics.class_count
-    )
-    is_weight_wrong |= (documents_left > 0) & (weight_left <= 0)
-    if counted.n_documents > statistics.n_documents or np.any((documents_left < 0) | is_weight_wrong):
-        raise ValueError(NEVER_LEARNT)
-    if not statistics.has_all_words:
-        return
-    excess = counted.table.add(rows, -1)
-    is_missing = excess.cells[:, DOCUMENTS] > 0
-    if not statistics.is_complete:
-        is_missing &= mark_words(excess.terms.text, excess.terms.offsets).take(excess.cell_terms)
-    if is_missing.any():
+    is_weight_gone = np.abs(weight_left) <= ROUNDING * statistics.class_count
+    is_possible = np.where(documents_left > 0, weight_left > 0, is_weight_gone & (documents_left == 0))
+    if counted.n_documents > statistics.n_documents or not is_possible.all():
         raise ValueError(NEVER_LEARNT)
 
 
-def _subtract_rows(rows: TermTable, counted: TermTable, full_from: int, n_jobs: int | None) -> TermTable:
-    """Return the rows less these counts, without the cells that then have neither documents nor a weight."""
-    rest = rows.add(counted, -1, n_jobs=n_jobs)
-    terms, documents = rest.cell_terms, rest.cells[:, DOCUMENTS]
-    # A term that was dropped and then came back has lost its count of the earlier documents already.
-    lost = np.bincount(rows.cell_terms, rows.cells[:, DOCUMENTS], len(rows)) - np.bincount(
-        terms, documents, len(rows)
-    )
-    counts = np.maximum(rest.document_counts, rows.document_counts - lost).astype(np.int32)
-    rest = replace(rest, document_counts=counts).with_keys(rest.keys)
-    return rest.select_cells((documents > 0) | (counts >= full_from).take(terms))
+def _check_terms_were_dropped(statistics: NbsvmStatistics, missing: TermTable) -> None:
+    """Refuse counts that the model lacks, unless it may have dropped them to bound its vocabulary."""
+    rows = missing.cell_terms[missing.cells[:, DOCUMENTS] > 0]
+    lacks_words = mark_words(missing.terms.text, missing.terms.offsets).take(rows).any()
+    if statistics.is_complete or (statistics.has_all_words and lacks_words):
+        raise ValueError(NEVER_LEARNT)
+
+
+def _restore_document_counts(before: TermTable, after: TermTable) -> TermTable:
+    """Return the rows `after` a subtraction, with no term having lost more documents than its cells have.
+
+    A term that was dropped and then came back holds no count of the earlier documents.
+    """
+    old, new = (np.bincount(own.cell_terms, own.cells[:, DOCUMENTS], len(own)) for own in (before, after))
+    counts = np.maximum(after.document_counts, before.document_counts - (old - new)).astype(np.int32)
+    return replace(after, document_counts=counts).with_keys(after.keys)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,9 +14,11 @@ from fastnb._base.labels import check_stored_classes, join_classes, known_places
 from fastnb._base.stored import check_array, require
 from fastnb._models.nbsvm.table import EMPTY, LABEL, TermTable
 from fastnb._native.nbsvm.counting import sum_cells_by_class
+from fastnb._text.terms import Terms
 
 LAYER_RATIO = 4  # a layer is folded into the one below once it has this share of that one's terms
-SMALLEST_LAYER = 1 << 10
+SMALLEST_LAYER = 1 << 8
+FEW_LAYERS = 3  # these are left as they are, so that a few updates copy nothing
 
 
 class TableTotals(NamedTuple):
@@ -74,14 +77,13 @@ class NbsvmStatistics:
 
     def find_rows(self, keys: np.ndarray) -> TermTable:
         """Return a table of the terms that have these distinct keys, without those that are unknown."""
-        found = EMPTY
+        parts = []
         for layer in reversed(self._current_layers):
-            if len(keys) == 0:
-                break
             rows = layer.index.find(keys)
-            own, keys = layer.take(rows[rows >= 0]), keys[rows < 0]
-            found = own.replace_rows(found) if len(found) else own
-        return found
+            if len(found := rows[rows >= 0]):
+                parts.append(layer.take(found))
+                keys = keys[rows < 0]
+        return _concatenate_tables(parts) if parts else EMPTY
 
     @property
     def _current_layers(self) -> tuple[TermTable, ...]:
@@ -99,6 +101,8 @@ class NbsvmStatistics:
     def fold_layers(self) -> Self:
         """Return the same statistics, with each layer that has grown large folded into the one below it."""
         layers = list(self.layers)
+        if len(layers) <= FEW_LAYERS:
+            return self
         while len(layers) > 1 and LAYER_RATIO * max(len(layers[-1]), SMALLEST_LAYER) > len(layers[-2]):
             layers[-2:] = [layers[-2].replace_rows(layers[-1], None)]
         folded = replace(self, layers=tuple(layers))
@@ -162,3 +166,17 @@ class NbsvmStatistics:
         require([type(layer) for layer in self.layers] == [TermTable], "table of terms")
         require(self.table.cells[:, LABEL].max(initial=0) < len(self.classes), "classes of cells")
         require(self.class_documents.any() and self.class_count.any(), "sizes of classes")
+
+
+def _concatenate_tables(tables: list[TermTable]) -> TermTable:
+    """Return the rows of tables that have no term in common, end to end."""
+    if len(tables) == 1:
+        return tables[0]
+    starts = accumulate((len(table.cells) for table in tables), initial=0)
+    ends = [table.indptr[1:] + start for table, start in zip(tables, starts, strict=False)]
+    return TermTable(
+        reduce(Terms.concatenate, (table.terms for table in tables)),
+        np.concatenate([table.document_counts for table in tables]),
+        np.concatenate([EMPTY.indptr, *ends]),
+        np.concatenate([table.cells for table in tables]),
+    ).with_keys(np.concatenate([table.keys for table in tables]))

@@ -78,8 +78,9 @@ class TermTable(Immutable):
 
     def select_cells(self, is_kept: np.ndarray) -> Self:
         """Return the same terms with only these cells."""
-        indptr = np.append(0, np.cumsum(is_kept)).take(self.indptr)
-        return replace(self, indptr=indptr, cells=self.cells[is_kept]).with_keys(self.keys)
+        kept = np.flatnonzero(is_kept)
+        indptr, cells = kept.searchsorted(self.indptr), self.cells.take(kept, axis=0)
+        return replace(self, indptr=indptr, cells=cells).with_keys(self.keys)
 
     def add(
         self,
