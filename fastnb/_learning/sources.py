@@ -64,7 +64,7 @@ class DocumentStream(DocumentSource):
         return counter.count(batches, self._weights)
 
     def map_batches(self, change: Callable[[LabelledBatch], LabelledBatch]) -> Self:
-        """Return a source of the batches as `change` leaves them. It may give whole weights only."""
+        """Return a source of the batches as `change` leaves them. `CountingTask` needs whole weights."""
         return type(self)(lambda: map(change, self._read()), self._is_repeatable, self._weights)
 
     @contextmanager

@@ -125,7 +125,7 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
 def choose_guess_weight(labelled_weight: float, n_guesses: int) -> float:
     """Return the weight of a guess that leaves the labels their share. A power of two keeps sums exact."""
     room = labelled_weight * (1 / LABELLED_SHARE - 1) / max(n_guesses, 1)
-    return min(2.0 ** np.round(np.log2(room)), 1.0)
+    return min(2.0 ** float(np.round(np.log2(room))), 1.0)
 
 
 class _CountLearner(GuessLearner[TextModel]):

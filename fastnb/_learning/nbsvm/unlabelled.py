@@ -58,7 +58,7 @@ class _NbsvmLearner(GuessLearner[NbsvmModel]):
         self, source: DocumentStream, guessed: Sample, n_unlabelled: int, scores: list[HeldOutScores]
     ) -> NbsvmModel:
         training, weight = self.training, self._counted_weight(n_unlabelled)
-        source = source.map_batches(lambda batch: batch._replace(weights=weight * batch.weights))
+        source = source.map_batches(lambda batch: batch._replace(weights=weight * np.asarray(batch.weights)))
         with training.plan.observer.reading_unlabelled("Counting unlabelled"):
             counted = source.count(self.model.counter(self.n_jobs, training.plan.budget), None)
         guessed = self._weigh_for_svm(guessed, n_unlabelled)
