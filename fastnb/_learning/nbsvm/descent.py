@@ -99,7 +99,8 @@ def _read_matrices(
         reader, batches = readers[thread], reading.analysis.batches(texts[chunk])
         pieces = [reader.open(batch).matrix_rows(0, len(batch)) for batch in batches]
         return [
-            CsrMatrix(np.append(0, np.cumsum(sizes)), *rest, reader.n_features) for sizes, *rest in pieces
+            CsrMatrix(np.append(0, np.cumsum(sizes)), ids, values, reader.n_features)
+            for sizes, ids, values in pieces
         ]
 
     matrices = [matrix for part in run_tasks(read_chunk, chunks, len(readers)) for matrix in part]

@@ -40,8 +40,8 @@ class NbsvmCounter:
         self.analysis, self.n_jobs, self.budget, self.weight_unit = analysis, n_jobs, budget, weight_unit
 
     def count(self, batches: Iterable[LabelledBatch], all_weights: np.ndarray | None) -> NbsvmStatistics:
-        has_weights = all_weights is not None and all_weights.any()
-        unit = self.weight_unit or (float(all_weights[all_weights > 0].mean()) if has_weights else 1.0)  # type: ignore[index]
+        positive = np.zeros(0) if all_weights is None else all_weights[all_weights > 0]
+        unit = self.weight_unit or (float(positive.mean()) if len(positive) else 1.0)
         total = None
         for group in self._group_batches(batches):
             labels = group[0].labels if len(group) == 1 else Labels.concatenate([b.labels for b in group])
