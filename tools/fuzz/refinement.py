@@ -56,6 +56,6 @@ def run(rng, folder):
         queries = [*texts[:10], "", "unknown"]
         proba = model.predict_proba(queries)
         assert np.all((proba >= 0) & (proba <= 1))
-        model.set_params(n_jobs=3).fit(texts, y, weights).save(folder / "model.fnb")
+        model.set_params(n_jobs=3).fit(texts, y, weights).save(folder / "model.fnb", overwrite=True)
     assert np.array_equal(fastnb.load(folder / "model.fnb").predict_proba(queries), proba)
     return True
