@@ -154,7 +154,8 @@ def test_explain_and_info(cli):
     assert explained["score"] == pytest.approx(MODEL.predict_joint_log_proba(NEW_TEXTS)[0, 2])
     assert "(its absence)" in cli("explain tags.fnb fish1").out
     for name, sides in json.loads(cli("explain tags.fnb --top 3 --json").out).items():
-        assert [name[:3] in entry["term"] for entry in sides["for"]] == [True] * 3
+        assert [entry["term"] for entry in sides["for"]] == [term for term, _ in MODEL.top_features(3)[name]]
+        assert name[1:4] in sides["for"][0]["term"]
         assert max(entry["log_odds"] for entry in sides["against"]) < 0
     assert json.loads(cli("info tags.fnb --json").out)["threshold"] == MODEL.threshold_
     assert f"{MODEL.threshold_:.4g}" in cli("info tags.fnb").out

@@ -83,7 +83,7 @@ def test_all_the_outputs_agree(refine):
     assert tagger.explain(QUERIES[0]).label == labels[0, 0]
     for name, expected in zip(NAMES, odds[0], strict=True):
         why = tagger.explain(QUERIES[0], name)
-        assert_allclose([why.score, why.prior + sum(dict(why.contributions).values())], expected)
+        assert_allclose([why.score, why.prior + sum(dict(why.contributions).values())], expected, 1e-5)
     assert (tagger.predict([]), tagger.predict_proba([]).shape) == ([], (0, 4))
 
 

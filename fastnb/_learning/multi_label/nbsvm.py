@@ -12,14 +12,16 @@ from fastnb._learning.multi_label.calibration import (
     fit_calibration,
     score_uncalibrated,
 )
-from fastnb._learning.nbsvm.descent import UPDATE
+from fastnb._learning.nbsvm.descent import FIT, UPDATE, run_descent
 from fastnb._learning.nbsvm.fitting import fit_folds
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
 from fastnb._learning.training import Stage, TextTraining, Trial
 from fastnb._models.multi_label.nbsvm import NbsvmMultiLabelModel
+from fastnb._models.nbsvm.state import SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
-from fastnb._models.nbsvm.vocabulary import bound_vocabulary
+from fastnb._models.nbsvm.table import EMPTY
+from fastnb._models.nbsvm.vocabulary import MAX_FULL_CELLS, bound_vocabulary
 
 # For each earlier document that has a term. It is less than for one label, since the lower C shortens steps.
 DAMPING = 1 / 200
@@ -36,6 +38,8 @@ def _fit_model(training: TextTraining[NbsvmMultiLabelModel]) -> NbsvmMultiLabelM
     if not (sample := training.sample()).texts:
         raise ValueError("Every document is too long to refine on. Split them, or use `refine=False`.")
     start = replace(start, always_labels=bool(sample.labels.sizes.all()))
+    if counted.n_documents < FEWEST_DOCUMENTS and len(counted.table) * len(counted.classes) <= MAX_FULL_CELLS:
+        return _fit_every_weight(replace(start, statistics=counted).validate(), sample, n_jobs)
     model, folds = cast(
         "tuple[NbsvmMultiLabelModel, list[tuple[NbsvmMultiLabelModel, Sample]]]",
         fit_folds(start, counted, sample, n_jobs),
@@ -54,10 +58,25 @@ def _fit_model(training: TextTraining[NbsvmMultiLabelModel]) -> NbsvmMultiLabelM
     return model
 
 
+def _fit_every_weight(
+    model: NbsvmMultiLabelModel, sample: Sample, n_jobs: int | None
+) -> NbsvmMultiLabelModel:
+    """Return the model with an SVM weight for every term and label.
+
+    It is for a few documents, whose terms mostly occur once and would otherwise have no weight.
+    """
+    table = model.statistics.table.add(EMPTY, full_from=1, n_classes=len(model.classes))
+    svm = SvmState(np.zeros(len(model.classes)), full_from=1)
+    model = replace(model, statistics=model.statistics.with_table(table), svm=svm)
+    return replace(model, svm=run_descent(model, table, sample, FIT, n_jobs))
+
+
 def _update_model(training: TextTraining[NbsvmMultiLabelModel]) -> NbsvmMultiLabelModel:
     """Return the trained model with the source's documents learnt too."""
     before, n_jobs, budget = training.model, training.plan.n_jobs, training.plan.budget
     counted, batch = count_source(training, before.counter(n_jobs, budget)), training.sample()
+    if before.svm.full_from == 1 and before.n_documents + counted.n_documents >= FEWEST_DOCUMENTS:
+        before = replace(before, svm=SvmState(before.svm.bias))  # it has outgrown `_fit_every_weight`
 
     def learn(sample: Sample, counts: NbsvmStatistics | None = None) -> NbsvmMultiLabelModel:
         counts = counts or count_sample(before, sample, n_jobs)

@@ -27,7 +27,7 @@ SCORE_SETTINGS = ScoreSettings(blend=0.1, size_penalty=0.05)
 USUAL_SIGMOID = Sigmoid(3.0)  # with too few documents to fit one, a margin of 1 is about 95%
 # Labels are mostly rare and noisy, so the SVM's C is lower than for one label. A few documents are still
 # fitted closely: the factor of C is FEW_DOCUMENTS / documents, within these limits.
-FEW_DOCUMENTS, COST_FACTOR_LIMITS = 64, (1 / 8, 4 / 3)
+FEW_DOCUMENTS, COST_FACTOR_LIMITS = 256, (1 / 8, 4 / 3)
 NGRAM_RANGES = {"word": (1, 2), "char": (2, 5), "char_wb": (2, 5)}  # if only the analyzer is given
 
 
@@ -81,7 +81,9 @@ class NbsvmMultiLabelModel(NbsvmModel, FullMultiLabelModel):
 
     def form_of(self, table: TermTable) -> NbsvmForm:
         """Return the function that gives each label's calibrated log-odds, over some of the model's terms."""
-        penalties = self.settings.size_penalty * np.log(np.maximum(self.statistics.class_documents, 1))
+        # Sizes are relative to the largest, so that the scores do not sink as the model grows.
+        sizes = np.maximum(self.statistics.class_documents, 1)
+        penalties = self.settings.size_penalty * np.log(sizes / sizes.max())
         slope = self.sigmoid.slope
         offsets = slope * (self.svm.bias - penalties) + self.sigmoid.shift
         link = LinkSettings(offsets, task="multilabel")
