@@ -269,6 +269,14 @@ def test_top_features_are_the_terms_that_explain_most():
         tagger.top_features(-1)
 
 
+@pytest.mark.parametrize("n_labels", [1, 4])
+def test_a_top_feature_has_the_log_odds_of_a_document_of_that_term_alone(n_labels):
+    tagger = MultiLabelTextClassifier(ngram_range=(1, 1)).fit(TEXTS, MATRIX[:, :n_labels])
+    for against in (False, True):
+        for label, [(term, odds)] in tagger.top_features(1, against=against).items():
+            assert dict(tagger.explain(term, label).contributions) == {term: pytest.approx(odds, 1e-5)}
+
+
 def test_the_classifier_of_one_label_points_here():
     with pytest.raises(ValueError, match="use MultiLabelTextClassifier"):
         TextClassifier().fit(TEXTS, LISTS)

@@ -14,6 +14,9 @@ Z = ["z", "positional_or_keyword", "2"]
 CHANGED_DEFAULTS = {
     f"fastnb.TextClassifierCV(): {[name, 'keyword_only', old]} is gone or has changed"
     for name, old in [("scoring", "'accuracy'"), ("refine", "False")]
+} | {
+    f"fastnb.MultiLabelTextClassifier(): {[name, 'keyword_only', old]} is gone or has changed"
+    for name, old in [("analyzer", "'word'"), ("min_length", "2")]
 }
 
 

@@ -17,7 +17,8 @@ def find_top_terms(form: NbsvmForm, labels: Iterable[int], n: int, against: bool
     A tie goes to the commoner term, and then to the earlier in code-point order.
     """
     table, is_trained = form.table, np.isfinite(form.offsets)
-    n_rivals = np.count_nonzero(is_trained) - 1
+    # A label of a multi-label model is set against its own absence, so the others count for nothing.
+    n_rivals = np.inf if form.link.task == "multilabel" else np.count_nonzero(is_trained) - 1
     if n_rivals < 1:
         raise ValueError("Top features compare classes, and this model has only one.")
     rows, cell_labels = table.cell_terms, table.cells[:, LABEL].copy()
