@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from fastnb._learning.sample import TUNING_LIMITS, Sample
 from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.temperature import RecentScores, Temperature
+
+if TYPE_CHECKING:
+    from fastnb._models.nbsvm.state import NbsvmState
 
 ENOUGH_DOCUMENTS = 2000  # for a temperature's three parameters
 MOST_SHARE_MOVED = 0.25  # between classes, from the model to a batch that may calibrate it
@@ -113,7 +117,7 @@ def _add_recent_scores(before: TextModel, model: TextModel, batch: Sample, n_job
     return _set_temperature(model, recent.fit_temperature())
 
 
-def can_calibrate(model: TextModel, labels: np.ndarray, weights: np.ndarray) -> bool:
+def can_calibrate(model: "TextModel | NbsvmState", labels: np.ndarray, weights: np.ndarray) -> bool:
     """Return whether documents with these labels are enough, and typical enough, to give a new temperature.
 
     Documents of a few classes teach the wrong temperature for the others, which is worse than an old one.

@@ -9,12 +9,10 @@ from fastnb._base.labels import places_in
 from fastnb._learning.calibration import MOST_RECENT_SCORES, can_calibrate
 from fastnb._learning.held_out import FEWEST_HELD_OUT, HeldOutScores
 from fastnb._learning.sample import Sample
-from fastnb._models.nbsvm.model import USUAL_TEMPERATURE, NbsvmModel
-from fastnb._scoring.temperature import MAX_SCORE_GAP, RecentScores, Temperature, minimize_newton
+from fastnb._models.nbsvm.model import NbsvmModel
+from fastnb._scoring.temperature import RecentScores, Temperature
 
 FEWEST_SCORES = 10  # that a fit's temperature is based on
-PRIOR_STRENGTH = 2.0  # pulls the log of the scale to the usual one, which matters if few answers are wrong
-MAX_LOG_RATIO = 4.0  # between a fitted temperature and the usual one
 
 
 def score_held_out(model: NbsvmModel, held: Sample, n_jobs: int | None) -> HeldOutScores:
@@ -29,30 +27,6 @@ def score_held_out(model: NbsvmModel, held: Sample, n_jobs: int | None) -> HeldO
     scores[:, places_in(held.labels.classes, model.classes)] = own
     has_terms = np.any(own != plain.log_prior, axis=1)
     return HeldOutScores(scores, held.labels.codes, has_terms.astype(int), held.weights)
-
-
-def fit_scale(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
-    """Return the divisor of the scores that has the least log loss."""
-    gaps = np.maximum(scores - scores.max(axis=1, keepdims=True), -MAX_SCORE_GAP) / USUAL_TEMPERATURE.scale
-    own, weights = gaps[np.arange(len(truth)), truth], weights / weights.mean()
-
-    def loss_and_derivatives(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """Return the penalised loss at this log ratio to the usual scale, with its slope and curvature."""
-        factor = np.exp(-point[0])
-        tempered = gaps * factor
-        odds = np.exp(np.maximum(tempered, -700))
-        totals = odds.sum(axis=1)
-        odds *= tempered
-        means = odds.sum(axis=1) / totals
-        variances = np.einsum("ij,ij->i", odds, tempered) / totals - means**2
-        loss = (weights * (np.log(totals) - own * factor)).sum() + PRIOR_STRENGTH * point[0] ** 2 / 2
-        slope = (weights * (own * factor - means)).sum() + PRIOR_STRENGTH * point
-        curvature = np.full((1, 1), (weights * variances).sum() + PRIOR_STRENGTH)
-        return loss / len(own), slope / len(own), curvature / len(own)
-
-    limit = np.full(1, MAX_LOG_RATIO)
-    point, _ = minimize_newton(loss_and_derivatives, np.zeros(1), -limit, limit)
-    return USUAL_TEMPERATURE.scale * float(np.exp(point[0]))
 
 
 def calibrate_model(model: NbsvmModel, parts: Sequence[HeldOutScores]) -> NbsvmModel:

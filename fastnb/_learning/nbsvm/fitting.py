@@ -20,6 +20,8 @@ from fastnb._models.nbsvm.state import NEW_CLASS_BIAS, SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.vocabulary import MANY_TERMS, choose_full_from, choose_useful_terms
 
+FEW_DOCUMENTS = 500  # with fewer, the SVM gains from more passes, and they cost little
+SMALL_FIT = FIT._replace(step_sizes=(1.0, 1.0, 1.0, 1.0, 0.5))
 MOST_HELD_OUT = 1000
 ENOUGH_DOCUMENTS = 2000  # for holding out a tenth once. With fewer, five folds are fitted and then the whole.
 
@@ -121,4 +123,5 @@ def fit_without(start: NbsvmModel, held: NbsvmStatistics, sample: Sample, n_jobs
     model = replace(start, statistics=rest, svm=SvmState(bias, full_from=full_from))
     if not can_descend:
         return model
-    return replace(model, svm=run_descent(model, table, sample, FIT, n_jobs))
+    schedule = FIT if len(sample.texts) >= FEW_DOCUMENTS else SMALL_FIT
+    return replace(model, svm=run_descent(model, table, sample, schedule, n_jobs))

@@ -41,7 +41,7 @@ def learn_texts(
 ) -> NbsvmModel | None:
     """Return a trained model with one more document, as training would but sooner. Otherwise return None."""
     sample = _sample_one_text(texts, labels, sample_weight) if model.n_documents else None
-    return sample and update_model(model, count_sample(model, sample, 1), sample, n_jobs)
+    return None if sample is None else update_model(model, count_sample(model, sample, 1), sample, n_jobs)
 
 
 def forget_texts(

@@ -110,7 +110,7 @@ class NbsvmForm(NamedTuple):
         shares *= self.mass_factors.take(table.cells[:, LABEL])
         shares /= np.maximum(np.bincount(rows, shares), 1e-300).take(rows)
         entropies = -np.bincount(rows, shares * np.log(np.maximum(shares, 1e-300)))
-        n_trained = np.count_nonzero(np.isfinite(self.offsets))
+        n_trained = int(np.isfinite(self.offsets).sum())
         return (1 - entropies / np.log(max(n_trained, 2))).clip(0).astype(np.float32).take(rows)
 
     def scorer(self, best_only: bool, n_jobs: int | None) -> Scorer:

@@ -94,8 +94,12 @@ class NbsvmStatistics:
         """Return the statistics with a new layer `after`, given what `find_rows` returns for its terms."""
         changed = replace(self, layers=(*self._current_layers, after))
         old, new = (TableTotals.from_table(table, len(self.classes)) for table in (before, after))
-        sums = (total - less + more for total, less, more in zip(self.totals, old, new, strict=True))
-        vars(changed)["totals"] = TableTotals._make(sums)
+        n_terms, documents, mass = self.totals
+        vars(changed)["totals"] = TableTotals(
+            n_terms - old.n_terms + new.n_terms,
+            documents - old.documents + new.documents,
+            mass - old.mass + new.mass,
+        )
         return changed
 
     def fold_layers(self) -> Self:
