@@ -156,7 +156,7 @@ def test_explain_and_info(cli):
     for name, sides in json.loads(cli("explain tags.fnb --top 3 --json").out).items():
         assert [entry["term"] for entry in sides["for"]] == [term for term, _ in MODEL.top_features(3)[name]]
         assert max(entry["log_odds"] for entry in sides["against"]) < 0
-    MultiLabelTextClassifier(ngram_range=(1, 1)).fit(TEXTS, LABELS).save("words.fnb")
+    MultiLabelTextClassifier(ngram_range=(1, 1)).fit(*make_tagged(2000, 2)).save("words.fnb")
     for name, sides in json.loads(cli("explain words.fnb --top 3 --json").out).items():
         assert [entry["term"][:-1] for entry in sides["for"]] == [name] * 3
     assert json.loads(cli("info tags.fnb --json").out)["threshold"] == MODEL.threshold_
