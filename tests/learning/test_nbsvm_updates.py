@@ -202,3 +202,10 @@ def test_the_probabilities_are_those_of_the_whole_temperature(whole):
     odds = np.exp(temperature.scale_scores(scores))
     proba = replace(whole, temperature=temperature).predict(UNSEEN, "proba", 1)
     assert np.allclose(proba, odds / odds.sum(axis=1, keepdims=True), atol=1e-5)
+
+
+def test_classes_that_arrive_one_after_another_are_all_kept(whole):
+    model = None
+    for rows in np.split(np.argsort(LABELS, kind="stable"), 20):
+        model = fit(np.take(TEXTS, rows).tolist(), np.take(LABELS, rows), model)
+    assert accuracy(model) > accuracy(whole) - 0.04

@@ -1,5 +1,6 @@
 """Makes a trained default model learn more documents, or forget some, from the rows of their terms alone."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,7 +15,9 @@ from fastnb._learning.sample import LONGEST_DOCUMENT, REFINING_LIMITS, Sample
 from fastnb._learning.sources import DocumentSource, texts_source
 from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.counts.statistics import NEVER_LEARNT
+from fastnb._models.nbsvm.centroids import learn_centroids
 from fastnb._models.nbsvm.model import NbsvmModel
+from fastnb._models.nbsvm.state import NEW_CLASS_BIAS
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.table import DOCUMENTS, TermTable
 from fastnb._models.nbsvm.vocabulary import bound_vocabulary
@@ -24,6 +27,7 @@ from fastnb._scoring.priors import validate_prior
 from fastnb._text.documents import document_batches
 
 LARGE_BATCH_SHARE = 0.2  # of a model's terms. A batch with more is added to the whole table, not as a layer.
+FEWEST_TO_REHEARSE, REHEARSAL_GROWTH = 50, 1.03  # documents, and their factor between two rehearsals
 ROUNDING = 1e-9  # the relative error allowed in a sum of sample weights
 
 
@@ -85,8 +89,29 @@ def update_model(
 ) -> NbsvmModel:
     """Return the model with more documents learnt, given their counts and a sample of them."""
     learnt = learn_documents(model, counted, sample, n_jobs)
-    learnt = replace(learnt, statistics=bound_vocabulary(learnt.statistics, budget, n_jobs))
+    statistics = bound_vocabulary(learnt.statistics, budget, n_jobs)
+    if _needs_rehearsal(model, learnt, counted):
+        statistics = statistics.with_table(
+            learn_centroids(statistics, learnt.svm, statistics.class_documents)
+        )
+    learnt = replace(learnt, statistics=statistics)
     return refresh_temperature(model, learnt, sample, n_jobs) if learnt.needs_temperature else learnt
+
+
+def _needs_rehearsal(before: NbsvmModel, after: NbsvmModel, counted: NbsvmStatistics) -> bool:
+    """Return whether the SVM should see every class's centroid, so that a late class does not take over.
+
+    The earlier documents were never set against a class that came after the fit. A rehearsal reads the whole
+    table, so it waits until the model has grown by a fixed share.
+    """
+    if after.n_documents < FEWEST_TO_REHEARSE or not after.estimation.refine or after.is_multi_label:
+        return False
+    old, new = (int(math.log(model.n_documents, REHEARSAL_GROWTH)) for model in (before, after))
+    if old == new or len(after.classes) < 2:
+        return False
+    places = np.searchsorted(after.classes, counted.classes[counted.class_documents > 0])
+    is_late = after.svm.bias[places] == NEW_CLASS_BIAS
+    return bool(np.any(is_late & (after.statistics.class_documents[places] > 1)))
 
 
 def learn_documents(
