@@ -11,7 +11,7 @@ from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._native.nbsvm.keys import mark_words
 from fastnb._text.terms import Terms
 
-MAX_BYTES = 1 << 28  # of a table, without a budget. Past it, rare terms are dropped until half is left.
+MAX_BYTES = 200_000_000  # of a table, without a budget. Past it, rare terms are dropped until half is left.
 BUDGET_SHARE = 4  # adding to a table takes a few times its size
 BYTES_PER_TERM, BYTES_PER_CELL = 40, 16
 MANY_TERMS = 500_000  # past these, a fit drops the terms of a single document, except for words
