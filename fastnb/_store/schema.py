@@ -115,7 +115,7 @@ STORED_TYPES = (
         pack=pack_table,
         unpack=unpack_table,
     ),
-    StoredType("SvmState", SvmState, "bias mean_ratio full_from"),
+    StoredType("SvmState", SvmState, "bias mean_ratio full_from recent_keys"),
     StoredType("ScoreSettings", ScoreSettings, "blend smoothing size_penalty uses_entropy"),
     StoredType("Terms", Terms, "text offsets"),
     _model_type(

@@ -28,6 +28,7 @@ from fastnb._text.documents import document_batches
 
 LARGE_BATCH_SHARE = 0.2  # of a model's terms. A batch with more is added to the whole table, not as a layer.
 FEWEST_TO_REHEARSE, REHEARSAL_GROWTH = 50, 1.03  # documents, and their factor between two rehearsals
+MOST_RECENT_KEYS = 32  # the documents whose steps `forget` can take back
 ROUNDING = 1e-9  # the relative error allowed in a sum of sample weights
 
 
@@ -95,6 +96,9 @@ def update_model(
             learn_centroids(statistics, learnt.svm, statistics.class_documents)
         )
     learnt = replace(learnt, statistics=statistics)
+    if 0 < len(sample.texts) <= MOST_RECENT_KEYS:
+        keys = np.append(learnt.svm.recent_keys, sample.copy_keys.view(np.int64))[-MOST_RECENT_KEYS:]
+        learnt = replace(learnt, svm=replace(learnt.svm, recent_keys=keys))
     return refresh_temperature(model, learnt, sample, n_jobs) if learnt.needs_temperature else learnt
 
 
@@ -136,15 +140,16 @@ def learn_documents(
 def forget_documents(
     model: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
 ) -> NbsvmModel | None:
-    """Take the sample's steps back and subtract the counts. Return None if no document is left."""
+    """Take recent steps back and subtract the counts. Return None if no document is left."""
     if counted.n_documents == 0:
         return model
     statistics, counted = model.statistics.align_classes(counted.select_classes(counted.class_documents > 0))
     _check_class_sizes(statistics, counted)
     before, model = statistics.find_rows(counted.table.keys), model.renumber_classes(statistics)
     has_rivals = len(model.classes) > 1 or model.is_multi_label
-    if model.estimation.refine and sample.texts and len(before) and has_rivals:
-        run_descent(model, before, sample, FORGET, n_jobs)
+    recent, other_keys = _find_recent_documents(sample, model.svm.recent_keys)
+    if model.estimation.refine and recent.texts and len(before) and has_rivals:
+        run_descent(model, before, recent, FORGET, n_jobs)
     after = before.add(counted.table, -1, n_jobs=n_jobs)
     removed = before.cells[:, DOCUMENTS].sum() - after.cells[:, DOCUMENTS].sum()
     if removed != counted.table.cells[:, DOCUMENTS].sum():
@@ -157,8 +162,22 @@ def forget_documents(
     is_full = np.repeat(after.document_counts >= model.svm.full_from, np.diff(after.indptr))
     after = after.select_cells(is_full | (after.cells[:, DOCUMENTS] > 0))
     rest = statistics.add_sizes(counted, -1).replace_rows(before, after).fold_layers()
-    svm = replace(model.svm, bias=model.svm.bias[is_kept])
+    svm = replace(model.svm, bias=model.svm.bias[is_kept], recent_keys=other_keys)
     return replace(model, statistics=rest.select_classes(is_kept), svm=svm, recent_scores=None)
+
+
+def _find_recent_documents(sample: Sample, recent_keys: np.ndarray) -> tuple[Sample, np.ndarray]:
+    """Return the sample's documents that have one of these keys, and the keys that are left over.
+
+    A step's size is inferred from the document's loss, which holds only while the weights have hardly moved.
+    Each step back raises the loss of other documents, so many of them would grow and ruin the weights.
+    """
+    rows, left = [], recent_keys.tolist()
+    for row, key in enumerate(sample.copy_keys.view(np.int64).tolist() if sample.texts else []):
+        if key in left:
+            left.remove(key)
+            rows.append(row)
+    return sample.take(np.array(rows, np.intp)), np.array(left, np.int64)
 
 
 def _check_class_sizes(statistics: NbsvmStatistics, counted: NbsvmStatistics) -> None:

@@ -48,6 +48,7 @@ def merge_models(left: Merged, right: Merged) -> Merged:
     return replace(
         merged,
         pruning=left.pruning,
+        svm=replace(merged.svm, recent_keys=merged.svm.recent_keys[:0]),
         estimation=replace(left.estimation, refine=refines),
         settings=left.settings if refines and left.estimation.refine else merged.settings,
         statistics=bound_vocabulary(merged.statistics, None, None),

@@ -27,11 +27,14 @@ class SvmState:
     bias: np.ndarray = field(default_factory=lambda: np.zeros(0))
     mean_ratio: float = 1.0  # of the log-count ratios at the fit, which each is divided by
     full_from: int = FULL_FROM_DOCUMENTS  # a term in this many documents has a weight in every class
+    # Hashes of the latest documents of small updates, oldest first. Only their steps can be taken back.
+    recent_keys: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def check_stored(self) -> None:
         check_array(self.bias, np.float64, (len(self.bias),), "bias", -1e6)
         check_number("mean_ratio", self.mean_ratio, 1e-6, 1e6)
         check_whole("full_from", self.full_from, 1, NEVER)
+        check_array(self.recent_keys, np.int64, (len(self.recent_keys),), "recent_keys", -(2**63))
 
 
 @dataclass(frozen=True, eq=False)
