@@ -79,7 +79,7 @@ class NbsvmStatistics:
         """Return a table of the terms that have these distinct keys, without those that are unknown."""
         parts = []
         for layer in reversed(self._current_layers):
-            rows = layer.index.find(keys)
+            rows = layer.find(keys)
             if len(found := rows[rows >= 0]):
                 parts.append(layer.take(found))
                 keys = keys[rows < 0]

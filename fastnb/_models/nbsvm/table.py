@@ -51,6 +51,16 @@ class TermTable(Immutable):
         """The row that each cell is in."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.indptr))
 
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Return the row of each of these distinct keys, or -1 for one that the table lacks."""
+        if len(self) < TERMS_AT_ONCE or vars(self).get("_was_searched"):
+            return self.index.find(keys)
+        # One scan costs less than an index, in time and memory, and a process may predict only once.
+        vars(self)["_was_searched"] = True
+        rows, places = np.full(len(keys), -1, np.int32), KeyIndex(keys).find(self.keys)
+        rows[places[places >= 0]] = np.flatnonzero(places >= 0)
+        return rows
+
     def with_keys(self, keys: np.ndarray) -> Self:
         """Return this table, after noting the keys of its terms so that they need not be computed."""
         vars(self)["keys"] = keys

@@ -14,7 +14,7 @@ from fastnb._text.terms import Terms
 MAX_BYTES = 200_000_000  # of a table, without a budget. Past it, rare terms are dropped until half is left.
 BUDGET_SHARE = 4  # adding to a table takes a few times its size
 BYTES_PER_TERM, BYTES_PER_CELL = 40, 16
-MANY_TERMS = 500_000  # past these, a fit drops the terms of a single document, except for words
+MANY_TERMS = 500_000  # past these, a fit drops the word pairs that only one document has
 FULL_FROM_DOCUMENTS = 10
 LARGEST_THRESHOLD = 1 << 20  # on the number of documents
 MAX_FULL_CELLS = 1 << 23
@@ -54,5 +54,7 @@ def choose_full_from(document_counts: np.ndarray, n_classes: int) -> int:
 
 
 def choose_useful_terms(terms: Terms, document_counts: np.ndarray) -> np.ndarray:
-    """Return a mask of the words and of the terms in several documents. The others add very little."""
-    return (document_counts > 1) | (mark_words(terms.text, terms.offsets) & (document_counts > 0))
+    """Return a mask of all terms but the word pairs of a single document, which are many and add little."""
+    is_prefix_or_ngram = np.isin(terms.text.take(terms.offsets[1:] - 1), list(b"-]"), kind="table")
+    is_pair = ~(is_prefix_or_ngram | mark_words(terms.text, terms.offsets))
+    return document_counts > is_pair
