@@ -15,6 +15,7 @@ SANITIZE := PYTHON="$(abspath $(BIN))/python" tools/sanitize.sh "$(SANITIZED)"
 BENCH_PEERS = FASTNB_ONEDAL="$(FASTNB_ONEDAL)" $(BIN)/python -m benchmarks.peers $(if $(CHART),--chart "$(CHART)")
 BENCH_RELEASE = FASTNB_EARLIER="$(FASTNB_EARLIER)" $(BIN)/python -m benchmarks.release
 BENCH_DEFAULT = $(BIN)/python -m benchmarks.default_model
+BENCH_KERNELS = FASTNB_EARLIER="$(FASTNB_EARLIER)" $(BIN)/python -m benchmarks.kernels
 BENCH_LANGUAGES = $(BIN)/python -m benchmarks.languages
 COMPILED := $(VENV)/.fastnb-compiled
 REQUIRED := $(VENV)/.fastnb-required
@@ -24,7 +25,7 @@ DOCS := $(COMPILED) $(REQUIRED)-docs
 CYTHON := $(shell find fastnb -name '*.pyx' -o -name '*.pxd')
 HEADERS := $(shell find fastnb -name '*.h')
 
-.PHONY: sanitized-build sanitize fuzz demo test bench bench-default bench-release bench-languages bench-peers earlier peers lint docs install-check clean
+.PHONY: sanitized-build sanitize fuzz demo test bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
 
 demo: $(BUILT)
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -36,6 +37,7 @@ test: $(DEV)
 bench: $(DEV)
 	$(BIN)/python -m pytest benchmarks --benchmark-quiet $(ARGS)
 	$(if $(ARGS),,$(BENCH_DEFAULT))
+	$(if $(ARGS),,$(BENCH_KERNELS))
 	$(if $(ARGS),,$(BENCH_RELEASE))
 	$(if $(ARGS),,$(BENCH_LANGUAGES))
 	$(if $(ARGS),,$(BENCH_PEERS))
@@ -46,6 +48,9 @@ bench-default: $(DEV)
 
 bench-release: $(DEV)
 	$(BENCH_RELEASE) $(ARGS)
+
+bench-kernels: $(DEV)
+	$(BENCH_KERNELS)
 
 bench-languages: $(DEV)
 	$(BENCH_LANGUAGES)

@@ -45,7 +45,7 @@ def report(name, validate, path):
     full = clone(untrained).fit(*train)
     for size in [None, EVERY_TERM, *sizes]:
         start = perf_counter()
-        full.save(path, max_size=size)
+        full.save(path, max_size=size, overwrite=True)
         seconds, model = perf_counter() - start, fastnb.load(path)
         limit = {None: "full", EVERY_TERM: "every term"}.get(size, size)
         print(

@@ -2,7 +2,8 @@
 
 Run as `python -m benchmarks.default_model [JOB...]`, with FASTNB_DATA set. fastText needs the `peers` extra.
 A fit is timed from a list of strings to its first prediction. A time is the best of `--rounds` for fastnb,
-and of `--peer-rounds` for a peer. fastText is timed on text that is already tokenized.
+and of `--peer-rounds` for a peer. fastText is timed on text that is already tokenized, with word
+pairs and a rate of 1.0, for 50 epochs on 20news and 25 on imdb.
 """
 
 import argparse
