@@ -1,7 +1,7 @@
 """Times plain Naive Bayes on 20news, beside scikit-learn and beside the time to read the same input.
 
-Run as `python -m benchmarks.kernels`, with FASTNB_DATA set. FASTNB_EARLIER adds release 0.2.0 (`make earlier`).
-A fit includes its first prediction. The sides of a comparison take turns, and a time is the best of its turns.
+Run as `python -m benchmarks.kernels`, with FASTNB_DATA set. FASTNB_EARLIER adds release 0.2.0.
+A fit includes its first prediction. The sides of a comparison take turns, and each gets its best time.
 Reading is one thread's pass over the input's bytes: a NumPy maximum of the arrays, or of the text as UTF-8.
 The serial share is what Amdahl's law makes of the times on one thread and two: 2 x two / one - 1.
 """
