@@ -9,6 +9,7 @@
 #define FASTNB_SPARSE_LEVELS_H
 
 #include "simd.h"
+#include "vector128.h"
 
 #define FNB_DENSE_RECORD 0x80000000u
 #define FNB_LIST_RECORD 0xC0000000u
@@ -52,15 +53,47 @@ static inline void fnb_sort_records_portable(const uint32_t *records, const int3
     }
 }
 
+/* Adds a constant number of 8-column groups. */
+FNB_INLINED void fnb_sum_dense_columns_portable(const int groups, const uint16_t *table, int64_t stride,
+                                                const uint32_t *places, int64_t count, int32_t *sums) {
+    fnb_ints totals[12];
+    FNB_UNROLL for (int v = 0; v < 2 * groups; v++) totals[v] = fnb_repeat32(0);
+    for (int64_t i = 0; i < count; i++) {
+        const uint16_t *row = table + places[i] * stride;
+        const uint16_t *ahead = table + places[i + FNB_DENSE_AHEAD] * stride;
+        fnb_prefetch(ahead);
+        if (groups > 2) fnb_prefetch(ahead + 8 * groups - 1);
+        FNB_UNROLL for (int g = 0; g < groups; g++) {
+            const fnb_ints levels = fnb_load_ints(row + 8 * g);
+            totals[2 * g] = fnb_add32(totals[2 * g], fnb_widen_low16(levels));
+            totals[2 * g + 1] = fnb_add32(totals[2 * g + 1], fnb_widen_high16(levels));
+        }
+    }
+    FNB_UNROLL for (int v = 0; v < 2 * groups; v++) fnb_store_ints(sums + 4 * v, totals[v]);
+}
+
 /* sums[:stride] = the sum of the table's rows at `places`. `sums` has room for whole groups of 16. */
 static inline void fnb_sum_dense_portable(const uint16_t *table, int64_t stride, const uint32_t *places,
                                           int64_t count, int32_t *sums) {
-    memset(sums, 0, (size_t)stride * sizeof *sums);
-    for (int64_t i = 0; i < count; i++) {
-        const uint16_t *row = table + places[i] * stride;
-        fnb_prefetch(table + places[i + FNB_DENSE_AHEAD] * stride);
-        for (int64_t c = 0; c < stride; c++) sums[c] += row[c];
+    if (!fnb_suits_registers(stride)) {
+        memset(sums, 0, (size_t)stride * sizeof *sums);
+        for (int64_t i = 0; i < count; i++) {
+            const uint16_t *row = table + places[i] * stride;
+            fnb_prefetch(table + places[i + FNB_DENSE_AHEAD] * stride);
+            for (int64_t c = 0; c < stride; c++) sums[c] += row[c];
+        }
+        return;
     }
+#define FNB_COLUMNS(groups) fnb_sum_dense_columns_portable(groups, table, stride, places, count, sums); break
+    switch ((stride + 7) / 8) {
+        case 1: FNB_COLUMNS(1);
+        case 2: FNB_COLUMNS(2);
+        case 3: FNB_COLUMNS(3);
+        case 4: FNB_COLUMNS(4);
+        case 5: FNB_COLUMNS(5);
+        default: FNB_COLUMNS(6);
+    }
+#undef FNB_COLUMNS
 }
 
 #ifdef FNB_AVX2

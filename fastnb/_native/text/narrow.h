@@ -3,14 +3,42 @@
 #define FASTNB_NARROW_H
 
 #include "simd.h"
+#include "vector128.h"
 
 /* Returns how many units it copied: those before the first that is not ASCII, or fewer near the end.
  * It may write 32 bytes more than that. */
 #define fnb_copy_ascii(avx2, ...) FNB_CHOOSE(avx2, fnb_copy_ascii, __VA_ARGS__)
-#define fnb_copy_ascii_portable(...) 0
+
+/* 16 units as bytes. A unit above 255 becomes 255, so that it is still not ASCII. */
+FNB_INLINED fnb_ints fnb_narrow_units(const uint8_t *units, const int width) {
+#define FNB_PART(i) fnb_load_ints(units + 16 * i)
+    if (width == 1) return FNB_PART(0);
+    if (width == 2) return fnb_narrow16(FNB_PART(0), FNB_PART(1));
+    return fnb_narrow16(fnb_narrow32(FNB_PART(0), FNB_PART(1)), fnb_narrow32(FNB_PART(2), FNB_PART(3)));
+#undef FNB_PART
+}
+
+FNB_INLINED int64_t fnb_copy_ascii_units(const int width, const uint8_t *text, int64_t length, uint8_t *out) {
+    int64_t done = 0;
+    for (; done + 16 <= length; done += 16) {
+        fnb_prefetch((const void *)((uintptr_t)text + (uintptr_t)(done * width) + 1024));
+        const fnb_ints bytes = fnb_narrow_units(text + done * width, width);
+        fnb_store_ints(out + done, bytes);
+        if (fnb_has_top_bit8(bytes)) {
+            const uint64_t tops = 0x8080808080808080ULL, first = fnb_load64(out + done) & tops;
+            return done + (first ? fnb_lowest_bit(first) : 64 + fnb_lowest_bit(fnb_load64(out + done + 8) & tops)) / 8;
+        }
+    }
+    return done;
+}
+
+static inline int64_t fnb_copy_ascii_portable(const void *text, int width, int64_t length, uint8_t *out) {
+    return width == 1 ? fnb_copy_ascii_units(1, text, length, out)
+         : width == 2 ? fnb_copy_ascii_units(2, text, length, out) : fnb_copy_ascii_units(4, text, length, out);
+}
 
 #ifdef FNB_AVX2
-/* 32 units as bytes. A unit above 255 becomes 255, so that it is still not ASCII. */
+/* Does what fnb_narrow_units does, to 32 units. */
 FNB_AVX2 static inline __m256i fnb_narrow(const __m256i *units, int width) {
     if (width == 1) return _mm256_loadu_si256(units);
     __m256i parts[4];
