@@ -1,15 +1,16 @@
 """Packs a list of terms, so that millions of them are two arrays and not millions of objects."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from fastnb._base.stored import Stored, check_array, check_offsets, require
+from fastnb._base.threads import run_tasks
 from fastnb._native.text import terms
 from fastnb._native.text.reader import TextReader
-from fastnb._native.text.vocabulary import Vocabulary
+from fastnb._native.text.vocabulary import TermIndex, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,18 @@ class Terms(Stored):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        return {"text": self.text, "offsets": self.offsets}
+
+    def offer_index(self, build: Callable[[], TermIndex]) -> None:
+        """Keep a quick way to index these terms that counting found. Copies and pickles do not get it."""
+        vars(self)["_build_index"] = build
+
+    def take_offered_index(self) -> TermIndex | None:
+        """Build the index that was offered, if any, and free what it is built from."""
+        build = vars(self).pop("_build_index", None)
+        return None if build is None else build()
+
     def check_stored(self) -> None:
         """Raise ValueError unless the arrays fit together, and the terms are in ascending order."""
         check_array(self.text, np.uint8, (len(self.text),), "terms")
@@ -46,6 +59,11 @@ class Terms(Stored):
     def sort(self) -> Self:
         """Return the terms in code-point order."""
         return self.take(terms.sorted_order(self.text, self.offsets))
+
+    def sort_with_places(self) -> tuple[Self, np.ndarray]:
+        """Return the terms in code-point order, and the index that each has among them."""
+        text, offsets, places = terms.sort_with_places(self.text, self.offsets)
+        return type(self)(text, offsets), places
 
     def concatenate(self, other: Self) -> Self:
         offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.text)])
@@ -68,3 +86,24 @@ class Terms(Stored):
     def to_vocabulary(self) -> Vocabulary:
         """Return a hash table from each term to its index."""
         return Vocabulary.from_terms(self.text, self.offsets)
+
+
+def unite_terms(parts: list[tuple[Terms, np.ndarray]]) -> tuple[Terms, list[np.ndarray]]:
+    """Return the union of sorted lists of terms, merged two at a time on a thread for each two.
+
+    Each list comes with int32 indices into it, which are returned as indices into the union. -1 stays -1.
+    """
+    Group = tuple[Terms, list[np.ndarray]]
+
+    def unite_two(_: int, groups: list[Group]) -> Group:
+        if len(groups) == 1:
+            return groups[0]
+        union, *sides = groups[0][0].union(groups[1][0])
+        moved = zip(sides, groups, strict=True)
+        return union, [terms.move_places(places, ids) for ids, group in moved for places in group[1]]
+
+    groups = [(listed, [places]) for listed, places in parts]
+    while len(groups) > 1:
+        pairs = [groups[start : start + 2] for start in range(0, len(groups), 2)]
+        groups = run_tasks(unite_two, pairs, len(pairs))
+    return groups[0]

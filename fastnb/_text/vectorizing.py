@@ -12,7 +12,7 @@ from fastnb._native.text.documents import Documents
 from fastnb._native.text.hashing import HashingReader
 from fastnb._native.text.reader import TextReader
 from fastnb._text.documents import CHUNK_BYTES
-from fastnb._text.terms import Terms
+from fastnb._text.terms import Terms, unite_terms
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -103,19 +103,4 @@ def apply_tfidf(
 
 def _merge_vocabularies(readers: list[TextReader]) -> tuple[Terms, list[np.ndarray]]:
     """Return the union of the readers' vocabularies, and for each reader the column of each of its ids."""
-    parts = run_tasks(lambda _, reader: Terms.from_reader(reader), readers, len(readers))
-    terms, columns = parts[0][0], [parts[0][1]]
-    for other, places in parts[1:]:
-        terms, own_ids, other_ids = terms.union(other)
-        moved = _indices_in_union(own_ids)
-        columns = [moved.take(column) for column in columns]
-        columns.append(_indices_in_union(other_ids).take(places))
-    return terms, columns
-
-
-def _indices_in_union(ids: np.ndarray) -> np.ndarray:
-    """Return the index in a merged vocabulary of each term of one side, given that side's ids from `union`.
-
-    A last item of -1 maps the index -1, that of an id which is in no row, to itself.
-    """
-    return np.append(np.flatnonzero(ids >= 0), -1).astype(np.int32)
+    return unite_terms(run_tasks(lambda _, reader: Terms.from_reader(reader), readers, len(readers)))

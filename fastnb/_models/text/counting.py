@@ -23,7 +23,9 @@ from fastnb._models.text.budget import (
     round_bytes,
 )
 from fastnb._models.text.statistics import TextStatistics
+from fastnb._models.text.word_pairs import count_word_pairs, suits_sorting
 from fastnb._native.text.documents import Documents
+from fastnb._native.text.terms import renumber
 from fastnb._text.analysis import Analysis
 from fastnb._text.documents import CHUNK_BYTES, document_batches
 from fastnb._text.terms import Terms
@@ -73,7 +75,12 @@ class CountingTask:
         batches = iter(batches)
         first = list(islice(batches, 1))
         has_sets = bool(first) and first[0].labels.indptr is not None
-        batches = chain((first.pop() for _ in first[:1]), batches)  # the list lets go of its batch
+        may_sort = bool(first) and any_order and not has_sets and self.budget is None
+        if may_sort and suits_sorting(self.analysis, first[0].documents, first[0].weights):
+            first += islice(batches, 1)
+            if len(first) == 1:
+                return count_word_pairs(self.analysis, *first[0], thread_count(self.n_jobs))
+        batches = chain((first.pop(0) for _ in range(len(first))), batches)  # the list lets go of its batches
         return (
             self._count_label_sets(batches, any_order)
             if has_sets
@@ -272,5 +279,6 @@ class _ThreadCounts:
         del self.reader  # its memory is needed for what follows
         sizes, ids, values = self.counter.drain()
         del self.counter
-        table = counts.assemble_counts([(sizes, places.take(ids), values)], class_places, len(terms))
+        renumber(ids, places)
+        table = counts.assemble_counts([(sizes, ids, values)], class_places, len(terms))
         return terms, (occurrences, document_counts), table

@@ -20,6 +20,8 @@ FREQUENT_DOCUMENTS = 8
 
 def build_term_index(analysis: Analysis, statistics: TextStatistics) -> TermIndex:
     """Build the hash index from terms to ids, with the frequent terms marked for faster lookup."""
+    if (index := statistics.terms.take_offered_index()) is not None:
+        return index
     return analysis.index(statistics.terms, statistics.document_counts >= FREQUENT_DOCUMENTS)
 
 

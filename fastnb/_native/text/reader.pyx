@@ -144,11 +144,7 @@ cdef class TextReader(RowReader):
         """
         if self._trie is not None:
             return list_trie_terms(self._trie, self._tokenizer.min_n, self._tokenizer.max_n)
-        text, offsets = self._vocabulary.terms()
-        order = terms.sorted_order(text, offsets)
-        places = np.empty(len(order), np.int32)
-        places[order] = np.arange(len(order), dtype=np.int32)
-        return *terms.take(text, offsets, order), places
+        return terms.sort_with_places(*self._vocabulary.terms())
 
     def text_size(self):
         """Return the total size in bytes of the terms in the reader's index."""

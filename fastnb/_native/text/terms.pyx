@@ -14,6 +14,10 @@ from fastnb._native.simd cimport load64, swap_bytes
 import numpy as np
 
 
+cdef enum:
+    FEW = 24  # the most terms that `sort_few` takes
+
+
 cdef struct Packed:
     const uint8_t* text
     const int64_t* offsets
@@ -93,8 +97,8 @@ cdef void sort_few(Packed terms, const Entry* source, Py_ssize_t size, Entry* en
 
 cdef int radix_sort(Packed terms, Entry* entries, Entry* spare, Buffer* stack) except -1 nogil:
     """Sort the entries by their terms, with a radix sort that takes the first byte first."""
-    cdef Py_ssize_t[257] ends
-    cdef Py_ssize_t i, byte, lowest, highest, start, n_pending = 1
+    cdef Py_ssize_t[257] ends, few_starts, few_stops
+    cdef Py_ssize_t i, byte, lowest, highest, start, n_few, n_pending = 1
     cdef Group group = Group(0, terms.size, -7, -8)
     cdef Group* pending = <Group*>reserve(stack, sizeof(Group))
     pending[0] = group
@@ -125,14 +129,16 @@ cdef int radix_sort(Packed terms, Entry* entries, Entry* spare, Buffer* stack) e
         memcpy(entries + group.start, spare + group.start, (group.stop - group.start) * sizeof(Entry))
 
         pending = <Group*>reserve(stack, (n_pending + 256) * sizeof(Group))
-        start = group.start
+        # Most bytes have no term or one. They are skipped with no branch, which the CPU could not foresee.
+        start, n_few = group.start, 0
         for byte in range(lowest, highest + 1):
-            if ends[byte] - start > 24:
-                pending[n_pending] = Group(start, ends[byte], group.depth, group.shift - 8)
-                n_pending += 1
-            else:
-                sort_few(terms, spare + start, ends[byte] - start, entries + start)
+            pending[n_pending] = Group(start, ends[byte], group.depth, group.shift - 8)
+            n_pending += ends[byte] - start > FEW
+            few_starts[n_few], few_stops[n_few] = start, ends[byte]
+            n_few += <size_t>(ends[byte] - start - 2) <= FEW - 2
             start = ends[byte]
+        for i in range(n_few):
+            sort_few(terms, spare + few_starts[i], few_stops[i] - few_starts[i], entries + few_starts[i])
     return 0
 
 
@@ -177,6 +183,41 @@ def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1]
         for i in range(count):
             copy_term(terms, ids[i], &new_text[new_offsets[i]])
     return new_text.base[:new_offsets[count]], new_offsets.base
+
+
+def sort_with_places(text, offsets):
+    """Return the packed terms in code-point order, as text and offsets, and each id's index among them."""
+    cdef const int64_t[::1] order = sorted_order(text, offsets)
+    cdef int32_t[::1] places = np.empty(order.shape[0], np.int32)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(order.shape[0]):
+            places[order[i]] = <int32_t>i
+    return *take(text, offsets, order), places.base
+
+
+def move_places(const int32_t[::1] places, const int32_t[::1] ids):
+    """Turn indices into one side of a `union` into indices into the union, given that side's ids from it.
+
+    An index of -1 stays -1.
+    """
+    cdef int32_t[::1] moved = np.empty(ids.shape[0] + 1, np.int32), out = np.empty(places.shape[0], np.int32)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(ids.shape[0]):
+            moved[ids[i] + 1] = <int32_t>i
+        moved[0] = -1
+        for i in range(places.shape[0]):
+            out[i] = moved[places[i] + 1]
+    return out.base
+
+
+def renumber(int32_t[::1] ids, const int32_t[::1] places):
+    """Replace each term id with its item of `places`, in place."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(ids.shape[0]):
+            ids[i] = places[ids[i]]
 
 
 def union(
