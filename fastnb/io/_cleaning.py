@@ -106,7 +106,15 @@ def _find_invalid_utf8(records: Records) -> dict[int, str]:
 
 
 def _invalid_utf8_rows(column: "pa.Array") -> list[int]:
-    rows = []
+    """Return the positions of the cells that are not UTF-8."""
+    from fastnb._native.text.blocks import are_cells_utf8
+
+    rows: list[int] = []
+    if len(column) and str(column.type) == "string":
+        _, offsets, text = column.buffers()
+        bounds = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
+        if are_cells_utf8(np.frombuffer(text or b"", np.uint8), bounds):
+            return rows
     try:
         column.validate(full=True)
     except ValueError:

@@ -27,7 +27,7 @@ def _compress_zstd(data: bytes) -> bytes:
 COMPRESSORS = {".gz": _compress_gzip, ".zst": _compress_zstd, ".zstd": _compress_zstd}
 
 
-def extend_checksum(checksum: int, block: bytes) -> int:
+def extend_checksum(checksum: int, block: bytes | memoryview) -> int:
     """Return the CRC-32 of the earlier bytes, whose CRC-32 is `checksum`, followed by `block`."""
     from isal.isal_zlib import crc32
 
@@ -51,7 +51,7 @@ class CompressedFile(io.BufferedIOBase):
     thousands of these files can be open at once. `flush` ends a block only if a reader `is_waiting`.
     """
 
-    def __init__(self, name: str, put: Callable[[bytes], object], is_waiting: bool = False) -> None:
+    def __init__(self, name: str, put: Callable[[bytes | memoryview], object], is_waiting: bool = False) -> None:
         self.name, self._put, self._is_waiting = name, put, is_waiting
         self._compress = COMPRESSORS.get(split_compression(name)[1].lower(), bytes)
         self._held: list[bytes] = []
@@ -66,6 +66,13 @@ class CompressedFile(io.BufferedIOBase):
         return self._position
 
     def write(self, data: "Buffer") -> int:
+        view = memoryview(data)
+        if self._compress is bytes and view.nbytes >= self.block_bytes:  # holding it would only copy it
+            if self._n_held:
+                self.end_block()
+            self._position += view.nbytes
+            self._put_block(view.cast("B"))
+            return view.nbytes
         self._held.append(piece := bytes(data))
         self._position += len(piece)
         self._n_held += len(piece)
@@ -85,6 +92,10 @@ class CompressedFile(io.BufferedIOBase):
         if self._n_held or not self.stored_bytes:  # even an empty file needs one member
             block = self._compress(b"".join(self._held))
             self._held, self._n_held = [], 0
-            self._put(block)
-            self.stored_bytes += len(block)
-            self.checksum = extend_checksum(self.checksum, block)
+            self._put_block(block)
+
+    def _put_block(self, block: bytes | memoryview) -> None:
+        """Pass stored bytes to `put`, and add them to the size and the checksum."""
+        self._put(block)
+        self.stored_bytes += len(block)
+        self.checksum = extend_checksum(self.checksum, block)

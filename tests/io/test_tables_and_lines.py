@@ -121,13 +121,13 @@ def test_zstd_frames(read):
 
 
 def test_a_padded_header_does_not_widen_the_rows(read, monkeypatch):
-    sizes, well_formed = [], csv_reader._pad_rows
+    sizes, pick_cells = [], csv_reader.pick_cells
 
-    def measured(*arguments):
-        sizes.append(len(block := well_formed(*arguments)))
-        return block
+    def measured(block, delimiter, quoting, ends_in_cr, rows, width, places):
+        sizes.append(len(rows) * width)
+        return pick_cells(block, delimiter, quoting, ends_in_cr, rows, width, places)
 
-    monkeypatch.setattr(csv_reader, "_pad_rows", measured)
+    monkeypatch.setattr(csv_reader, "pick_cells", measured)
     padding = "," * 16_382
     assert len(read(f"text,label{padding}\n" + "a,x\n" * 5000 + f"a,x{padding}z\n")) == 5001
     assert sum(sizes) < 2 * csv_reader.MAX_PADDING

@@ -1,13 +1,17 @@
-"""Finds the rows of a delimited table and checks their quotes, which pyarrow's parser does not."""
+"""Finds the rows of a delimited table, checks their quotes, and copies out the wanted cells."""
 
-from libc.stdint cimport int64_t
-from libc.string cimport memchr
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memchr, memcpy
 
 import numpy as np
 
+
+cdef extern from "text/byte_search.h" nogil:
+    const uint8_t* fnb_find_csv_mark(const uint8_t* at, const uint8_t* end, uint8_t delimiter)
+
+
 # `end` is past the line end. `filled` counts cells up to the last with content, which ends at `filled_end`.
-# `bare_crs` counts the CRs that are text outside quotes.
-ROW = np.dtype([(name, np.int64) for name in "start end cells filled filled_end quotes bare_crs".split()])
+ROW = np.dtype([(name, np.int64) for name in "start end cells filled filled_end quotes".split()])
 
 
 cpdef enum:
@@ -17,12 +21,20 @@ cpdef enum:
 
 
 cdef struct Row:
-    int64_t start, end, cells, filled, filled_end, quotes, bare_crs
+    int64_t start, end, cells, filled, filled_end, quotes
 
 
 cdef struct Dialect:
     char delimiter
     bint has_quotes, backslash, spaced, ends_in_cr
+
+
+cdef struct Cell:
+    Py_ssize_t start, close, end  # `start` is past any opening quote. Without one, `close` is -1
+
+
+cdef Dialect dialect_of(char delimiter, str quoting, bint ends_in_cr):
+    return Dialect(delimiter, quoting != "none", quoting == "backslash", quoting == "spaced", ends_in_cr)
 
 
 cdef inline Py_ssize_t find_byte(
@@ -72,6 +84,18 @@ cdef inline bint ends_cell(const char* data, Py_ssize_t at, Py_ssize_t size, Dia
     return at == size or data[at] == b"\n"
 
 
+cdef inline Py_ssize_t cell_end(
+    const char* data, Py_ssize_t at, Py_ssize_t size, Dialect dialect
+) noexcept nogil:
+    """Return the index of the first delimiter or line end from `at` on, or `size`."""
+    cdef const uint8_t* text = <const uint8_t*>data
+    while True:
+        at = fnb_find_csv_mark(text + at, text + size, dialect.delimiter) - text
+        if at == size or ends_cell(data, at, size, dialect):
+            return at
+        at += 1
+
+
 cdef bint read_row(const char* data, Py_ssize_t size, Dialect dialect, bint is_last, Row* row) noexcept nogil:
     """Scan one CSV row into `row`, and return False if it may continue past `size`.
 
@@ -96,9 +120,7 @@ cdef bint read_row(const char* data, Py_ssize_t size, Dialect dialect, bint is_l
                 row.quotes, quoting, at = BROKEN, False, start
             else:
                 row.quotes, is_filled, start = QUOTED, close > start + 1, at
-        while at < size and not ends_cell(data, at, size, dialect):
-            row.bare_crs += data[at] == b"\r"
-            at += 1
+        at = cell_end(data, at, size, dialect)
         row.cells += 1
         if is_filled or skip_spaces(data, start, at) < at:
             row.filled, row.filled_end = row.cells, at
@@ -127,14 +149,81 @@ def scan_rows(
     cdef const char* data = block
     cdef Py_ssize_t n_rows = 0, size = len(block)
     cdef Row[::1] rows = np.empty(limit, ROW)
-    cdef Dialect dialect = Dialect(
-        delimiter, quoting != "none", quoting == "backslash", quoting == "spaced", ends_in_cr
-    )
+    cdef Dialect dialect = dialect_of(delimiter, quoting, ends_in_cr)
     with nogil:
         while 0 <= start < size and n_rows < limit:
-            rows[n_rows] = Row(start, start, 0, 0, start, UNQUOTED, 0)
+            rows[n_rows] = Row(start, start, 0, 0, start, UNQUOTED)
             if not read_row(data, size, dialect, is_last, &rows[n_rows]):
                 break
             start = rows[n_rows].end
             n_rows += 1
     return rows.base[:n_rows]
+
+
+cdef inline Cell read_cell(const char* data, Py_ssize_t start, Py_ssize_t size, Dialect dialect) noexcept nogil:
+    """Return the bounds of the cell at `start`, in a row that ends at `size`."""
+    cdef Py_ssize_t close, at = skip_spaces(data, start, size) if dialect.spaced else start
+    if not (dialect.has_quotes and at < size and data[at] == b'"'):
+        return Cell(start, -1, cell_end(data, at, size, dialect))
+    close = closing_unescaped_quote(data, at, size) if dialect.backslash else closing_quote(data, at, size)
+    return Cell(at + 1, close, skip_spaces(data, min(close + 1, size), size))
+
+
+cdef inline Py_ssize_t copy_cell(const char* data, Cell cell, bint backslash, char* out) noexcept nogil:
+    """Copy a cell's text to `out` without its quotes and escapes, and return its size."""
+    cdef Py_ssize_t stop, at = cell.start, size = 0
+    while at < cell.close:
+        if backslash:  # it escapes only a quote or itself
+            at += data[at] in b'"\\' and at + 1 < cell.close and data[at + 1] in b'"\\'
+            out[size] = data[at]
+            size, at = size + 1, at + 1
+        else:
+            stop = min(find_byte(data, at, cell.close, b'"') + 1, cell.close)
+            memcpy(out + size, data + at, stop - at)
+            size, at = size + stop - at, stop + 1
+    at = min(max(cell.start, cell.close + 1), cell.end)  # spaces after the closing quote are text
+    memcpy(out + size, data + at, cell.end - at)
+    return size + cell.end - at
+
+
+def pick_cells(
+    bytes block not None, char delimiter, str quoting, bint ends_in_cr, const Row[::1] rows not None,
+    Py_ssize_t width, list places not None,
+):
+    """Return the offset and text buffers of an Arrow string array for each column in `places`, which ascend.
+
+    The rows are from `scan_rows`, and none is BROKEN. In a row that does not have `width` cells, those after
+    the last with content are empty.
+    """
+    cdef const char* data = block
+    cdef Py_ssize_t i, place, room, n_passed = 0, n_rows = rows.shape[0], size = 0
+    cdef Dialect dialect = dialect_of(delimiter, quoting, ends_in_cr)
+    cdef Py_ssize_t[::1] cursors = np.empty(n_rows, np.intp)  # where each row's next cell starts
+    cdef Cell[::1] cells = np.empty(n_rows, [(name, np.intp) for name in ("start", "close", "end")])
+    cdef int32_t[::1] offsets
+    cdef uint8_t[::1] text
+    for i in range(n_rows):
+        if not size <= rows[i].start <= rows[i].end <= min(len(block), 0x7FFFFFFF):
+            raise ValueError("The rows do not lie in the block.")
+        cursors[i], size = rows[i].start, rows[i].end
+    columns = []
+    for place in places:
+        if place < n_passed:
+            raise ValueError("The places do not ascend.")
+        room = 1
+        with nogil:
+            for i in range(n_rows):
+                cells[i] = Cell(0, -1, 0)
+                if place < (width if rows[i].cells == width else rows[i].filled):
+                    for _ in range(n_passed, place + 1):
+                        cells[i] = read_cell(data, cursors[i], rows[i].end, dialect)
+                        cursors[i] = min(cells[i].end + 1, rows[i].end)
+                    room += cells[i].end - cells[i].start
+        offsets, text = np.zeros(n_rows + 1, np.int32), np.empty(room, np.uint8)
+        with nogil:
+            for i in range(n_rows):
+                size = copy_cell(data, cells[i], dialect.backslash, <char*>&text[offsets[i]])
+                offsets[i + 1] = offsets[i] + <int32_t>size
+        columns.append((offsets.base, text.base))
+        n_passed = place + 1
+    return columns

@@ -11,8 +11,11 @@ import numpy as np
 
 
 cdef extern from "platform.h" nogil:
-    uint64_t fnb_load64(const void* address)
     int fnb_lowest_bit(uint64_t bits)
+
+
+cdef extern from "text/byte_search.h" nogil:
+    const uint8_t* skip_plain_text "fnb_find_json_mark"(const uint8_t* at, const uint8_t* end)
 
 
 cdef enum:
@@ -22,8 +25,6 @@ cdef enum:
     MAX_NUMBER_BYTES = 300  # Python refuses very long integers
 
 ctypedef const uint8_t* Cursor
-
-cdef uint64_t ONES = 0x0101010101010101
 
 
 cdef struct Path:
@@ -47,22 +48,6 @@ cdef inline bint is_at(Cursor at, Cursor end, uint8_t mark) noexcept nogil:
 cdef inline Cursor skip_space(Cursor at, Cursor end) noexcept nogil:
     """Return the position after any JSON white space at `at`."""
     while at < end and at[0] in b" \t\r\n":
-        at += 1
-    return at
-
-
-cdef inline Cursor skip_plain_text(Cursor at, Cursor end) noexcept nogil:
-    """Return the position of the next quote, backslash or control character, or `end`."""
-    cdef uint64_t word, found
-    while end - at >= 8:
-        # Subtracting n sets the top bit of an ASCII byte below n. A borrow spoils only later bytes.
-        # XOR with 2 moves the quote to 0x20, next to the control characters, so one test finds them all.
-        word = fnb_load64(at)
-        found = (((word ^ ONES * 2) - ONES * 0x21) | ((word ^ ONES * 0x5C) - ONES)) & ~word & ONES * 0x80
-        if found:
-            return at + (fnb_lowest_bit(found) >> 3)
-        at += 8
-    while at < end and at[0] >= 0x20 and at[0] not in b'"\\':
         at += 1
     return at
 

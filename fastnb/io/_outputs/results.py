@@ -149,7 +149,7 @@ def _read_column_names(path: str) -> list[str]:
         return []
 
 
-def _write_block(file: IO[bytes], name: str, block: bytes) -> None:
+def _write_block(file: IO[bytes], name: str, block: bytes | memoryview) -> None:
     """Write and flush a block, and put the output's name in any OSError."""
     try:
         file.write(block)

@@ -1,22 +1,14 @@
-"""Reads CSV and TSV. Rows are checked first, so that pyarrow parses only whole, well-formed ones."""
+"""Reads CSV and TSV. Rows are checked first, and cells are copied only out of whole, well-formed ones."""
 
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from fastnb._native.text.csv_rows import BROKEN, QUOTED, scan_rows
-from fastnb.io._arrow import lists, one_array, pieces, take
-from fastnb.io._readers.csv_layout import (
-    CsvLayout,
-    quoting_of,
-    rows_end_in_cr,
-    with_doubled_quotes,
-    without_spaces_before_quotes,
-)
+from fastnb._native.text.csv_rows import BROKEN, QUOTED, pick_cells, scan_rows
+from fastnb.io._arrow import lists, pieces, take
+from fastnb.io._readers.csv_layout import CsvLayout, quoting_of, rows_end_in_cr
 from fastnb.io._readers.text_stream import TextStream
 from fastnb.io._request import (
     BLOCK_RECORDS,
@@ -29,8 +21,7 @@ from fastnb.io._request import (
 )
 
 ENOUGH_EVIDENCE = 100
-MAX_PADDING = 1 << 22  # delimiters added to the short rows of one run
-_LONE_CR = re.compile(rb"\r(?!\r?\n)")
+MAX_PADDING = 1 << 22  # empty cells added to the short rows of one run
 _AMBIGUOUS_QUOTES = (
     "its quotes enclose several lines that could each be a record. Pass `quoting='none'` if they are, "
     "or `quoting='standard'` if the quotes make one cell."
@@ -163,67 +154,30 @@ def _parse_rows(
     if not len(numbers):
         return Records([], {}, problems)
     rows = rows[~is_bad]
-    layout = layout._replace(width=_common_width(rows, layout))
-    if layout.width == 1 and not rows["filled"].all():
-        layout = layout._replace(width=2)  # pyarrow skips a blank line, but not a row of empty cells
-    block = _pad_rows(data, rows, layout)
-    if quoting == "backslash":
-        block = with_doubled_quotes(bytes(block), layout.delimiter, ends_in_cr)
-    elif quoting == "spaced":
-        block = without_spaces_before_quotes(bytes(block), layout.delimiter, ends_in_cr)
-    # pyarrow ends a row at a CR outside quotes, unless it is escaped. A space is never the delimiter.
-    has_lone_cr = rows["bare_crs"].any()
-    if has_lone_cr:
-        block = _LONE_CR.sub(b" \r", bytes(block).replace(b" ", b"  ") + b"\n")
-    if block[:3] == BOM_UTF8:  # part of a cell here, but pyarrow would drop it
-        block = b"\n" + block
-    names = [str(place) for place in range(layout.width)]
-    wanted = sorted({names[place] for place in (*layout.places.values(), *layout.label_places)})
-    table = csv.read_csv(
-        pa.BufferReader(block),
-        csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
-        # One block is never split, so pyarrow need not look for the line breaks in quotes beforehand.
-        csv.ParseOptions(
-            delimiter=layout.delimiter,
-            quote_char=False if quoting == "none" else '"',
-            escape_char=" " if has_lone_cr else False,
-        ),
-        csv.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-        ),
-    )
-    columns = {column: one_array(table[names[place]]) for column, place in layout.places.items()}
+    width = _common_width(rows, layout)
+    if width == 1 and not rows["filled"].all():
+        width = 2  # so that a line of spaces is an empty cell
+    places = sorted({*layout.places.values(), *layout.label_places})
+    picked = pick_cells(data, ord(layout.delimiter), quoting, ends_in_cr, rows, width, places)
+    table = {
+        place: pa.Array.from_buffers(pa.string(), len(rows), [None, *map(pa.py_buffer, buffers)])
+        for place, buffers in zip(places, picked, strict=True)
+    }
+    columns = {column: table[place] for column, place in layout.places.items()}
     if not layout.label_places:
         return Records(numbers, columns, problems)
     # Several columns have the label's name, and each holds one of a record's labels.
     n_columns = len(layout.label_places)
-    cells = pa.concat_arrays([one_array(table[names[place]]) for place in layout.label_places])
+    cells = pa.concat_arrays([table[place] for place in layout.label_places])
     by_record = np.arange(len(cells)).reshape(n_columns, -1).T.ravel()
     label_lists = lists(np.full(len(numbers), n_columns), take(cells, by_record))
     label = next(column for column, place in layout.places.items() if place == layout.label_places[0])
     return Records(numbers, columns | {label: label_lists}, problems, label_lists=label_lists)
 
 
-def _pad_rows(data: bytes, rows: np.ndarray, layout: CsvLayout) -> bytes | memoryview:
-    """Return the rows end to end, each padded or cut to the table's width. Usually no copy is needed."""
-    view = memoryview(data)
-    starts, ends = rows["start"], rows["end"]
-    is_regular = rows["cells"] == layout.width
-    if is_regular.all() and np.array_equal(starts[1:], ends[:-1]) and data[ends[-1] - 1] in b"\r\n":
-        return view[starts[0] : ends[-1]]
-    delimiter = layout.delimiter.encode()
-    parts = [
-        view[start:end]
-        if cells == layout.width
-        else data[start:filled_end] + delimiter * (layout.width - max(filled, 1)) + b"\n"
-        for start, end, cells, filled, filled_end, *_ in rows.tolist()
-    ]
-    return b"".join([*parts, b"\n"])
-
-
 def _describe_bad_row(data: bytes, row: np.void, layout: CsvLayout, quoting: str) -> str:
     """Return a message that says why a row is malformed, and how it starts."""
-    start, end, n_cells, _, _, quotes, _ = row.tolist()
+    start, end, n_cells, _, _, quotes = row.tolist()
     if quotes == BROKEN:
         cause = "a cell's opening quote is not closed at the cell's end"
         if len(data) - start > MAX_RECORD_BYTES:

@@ -137,12 +137,6 @@ def quoting_of(request: Request) -> str:
     return "spaced" if request.is_table and quoting == "standard" else quoting
 
 
-def without_spaces_before_quotes(rows: bytes, delimiter: str, ends_in_cr: bool) -> bytes:
-    """Return the rows without the spaces between a delimiter and an opening quote."""
-    cell = _cell_start_pattern(delimiter, ends_in_cr) + rb' *+("(?:[^"]++|"")*+")'
-    return re.sub(cell, rb"\1", rows) if b' "' in rows else rows
-
-
 def _cell_start_pattern(delimiter: str, ends_in_cr: bool) -> bytes:
     """Return a regular expression that matches at the start of a cell."""
     return rb"(?s)(?<![^%b])" % (re.escape(delimiter.encode()) + (b"\r\n" if ends_in_cr else b"\n"))

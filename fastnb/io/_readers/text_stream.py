@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 from isal import igzip, isal_zlib
 
+from fastnb._native.text.blocks import read_after
 from fastnb.io._request import BLOCK_BYTES, BLOCK_RECORDS, COLUMNS_PER_BLOCK, MAX_RECORD_BYTES, OversizeRecord
 
 InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls it an instance
@@ -49,6 +50,12 @@ class TextStream:
 
     def advance(self, n_used: int) -> None:
         """Drop the first `n_used` bytes of `data`, and append the next block."""
+        if self._has_more is None and self._decoder is None and not self.is_packed:
+            n_kept = len(kept := self.data[n_used:])
+            self.data = read_after(self._file, kept, self._block_bytes)
+            self.head += self.data[n_kept : n_kept + HEAD_BYTES - len(self.head)]
+            self.is_last = len(self.data) - n_kept < self._block_bytes
+            return
         parts = (
             [self._read(self._block_bytes)]
             if self._has_more is None

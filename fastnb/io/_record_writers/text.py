@@ -10,8 +10,8 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from fastnb._native.text.blocks import join_spans
 from fastnb._native.text.csv_rows import scan_rows
 from fastnb.io._arrow import factorize, pieces, strings, take
 from fastnb.io._request import ONE_OUTPUT, Framing, refuse_existing_fields
@@ -44,7 +44,7 @@ class LineWriter:
 
     def write(self, raw: pa.Array, rows: np.ndarray, added: dict[str, pa.Array]) -> int:
         """Copy the chosen `rows` of `raw` with the `added` fields, and return their size in bytes."""
-        records = raw if len(rows) == len(raw) else take(raw, rows)
+        records = raw if len(rows) == len(raw) else _take_records(raw, rows)
         self._write_records(self._add_fields(records, added) if added else records)
         return len(record_bytes(records))
 
@@ -202,6 +202,14 @@ def record_bytes(records: pa.Array) -> memoryview:
     return memoryview(records.buffers()[2]).cast("B")[offsets[0] : offsets[-1]]
 
 
+def _take_records(records: pa.Array, rows: np.ndarray) -> pa.Array:
+    """Return these rows of an Arrow binary array, with one copy of their bytes."""
+    bounds = _record_bounds(records).astype(np.int64, copy=False)
+    starts, ends = bounds[rows], bounds[rows + 1]
+    joined = join_spans(np.frombuffer(record_bytes(records), np.uint8), starts, ends)
+    return pieces(joined, np.append(0, (ends - starts).cumsum()))
+
+
 def _buffer_offsets(records: pa.Array) -> np.ndarray:
     """Return the offsets of an Arrow binary array's records within its data buffer."""
     kind = np.dtype(np.int64 if pa.types.is_large_binary(records.type) else np.int32)
@@ -244,6 +252,8 @@ def _insert_at_cuts(records: pa.Array, cuts: np.ndarray, parts: list[pa.Array | 
 
 def _join_columns(parts: list[pa.Array | bytes]) -> pa.Array:
     """Concatenate columns row by row, where a part that is bytes is the same in every row."""
+    import pyarrow.compute as pc
+
     columns = [
         pieces(part, np.array([0, len(part)]))[0] if isinstance(part, bytes) else part.cast(pa.large_binary())
         for part in [*parts, b""]
@@ -255,6 +265,8 @@ def _format_cells(
     values: pa.Array, format_value: Callable[[str | list[object]], str], missing: str
 ) -> pa.Array:
     """Return each value of a column as text, with `missing` for nulls and non-finite numbers."""
+    import pyarrow.compute as pc
+
     if pa.types.is_list(values.type):
         return strings(list(map(format_value, values.to_pylist())))
     if pa.types.is_floating(values.type):

@@ -1,0 +1,97 @@
+"""Reads, checks and copies the blocks of bytes that files are handled in, with one pass for each."""
+
+from cpython.buffer cimport PyBUF_WRITE
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+
+cdef extern from "text/byte_search.h" nogil:
+    const uint8_t* skip_ascii "fnb_skip_ascii"(const uint8_t* at, const uint8_t* end)
+
+
+def read_after(file, bytes start not None, Py_ssize_t size):
+    """Return `start + file.read(size)` for a buffered file, without copying what is read."""
+    if size < 0:
+        raise ValueError("The size is negative.")
+    cdef Py_ssize_t n_read, n_kept = len(start)
+    cdef bytes block = PyBytes_FromStringAndSize(NULL, n_kept + size)
+    memcpy(PyBytes_AS_STRING(block), <const char*>start, n_kept)
+    with PyMemoryView_FromMemory(PyBytes_AS_STRING(block) + n_kept, size, PyBUF_WRITE) as room:
+        n_read = file.readinto(room)
+    return block if n_read == size else block[:n_kept + n_read]
+
+
+cdef inline int character_size(uint32_t four_bytes) noexcept nogil:
+    """Return the size of the UTF-8 character that starts in the lowest of four bytes, or 0 if it is invalid."""
+    cdef uint32_t top
+    if not four_bytes & 0x80:
+        return 1
+    if four_bytes & 0xC0C0F0 == 0x8080E0:
+        top = four_bytes & 0x200F
+        return 0 if top == 0 or top == 0x200D else 3  # too long a spelling, or a surrogate
+    if four_bytes & 0xC0E0 == 0x80C0:
+        return 2 if four_bytes & 0x1E else 0
+    if four_bytes & 0xC0C0C0F8U == 0x808080F0U:
+        top = (four_bytes & 7) << 2 | (four_bytes >> 12 & 3)  # the plane
+        return 4 if 1 <= top <= 16 else 0
+    return 0
+
+
+cdef bint is_utf8(const uint8_t* at, const uint8_t* end) noexcept nogil:
+    """Return whether the bytes from `at` to `end` are whole characters of UTF-8."""
+    cdef uint32_t four_bytes
+    cdef int size
+    while at < end:
+        four_bytes = 0
+        if end - at >= 4:
+            memcpy(&four_bytes, at, 4)
+        else:
+            memcpy(&four_bytes, at, end - at)
+        if not four_bytes & 0x80808080U:
+            at = skip_ascii(at, end)
+            continue
+        size = character_size(four_bytes)
+        if not size:
+            return False
+        at += size
+    return True
+
+
+def are_cells_utf8(const uint8_t[::1] text not None, const int32_t[::1] offsets not None):
+    """Return whether the offsets ascend within the text, and cut it into cells that are each valid UTF-8."""
+    cdef Py_ssize_t i, n_cells = offsets.shape[0] - 1
+    if n_cells < 0 or not 0 <= offsets[0] <= offsets[n_cells] <= text.shape[0]:
+        return False
+    cdef int32_t end = offsets[n_cells]
+    cdef bint is_valid = True
+    with nogil:
+        for i in range(n_cells):
+            if offsets[i] > offsets[i + 1] or (offsets[i] < end and text[offsets[i]] & 0xC0 == 0x80):
+                is_valid = False
+                break
+        if is_valid and offsets[0] < end:
+            is_valid = is_utf8(&text[offsets[0]], &text[end - 1] + 1)
+    return is_valid
+
+
+def join_spans(
+    const uint8_t[::1] text not None, const int64_t[::1] starts not None, const int64_t[::1] ends not None
+):
+    """Return the bytes of each `text[starts[i] : ends[i]]`, end to end."""
+    cdef Py_ssize_t i, size = 0
+    if starts.shape[0] != ends.shape[0]:
+        raise ValueError("Each span needs a start and an end.")
+    for i in range(starts.shape[0]):
+        if not 0 <= starts[i] <= ends[i] <= text.shape[0]:
+            raise ValueError("The spans do not lie in the text.")
+        size += ends[i] - starts[i]
+    cdef bytes joined = PyBytes_FromStringAndSize(NULL, size)
+    cdef char* out = PyBytes_AS_STRING(joined)
+    with nogil:
+        for i in range(starts.shape[0]):
+            if starts[i] < ends[i]:
+                memcpy(out, &text[starts[i]], ends[i] - starts[i])
+                out += ends[i] - starts[i]
+    return joined
