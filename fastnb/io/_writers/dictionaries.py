@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastnb.io._arrow import child_arrays, with_children, without_views
 
@@ -46,6 +45,8 @@ class UsedCategories:
 
     def _drop_unused(self, column: pa.DictionaryArray, path: FieldPath) -> pa.DictionaryArray:
         """Return a dictionary array without the values that its rows do not use, and record the rest."""
+        import pyarrow.compute as pc
+
         if column.type.ordered and len(column.dictionary) <= MAX_LEVELS:
             return column  # readers could not order levels that no one row group holds together
         values, codes = _plain_values(column), column.indices.unique().drop_null().sort()
@@ -58,6 +59,8 @@ class UsedCategories:
 
     def _unify(self, column: pa.DictionaryArray, path: FieldPath) -> pa.DictionaryArray:
         """Return a dictionary array encoded against all the values that were recorded for its field."""
+        import pyarrow.compute as pc
+
         used = self._used.get(path)
         if used is None or len(used) > np.iinfo(str(column.type.index_type)).max + 1:
             return column

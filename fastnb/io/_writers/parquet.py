@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import IO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fastnb.io._writers.dictionaries import UsedCategories
 
@@ -45,6 +44,8 @@ class ParquetWriter:
         has_int96: bool = False,
         budget: MemoryBudget | None = None,
     ) -> None:
+        import pyarrow.parquet as pq
+
         self._writer = pq.ParquetWriter(
             file, schema, compression=codec, use_deprecated_int96_timestamps=has_int96
         )
