@@ -51,7 +51,9 @@ class CompressedFile(io.BufferedIOBase):
     thousands of these files can be open at once. `flush` ends a block only if a reader `is_waiting`.
     """
 
-    def __init__(self, name: str, put: Callable[[bytes | memoryview], object], is_waiting: bool = False) -> None:
+    def __init__(
+        self, name: str, put: Callable[[bytes | memoryview], object], is_waiting: bool = False
+    ) -> None:
         self.name, self._put, self._is_waiting = name, put, is_waiting
         self._compress = COMPRESSORS.get(split_compression(name)[1].lower(), bytes)
         self._held: list[bytes] = []

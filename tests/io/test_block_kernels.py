@@ -2,7 +2,7 @@
 
 import csv
 import io
-from itertools import product
+from itertools import pairwise, product
 from random import Random
 
 import numpy as np
@@ -27,13 +27,15 @@ def decodes(cell):
 def picked_cells(block, quoting, width, places):
     rows = scan_rows(block, ord(","), quoting, False, True, 0, len(block))
     return [
-        [text[start:end].tobytes().decode() for start, end in zip(offsets, offsets[1:], strict=False)]
+        [text[start:end].tobytes().decode() for start, end in pairwise(offsets)]
         for offsets, text in pick_cells(block, ord(","), quoting, False, rows, width, places)
     ]
 
 
 def test_utf8_is_judged_as_python_judges_it():
-    for *start, rest in product(EDGE_BYTES, EDGE_BYTES, [b"", b"\x80", b"a", b"\xbf\x80", b"\x80a", b"a\x80"]):
+    for *start, rest in product(
+        EDGE_BYTES, EDGE_BYTES, [b"", b"\x80", b"a", b"\xbf\x80", b"\x80a", b"a\x80"]
+    ):
         assert are_utf8([cell := bytes(start) + rest]) == decodes(cell), cell
 
 
@@ -84,6 +86,7 @@ def test_picked_cells_are_those_that_the_csv_module_wrote():
         (b' "a,b", c\n', "spaced", ["a,b", " c"]),
         (rb'"a\"b\\c\d""",e\\', "backslash", ['a"b\\c\\d"', "e\\\\"]),
         (b'"a,b\rc"\r\n', "none", ['"a', 'b\rc"']),
+        (b"a,b\r,\n", "standard", ["a", "b\r"]),
         (b"a\n", "standard", ["a", ""]),
     ],
 )

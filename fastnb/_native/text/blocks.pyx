@@ -24,7 +24,7 @@ def read_after(file, bytes start not None, Py_ssize_t size):
 
 
 cdef inline int character_size(uint32_t four_bytes) noexcept nogil:
-    """Return the size of the UTF-8 character that starts in the lowest of four bytes, or 0 if it is invalid."""
+    """Return the size of the UTF-8 character that starts in the lowest byte, or 0 if it is invalid."""
     cdef uint32_t top
     if not four_bytes & 0x80:
         return 1

@@ -160,7 +160,9 @@ def scan_rows(
     return rows.base[:n_rows]
 
 
-cdef inline Cell read_cell(const char* data, Py_ssize_t start, Py_ssize_t size, Dialect dialect) noexcept nogil:
+cdef inline Cell read_cell(
+    const char* data, Py_ssize_t start, Py_ssize_t size, Dialect dialect
+) noexcept nogil:
     """Return the bounds of the cell at `start`, in a row that ends at `size`."""
     cdef Py_ssize_t close, at = skip_spaces(data, start, size) if dialect.spaced else start
     if not (dialect.has_quotes and at < size and data[at] == b'"'):
