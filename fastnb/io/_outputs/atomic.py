@@ -6,10 +6,11 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 # Windows refuses to replace a file while a reader or a virus scanner has it open.
 RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0, 3.0) if sys.platform == "win32" else ()
+WRITEBACK_BYTES = 1 << 23
 
 
 def is_device(path: str | os.PathLike[str]) -> bool:
@@ -40,6 +41,19 @@ def atomic_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             os.unlink(draft)
+
+
+def start_writeback(file: IO[bytes], n_new: int) -> None:
+    """Ask Linux to start storing each stretch of a file that its last `n_new` bytes have completed.
+
+    The disk then works during the job, and the `fsync` at its end has little to wait for.
+    """
+    if sys.platform == "linux":
+        size = file.tell()
+        start, end = (place - place % WRITEBACK_BYTES for place in (size - n_new, size))
+        if start < end:
+            with suppress(OSError):  # it is only advice, and `fsync` reports any failure to write
+                os.posix_fadvise(file.fileno(), start, end - start, os.POSIX_FADV_DONTNEED)
 
 
 def copy_permissions(old: str, new: str) -> None:

@@ -16,7 +16,7 @@ from typing import IO, Protocol, cast
 
 from fastnb.io._compression import CompressedFile, file_checksum
 from fastnb.io._corpus import Corpus, read_corpus
-from fastnb.io._outputs.atomic import atomic_output, is_device
+from fastnb.io._outputs.atomic import atomic_output, is_device, start_writeback
 from fastnb.io._outputs.paths import Location, check_output_path, replacement_error
 from fastnb.io._urls import is_remote
 
@@ -74,7 +74,8 @@ def result_files(
         files = {}
         for output in outputs:
             file = sys.stdout.buffer if output == STDOUT else stack.enter_context(atomic_output(output))
-            files[output] = CompressedFile(output, partial(_write_block, file, output), output not in stored)
+            put = partial(_write_block, file, output, output in stored)
+            files[output] = CompressedFile(output, put, output not in stored)
         yield lambda output, subfolder="": cast(IO[bytes], files[output])
         for packed in files.values():
             packed.end_block()
@@ -149,11 +150,13 @@ def _read_column_names(path: str) -> list[str]:
         return []
 
 
-def _write_block(file: IO[bytes], name: str, block: bytes | memoryview) -> None:
+def _write_block(file: IO[bytes], name: str, is_stored: bool, block: bytes | memoryview) -> None:
     """Write and flush a block, and put the output's name in any OSError."""
     try:
         file.write(block)
         file.flush()
+        if is_stored:
+            start_writeback(file, len(block))
     except OSError as error:
         if error.errno:
             error.filename = "standard output" if name == STDOUT else name
