@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +12,16 @@ import numpy as np
 
 from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, Sliceable, score_documents
+from fastnb._jobs.scoring_ahead import score_ahead
 from fastnb._models.capabilities import reads_text
 from fastnb._models.protocol import Model
-from fastnb.io import Corpus
+from fastnb.io import Batch, Corpus
 from fastnb.io._outputs import OpenOutput, split_compression
 from fastnb.io._reading import format_from_extension
 from fastnb.io._writers import FORMATS, ResultColumns, as_list, open_writer, result_format
+
+_Piece = tuple[Batch, slice]  # some rows of a batch
+_Predictions = tuple[np.ndarray, np.ndarray, list[np.ndarray], np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -79,14 +83,27 @@ def write_predictions(
     layout, names = _result_columns(model, corpus, results, escape), _kept_names(corpus)
     format = results.format or result_format(Path(file.name), None)
     n_rows = 0
-    with closing(open_writer(file, format, layout, results.raw)) as writer:
+
+    def split_batches() -> Iterator[_Piece]:
+        """Yield the batches in pieces whose results have a bounded size."""
         for batch in corpus:
             for rows in split_evenly(len(batch.texts), max(PIECE_SCORES // layout.top_k, 1)):
-                kept = [batch.kept[name][rows] for name in names]
-                if escape:
-                    kept = [[escape(cell or "") for cell in as_list(column)] for column in kept]
-                writer.write(kept, *_predict_columns(model, batch.texts[rows], layout, results, n_jobs))
-            n_rows += len(batch.texts)
+                yield batch, rows
+
+    def predict_piece(piece: _Piece, n_threads: int | None) -> _Predictions:
+        batch, rows = piece
+        return _predict_columns(model, batch.texts[rows], layout, results, n_threads)
+
+    with (
+        closing(open_writer(file, format, layout, results.raw)) as writer,
+        closing(score_ahead(predict_piece, split_batches(), corpus, n_jobs)) as predicted,
+    ):
+        for (batch, rows), predictions in predicted:
+            kept = [batch.kept[name][rows] for name in names]
+            if escape:
+                kept = [[escape(cell or "") for cell in as_list(column)] for column in kept]
+            writer.write(kept, *predictions)
+            n_rows += rows.stop - rows.start
         writer.finish()
     return n_rows
 
@@ -111,7 +128,7 @@ def _result_columns(
 
 def _predict_columns(
     model: Model[object], texts: Sliceable, layout: ResultColumns, results: Results, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray, list[np.ndarray], np.ndarray | None]:
+) -> _Predictions:
     """Return the class indices, probabilities, extra scores and label counts that a writer takes."""
     extra, counts = [], None
     if model.is_multi_label or results.chosen:

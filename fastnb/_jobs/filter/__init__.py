@@ -15,6 +15,7 @@ from fastnb._jobs.class_scores import Cutoff, Sliceable, score_documents
 from fastnb._jobs.filter.class_folders import folder_names
 from fastnb._jobs.filter.top_fraction import Buckets, find_top_fraction_threshold
 from fastnb._jobs.mapping import ModelPath, OpenOutput, check_outputs, run_job
+from fastnb._jobs.scoring_ahead import score_ahead
 from fastnb._models.protocol import Model
 from fastnb.io import Batch, Corpus
 from fastnb.io._record_writers import (
@@ -127,8 +128,13 @@ class FilterJob:
 
             if self.outputs[1:]:
                 corpus.on_bad_records = reject_bad_records
-            for batch in corpus:
-                is_kept, given, added = self._select_records(model, batch.texts, n_jobs)
+            selected = score_ahead(
+                lambda batch, n_threads: self._select_records(model, batch.texts, n_threads),
+                corpus,
+                corpus,
+                n_jobs,
+            )
+            for batch, (is_kept, given, added) in stack.enter_context(closing(selected)):
                 kept = np.flatnonzero(is_kept)
                 counts.update(records_read=len(is_kept), records_kept=len(kept), bytes_read=raw_size(batch))
                 groups = _group_by_folder(kept, given, folders) if folders else [("", kept)]
