@@ -108,10 +108,11 @@ def read_json_lines(stream: TextStream, request: Request) -> Iterator[Records]:
 
     # A short file starts no thread, and nor does a caller that only looks at the first records.
     # Nor does a packed file: unpacking is the slow part, and leaves the block in this core's cache.
+    n_parsers = min((thread_count(None) + 1) // 2, MAX_PARSERS)  # scoring or counting needs the other cores
     for task in (unread := blocks_with_fields()):
         yield parse_block(task)
-        if finder.fields and not (stream.is_last or stream.is_packed):
-            yield from map_ahead(parse_block, unread, min(thread_count(None), MAX_PARSERS))
+        if n_parsers > 1 and finder.fields and not (stream.is_last or stream.is_packed):
+            yield from map_ahead(parse_block, unread, n_parsers)
     finder.finish()
 
 
