@@ -1,19 +1,31 @@
 """The main loops over rows: counting by class, scoring, argmax and softmax."""
 
-from libc.math cimport log
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport INFINITY, log
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
+from fastnb._native.matrix.readers cimport CsrArrays, find_count_arrays, has_valid_offsets
 from fastnb._native.memory cimport Buffer, reserve, reserve_zeroed
 from fastnb._native.rows cimport Row, RowReader
 from fastnb._native.scoring.scorers cimport Scorer, argmax
 from fastnb._native.scoring.softmax cimport softmax
-from fastnb._native.simd cimport Upcoming, prefetch, prefetch_upcoming
+from fastnb._native.simd cimport Upcoming, prefetch, prefetch_upcoming, use_avx2
 
 import numpy as np
 
-cdef double UNDERFLOW = -746  # exp gives 0 from here down
+
+cdef extern from "matrix/csr_counts.h" nogil:
+    bint count_whole_rows "fnb_count_whole_rows"(
+        const CsrArrays* arrays, const int64_t* rows, int64_t n_rows, uint32_t* sums)
+    bint count_real_rows "fnb_count_real_rows"(
+        const CsrArrays* arrays, const int64_t* rows, int64_t n_rows, const double* weights, double* sums)
+
+
+cdef extern from "scoring/exponentials.h" nogil:
+    void exp_gaps "fnb_exp_gaps"(bint avx2, const double* gaps, int64_t count, double* out)
+
+cdef Py_ssize_t SOFTMAX_BLOCK = 512  # scores whose exponentials are taken in one loop
 cdef size_t CACHED_BYTES = 1 << 22  # smaller sums stay in the CPU's cache
 
 
@@ -21,6 +33,20 @@ cdef size_t CACHED_BYTES = 1 << 22  # smaller sums stay in the CPU's cache
 cdef struct ClassSums:
     Buffer ids, values
     Py_ssize_t size, compact_size
+
+
+ctypedef fused Sum:
+    uint32_t
+    double
+
+
+cdef inline Py_ssize_t count_nonzero(const Sum* items, Py_ssize_t size) noexcept nogil:
+    """Return how many of the items are not zero."""
+    cdef Py_ssize_t i
+    cdef uint32_t count = 0
+    for i in range(size):
+        count += items[i] != 0
+    return count
 
 
 cdef inline bint add_entry(double* total, double value) noexcept nogil:
@@ -67,6 +93,8 @@ cdef class ClassCounter:
     # Once a class has had many entries, `flush` scans the sums, which beats listing the touched ones.
     cdef Py_ssize_t _n_added
     cdef bint _scans
+    # A way of reading a CSR matrix in place is given up once it fails. All ways give the same sums.
+    cdef bint _whole_failed, _real_failed
 
     def __dealloc__(self):
         cdef Py_ssize_t c
@@ -89,25 +117,82 @@ cdef class ClassCounter:
         `labels` and `weights` (or None) have an item for each row of the reader.
         """
         cdef bint weighted = weights is not None
-        cdef Py_ssize_t i, index
+        cdef CsrArrays arrays
+        cdef bint is_csr = find_count_arrays(reader, &arrays)
+        cdef const double* row_weights = &weights[0] if weighted and weights.shape[0] else NULL
+        cdef Py_ssize_t i, index, start, stop = 0
         cdef double weight
         cdef Row* row
         if labels.shape[0] != reader.n_rows or (weighted and weights.shape[0] != reader.n_rows):
             raise ValueError("There must be one label and one weight for each row.")
         with nogil:
-            for i in range(rows.shape[0]):
-                index = rows[i]
-                weight = weights[index] if weighted else 1
-                row = reader.read(index)
-                if i + 1 < rows.shape[0]:
-                    reader.prefetch_row(rows[i + 1])
-                if labels[index] != self._current or self._n_classes == 0:
-                    self.switch_to(labels[index])
-                reserve_zeroed(&self._sums, reader.n_features * sizeof(double))
-                self._n_features = max(self._n_features, reader.n_features)
-                self._n_added += row.size
-                self._scans |= self._n_added > self._n_features // 2
-                self.accumulate(row, weight)
+            while stop < rows.shape[0]:
+                start = stop
+                while stop < rows.shape[0] and labels[rows[stop]] == labels[rows[start]]:
+                    stop += 1
+                if labels[rows[start]] != self._current or self._n_classes == 0:
+                    self.switch_to(labels[rows[start]])
+                if is_csr and self.add_in_place(&arrays, &rows[start], stop - start, row_weights):
+                    continue
+                for i in range(start, stop):
+                    index = rows[i]
+                    weight = weights[index] if weighted else 1
+                    row = reader.read(index)
+                    if i + 1 < rows.shape[0]:
+                        reader.prefetch_row(rows[i + 1])
+                    reserve_zeroed(&self._sums, reader.n_features * sizeof(double))
+                    self._n_features = max(self._n_features, reader.n_features)
+                    self._n_added += row.size
+                    self._scans |= self._n_added > self._n_features // 2
+                    self.accumulate(row, weight)
+
+    cdef int add_in_place(
+        self, const CsrArrays* arrays, const int64_t* rows, Py_ssize_t n_rows, const double* weights
+    ) except -1 nogil:
+        """Add rows of a CSR matrix to the current class without copying them, and return whether it did.
+
+        It adds nothing if an entry needs the reader's checks, or if the entries are too few to repay a scan
+        of the sums. Whole counts are summed in uint32, which takes half as much of the CPU's cache.
+        """
+        cdef Py_ssize_t i, n_entries = 0, n_features = arrays.n_features
+        if self._n_touched or self._real_failed:
+            return False
+        for i in range(n_rows):
+            if not has_valid_offsets(arrays, rows[i]):
+                return False
+            n_entries += arrays.indptr[rows[i] + 1] - arrays.indptr[rows[i]]
+        if n_entries <= n_features // 2:
+            return False
+        cdef double* sums = <double*>reserve_zeroed(&self._sums, n_features * sizeof(double))
+        self._n_features = max(self._n_features, n_features)
+        if weights == NULL and not self._whole_failed:
+            if count_whole_rows(arrays, rows, n_rows, <uint32_t*>sums):
+                self.store_whole_sums(n_features)
+                return True
+            self._whole_failed = True
+            memset(sums, 0, n_features * sizeof(uint32_t))
+        if not count_real_rows(arrays, rows, n_rows, weights, sums):
+            self._real_failed = True
+            memset(sums, 0, n_features * sizeof(double))
+            return False
+        self._n_touched, self._scans = count_nonzero(sums, n_features), True
+        return True
+
+    cdef int store_whole_sums(self, Py_ssize_t n_features) except -1 nogil:
+        """Move dense sums that are held as uint32 to the end of the current class's sparse list."""
+        cdef ClassSums* run = self.run(self._current)
+        cdef uint32_t* sums = <uint32_t*>self._sums.data
+        cdef Py_ssize_t i, size = run.size, room = size + count_nonzero(sums, n_features) + 1
+        cdef int32_t* ids = <int32_t*>reserve(&run.ids, room * sizeof(int32_t))
+        cdef double* values = <double*>reserve(&run.values, room * sizeof(double))
+        for i in range(n_features):
+            ids[size] = <int32_t>i
+            size += sums[i] != 0
+        for i in range(run.size, size):
+            values[i] = sums[ids[i]]
+        memset(sums, 0, n_features * sizeof(uint32_t))
+        run.size = size
+        return 0
 
     cdef int accumulate(self, const Row* row, double weight) except -1 nogil:
         """Add one weighted row to the current class's dense sums."""
@@ -217,12 +302,14 @@ cdef double* allocate_scores(RowReader reader, Scorer scorer, Py_ssize_t stop) e
 
 def score_rows(RowReader reader, Scorer scorer, Py_ssize_t start, double[:, ::1] out):
     """Write the joint log-probabilities of the rows from `start` on."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, n_scored
+    cdef CsrArrays arrays
     cdef Row* row
     cdef double* scores = allocate_scores(reader, scorer, start + out.shape[0])
     try:
+        n_scored = scorer.score_in_place(reader, start, out) if find_count_arrays(reader, &arrays) else 0
         with nogil:
-            for i in range(out.shape[0]):
+            for i in range(n_scored, out.shape[0]):
                 row = reader.read(start + i)
                 if i + 1 < out.shape[0]:
                     reader.prefetch_row(start + i + 1)
@@ -237,16 +324,20 @@ def classify_rows(RowReader reader, Scorer scorer, Py_ssize_t start, int64_t[::1
 
     Return the number of rows that had no possible class, and got `fallback`.
     """
-    cdef Py_ssize_t i, best, n_impossible = 0
+    cdef Py_ssize_t i, best, n_tried, n_impossible = 0
+    cdef CsrArrays arrays
     cdef Row* row
     cdef double* scores = allocate_scores(reader, scorer, start + out.shape[0])
     try:
+        n_tried = scorer.classify_in_place(reader, start, out) if find_count_arrays(reader, &arrays) else 0
         with nogil:
             for i in range(out.shape[0]):
+                if i < n_tried and out[i] >= 0:
+                    continue
                 row = reader.read_unsummed(start + i) if scorer.has_shortcut else reader.read(start + i)
                 if i + 1 < out.shape[0] and not row.upcoming.ids:
                     reader.prefetch_row(start + i + 1)
-                best = scorer.certain_best(row, scores)
+                best = -1 if i < n_tried else scorer.certain_best(row, scores)
                 if best < 0:
                     scorer.score(reader.read(start + i) if scorer.has_shortcut else row, scores)
                     best = argmax(scores, scorer.n_classes)
@@ -262,15 +353,42 @@ def normalize_rows(double[:, ::1] scores, const double[::1] log_prior, bint as_l
 
     Return the number of rows that had no possible class, and got the prior.
     """
-    cdef Py_ssize_t i, c, n_classes = scores.shape[1], n_impossible = 0
+    cdef Py_ssize_t i, c, start = 0, stop, n_classes = scores.shape[1], n_impossible = 0
+    cdef Py_ssize_t block_rows = SOFTMAX_BLOCK // n_classes + 1
     cdef double total
     cdef double* row
+    cdef double* powers
+    cdef Buffer block = Buffer(NULL, 0)
+    reserve(&block, block_rows * n_classes * sizeof(double))
     with nogil:
-        for i in range(scores.shape[0]):
-            row = &scores[i, 0]
-            n_impossible += softmax(row, n_classes, &log_prior[0], UNDERFLOW, as_log, &total)
-            if as_log:
-                total = log(total)
-            for c in range(n_classes):
-                row[c] = row[c] - total if as_log else row[c] / total
+        while start < scores.shape[0]:
+            stop, powers = min(start + block_rows, scores.shape[0]), <double*>block.data
+            for i in range(start, stop):
+                n_impossible += subtract_highest(&scores[i, 0], n_classes, &log_prior[0])
+            exp_gaps(use_avx2(), &scores[start, 0], (stop - start) * n_classes, powers)
+            for i in range(start, stop):
+                row, total = &scores[i, 0], 0
+                for c in range(n_classes):
+                    total += powers[c]
+                if as_log:
+                    total = log(total)
+                for c in range(n_classes):
+                    row[c] = row[c] - total if as_log else powers[c] / total
+                powers += n_classes
+            start = stop
+    free(block.data)
     return n_impossible
+
+
+cdef inline bint subtract_highest(double* scores, Py_ssize_t size, const double* log_prior) noexcept nogil:
+    """Subtract the highest score from each, and return whether the prior stood in for impossible scores."""
+    cdef double highest = -INFINITY, total, gap
+    cdef Py_ssize_t c
+    for c in range(size):
+        highest = scores[c] if scores[c] > highest else highest
+    if not -INFINITY < highest < INFINITY:
+        return softmax(scores, size, log_prior, 0, True, &total)
+    for c in range(size):
+        gap = scores[c] - highest
+        scores[c] = gap if gap > -INFINITY else -INFINITY  # a NaN is impossible too
+    return False

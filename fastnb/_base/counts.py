@@ -13,7 +13,7 @@ from fastnb._native.matrix import by_class
 from fastnb._native.matrix.sparse import CountsView, Transposer, add_pairs
 
 ClassSums = tuple[np.ndarray, np.ndarray, np.ndarray]  # entries per class, their words and their counts
-THREAD_ENTRIES = 1 << 17  # fewer entries are not worth a thread
+THREAD_ENTRIES = 1 << 20  # with fewer each, threads lose more to shared cache lines than they gain
 
 
 @dataclass(frozen=True, eq=False)

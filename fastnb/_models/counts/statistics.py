@@ -1,6 +1,7 @@
 """The sufficient statistics of a count matrix, which are its sums by class."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class CountStatistics(Stored):
     def gather(cls, matrix: Matrix, labels: Labels, weights: np.ndarray | None, n_jobs: int | None) -> Self:
         """Sum a matrix's rows by class, on several threads."""
         rows = labels.rows_by_class(None)  # rows of no weight are read too, so that they are checked
-        chunks = matrix.chunks(CHUNK_VALUES, rows)
+        chunks = _align_with_classes(matrix.chunks(CHUNK_VALUES, rows), labels)
         n_threads = min(thread_count(n_jobs), len(chunks))
         workers = [(matrix.reader(), ClassCounter()) for _ in range(n_threads)]
 
@@ -109,6 +110,23 @@ class CountStatistics(Stored):
         ]
         is_exact = not (np.any(class_count % 1) or np.any(values % 1) or self.rounding is not None)
         return type(self)(self.classes[stays], class_count[stays], table, None if is_exact else rounding)
+
+
+def _align_with_classes(chunks: list[slice], labels: Labels) -> list[slice]:
+    """Move each cut between chunks of rows, which are sorted by class, to a nearby end of a class.
+
+    A class that is split between chunks lists its features in each, which is more to assemble.
+    """
+    if len(chunks) < 2:
+        return chunks
+    ends = np.append(0, np.bincount(labels.codes).cumsum())
+    cuts = {0, labels.n_rows}
+    for chunk in chunks[:-1]:
+        after = ends.searchsorted(chunk.stop)
+        nearest = min(ends[after - 1 : after + 1].tolist(), key=lambda end: abs(end - chunk.stop))
+        is_near = 3 * abs(nearest - chunk.stop) <= 2 * (chunk.stop - chunk.start)
+        cuts.add(nearest if is_near else chunk.stop)
+    return [slice(*pair) for pair in pairwise(sorted(cuts))]
 
 
 def _zero_rounding_errors(remainders: np.ndarray, before: np.ndarray, rounding: np.ndarray) -> np.ndarray:

@@ -13,8 +13,6 @@ import numpy as np
 
 
 cdef extern from "matrix/readers.h" nogil:
-    ctypedef enum ValueType "fnb_value_type":  # a place in VALUE_TYPES
-        pass
     bint copy_ids "fnb_copy_ids"(
         bint avx2, const void* source, int64_t id_size, int64_t count, int64_t limit, int32_t* ids)
     bint copy_values "fnb_copy_values"(
@@ -245,6 +243,23 @@ cdef class CsrReader(MatrixReader):
                 kept += 1
         self.row.size = kept
         return 0
+
+
+cdef bint find_count_arrays(RowReader reader, CsrArrays* arrays) noexcept:
+    """Return whether the reader reads a CSR matrix of counts, and if so describe its arrays in `arrays`.
+
+    Nothing in them has been checked. They last as long as the reader.
+    """
+    if not isinstance(reader, CsrReader):
+        return False
+    cdef CsrReader csr = <CsrReader>reader
+    if csr._meaning != COUNTS or csr._n_stored == 0:
+        return False
+    arrays[0] = CsrArrays(
+        &csr._indptr[0], &csr._indices[0], &csr._data[0], csr._n_stored, csr.n_features, csr._index_size,
+        csr._type,
+    )
+    return True
 
 
 cdef inline void prefetch_range(const unsigned char* start, Py_ssize_t size) noexcept nogil:

@@ -15,7 +15,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
 
-from fastnb._native.rows cimport Row
+from fastnb._native.matrix.readers cimport CsrArrays, find_count_arrays, has_valid_offsets
+from fastnb._native.rows cimport Row, RowReader
 from fastnb._native.scoring.scorers cimport LinearScorer, aligned_table
 from fastnb._native.simd cimport Upcoming, add_narrow_rows, add_whole_rows, use_avx2
 
@@ -26,6 +27,16 @@ cdef extern from "scoring/short_rows.h" nogil:
     double add_short_rows "fnb_add_short_rows"(
         bint avx2, const uint16_t* table, int64_t stride, const int32_t* ids, const double* values,
         int64_t count, Upcoming upcoming, double* out)
+
+
+cdef extern from "scoring/csr_scores.h" nogil:
+    enum: CSR_COLUMNS "FNB_CSR_COLUMNS"
+    double add_csr_levels "fnb_add_csr_levels"(
+        bint avx2, const CsrArrays* arrays, int64_t start, int64_t stop, const uint16_t* table,
+        int64_t stride, int64_t width, double* out)
+    int64_t add_whole_csr_levels "fnb_add_whole_csr_levels"(
+        bint avx2, const CsrArrays* arrays, int64_t start, int64_t stop, const uint16_t* table,
+        int64_t stride, int64_t width, double* out)
 
 
 cdef enum:
@@ -98,14 +109,52 @@ cdef class NarrowScorer(LinearScorer):
 
     cdef Py_ssize_t certain_best(self, const Row* row, double* scores) noexcept nogil:
         """Return the best class by the 16-bit scores, or -1 if its margin is within the error bound."""
-        cdef double length = self.add_levels(row, scores), highest = -INFINITY, second = -INFINITY, score
+        return self.certain_leader(scores, row.size, self.add_levels(row, scores))
+
+    def classify_in_place(self, RowReader reader, Py_ssize_t start, int64_t[::1] out):
+        """Write the best class of each row of a CSR matrix of counts from `start` on, and return how many.
+
+        A row gets -1 if its margin is within the error bound, or if an entry is invalid.
+        """
+        cdef CsrArrays arrays
+        cdef double[CSR_COLUMNS] sums
+        cdef double length, added
+        cdef Py_ssize_t i
+        cdef int64_t first, entry, end, stop, stride = self._table.shape[1]
+        cdef bint avx2 = use_avx2()
+        if self._columns > CSR_COLUMNS or not find_count_arrays(reader, &arrays):
+            return 0
+        cdef const uint16_t* table = &self._table[0, 0]
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = -1
+                if not has_valid_offsets(&arrays, start + i):
+                    continue
+                first, stop, length = arrays.indptr[start + i], arrays.indptr[start + i + 1], 0
+                memset(sums, 0, sizeof(sums))
+                entry = first
+                while entry < stop:
+                    end = min(entry + BLOCK, stop)
+                    added = add_whole_csr_levels(avx2, &arrays, entry, end, table, stride, self.width, sums)
+                    if added < 0:
+                        added = add_csr_levels(avx2, &arrays, entry, end, table, stride, self._columns, sums)
+                    length += added
+                    entry = end
+                out[i] = self.certain_leader(sums, stop - first, length)
+        return out.shape[0]
+
+    cdef inline Py_ssize_t certain_leader(
+        self, const double* scores, Py_ssize_t size, double length
+    ) noexcept nogil:
+        """Return the class that certainly leads, or -1, given a row's sums of value * level."""
+        cdef double highest = -INFINITY, second = -INFINITY, score
         cdef Py_ssize_t c, best = -1
         for c in range(self.n_classes):
             score = self._bias[c] + self._step * scores[c]
             second = max(second, min(score, highest))
             best = c if score > highest else best
             highest = max(highest, score)
-        if MIN_LENGTH < length < MAX_LENGTH and highest - second > self.error_bound(row.size, length):
+        if MIN_LENGTH < length < MAX_LENGTH and highest - second > self.error_bound(size, length):
             return best
         return -1
 

@@ -2,6 +2,8 @@ from typing import Protocol
 
 import numpy as np
 
+from fastnb._native.rows import RowReader
+
 class Pairs(Protocol):
     """The (feature, class) pairs that were seen, in order of feature, as `Counts` holds them."""
 
@@ -15,6 +17,8 @@ Weights = tuple[Pairs, np.ndarray, np.ndarray, np.ndarray]  # a `LinearWeights`
 class Scorer:
     n_classes: int
     n_features: int
+    def score_in_place(self, reader: RowReader, start: int, out: np.ndarray) -> int: ...
+    def classify_in_place(self, reader: RowReader, start: int, out: np.ndarray) -> int: ...
 
 class LinearScorer(Scorer):
     def __init__(self, weights: Weights, bias: np.ndarray) -> None: ...

@@ -6,9 +6,18 @@ A linear score is bias + sum of value * weight. Scorers do not change once built
 from libc.math cimport INFINITY, pow
 from libc.string cimport memset
 
+from fastnb._native.matrix.readers cimport CsrArrays, find_count_arrays, has_valid_offsets
+from fastnb._native.rows cimport RowReader
 from fastnb._native.simd cimport add_rows, use_avx2
 
 import numpy as np
+
+
+cdef extern from "scoring/csr_scores.h" nogil:
+    enum: CSR_COLUMNS "FNB_CSR_COLUMNS"
+    bint add_csr_weights "fnb_add_csr_weights"(
+        bint avx2, const CsrArrays* arrays, int64_t start, int64_t stop, const double* table, int64_t width,
+        double* out)
 
 
 cdef Py_ssize_t argmax(const double* scores, Py_ssize_t size) noexcept nogil:
@@ -66,6 +75,20 @@ cdef class Scorer:
         An id may occur more than once in the row.
         """
         return -1
+
+    def score_in_place(self, RowReader reader, Py_ssize_t start, double[:, ::1] out):
+        """Score the rows from `start` on without copying them, as far as this scorer and reader allow.
+
+        Return how many rows of `out` were written. The caller checks that the rows fit the scorer.
+        """
+        return 0
+
+    def classify_in_place(self, RowReader reader, Py_ssize_t start, int64_t[::1] out):
+        """Write the best class of the rows from `start` on without copying them, or -1 where it is uncertain.
+
+        Return how many items of `out` were written. The caller checks that the rows fit the scorer.
+        """
+        return 0
 
 
 cdef class LinearScorer(Scorer):
@@ -133,6 +156,34 @@ cdef class DenseScorer(LinearScorer):
         else:
             memset(scores, 0, self.n_classes * sizeof(double))
         self.add_bias(scores)
+
+    def score_in_place(self, RowReader reader, Py_ssize_t start, double[:, ::1] out):
+        """Score the rows of a CSR matrix of counts from `start` on, and return how many were scored.
+
+        Rows with an unusual entry, such as a stored zero, are copied and checked. It stops if many are.
+        """
+        cdef CsrArrays arrays
+        cdef double[CSR_COLUMNS] sums
+        cdef Py_ssize_t c, row, n_scored = 0, n_copied = 0
+        cdef bint avx2 = use_avx2()
+        if self.width > CSR_COLUMNS or not find_count_arrays(reader, &arrays):
+            return 0
+        with nogil:
+            while n_scored < out.shape[0] and n_copied <= 4 + n_scored // 8:
+                row = start + n_scored
+                if has_valid_offsets(&arrays, row) and add_csr_weights(
+                    avx2, &arrays, arrays.indptr[row], arrays.indptr[row + 1], &self._table[0, 0], self.width,
+                    sums,
+                ):
+                    for c in range(self.n_classes):
+                        out[n_scored, c] = sums[c] + self._bias[c]
+                else:
+                    self.score(reader.read(row), sums)
+                    for c in range(self.n_classes):
+                        out[n_scored, c] = sums[c]
+                    n_copied += 1
+                n_scored += 1
+        return n_scored
 
 
 cdef class GuardedScorer(Scorer):
