@@ -1,3 +1,6 @@
+import re
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,3 +56,20 @@ def test_tuning_tries_symbols_only_if_there_are_some():
     assert TextClassifierCV(refine=False).fit(distinct, LABELS).best_params_["symbols"]
     plain = TextClassifierCV(refine=False).fit([text[:-1] + "é 今天 <" for text in TEXTS], LABELS)
     assert not any("symbols" in settings for settings in plain.cv_results_["params"])
+
+
+@pytest.mark.parametrize("min_length", [1, 2, 3, 70])
+@pytest.mark.parametrize("others", ["", "éж€😍"])
+def test_symbols_and_words_match_a_regular_expression(min_length, others):
+    rng = np.random.default_rng(min_length)
+    pieces = [*map(chr, range(128)), *"$+<=>^`|~   aB", "word", "x" * 61, "Y" * 300, *others * 2]
+    analyze = TextClassifier(symbols=True, min_length=min_length).analyze
+    for size in range(200):
+        text = "".join(pieces[i] for i in rng.integers(len(pieces), size=size))
+        expected = re.findall(rf"[$+<=>^`|~€😍]|\w{{{min_length},}}", text.lower())
+        assert analyze(text) == analyze(text.encode()) == [term[:256] for term in expected]
+
+
+@pytest.mark.parametrize("length", [63, 64, 65, 128, 5000])
+def test_a_text_may_be_all_symbols(length):
+    assert TextClassifier(symbols=True).analyze("=" * length) == ["="] * length

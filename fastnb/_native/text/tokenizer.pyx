@@ -26,8 +26,16 @@ cdef extern from "text/words.h" nogil:
         bint avx2, const uint8_t* text, int64_t length, bint any_script, bint lowercase, int64_t min_length,
         int64_t max_length, uint8_t* out, uint32_t* edges)
 
+cdef extern from "text/symbol_words.h" nogil:
+    void prepare_symbols "fnb_prepare_symbols"()
+    bint is_ascii_symbol "fnb_is_ascii_symbol"(uint8_t byte)
+    int64_t find_words_and_symbols "fnb_find_words_and_symbols"(
+        bint avx2, const uint8_t* text, int64_t length, bint any_script, bint lowercase, int64_t min_length,
+        int64_t max_length, uint8_t* out, uint32_t* edges)
+
 
 prepare_words()
+prepare_symbols()
 cdef uint32_t BREAK = UINT32_MAX  # as a unit of an n-gram, -1
 
 
@@ -110,10 +118,33 @@ cdef int encode_characters(const Characters* characters, Pieces* pieces) except 
     return 0
 
 
+cdef inline Py_ssize_t find_terms(
+    Tokenizer tokenizer, const uint8_t* text, Py_ssize_t length, bint any_script, Py_ssize_t max_length,
+    uint8_t* out,
+) except -2 nogil:
+    """Copy `text` to `out`, and write the spans of its words, and of any symbols, after the present pieces.
+
+    Return their number, or -1 if the text is not ASCII and should be. The spans count from `out`.
+    """
+    cdef Pieces* pieces = &tokenizer._pieces
+    make_room(pieces, 0, pieces.count + (length if tokenizer._symbols else length // 2) + 65)
+    cdef uint32_t* edges = <uint32_t*>(pieces.spans + pieces.count)
+    cdef Py_ssize_t min_length = tokenizer._min_length
+    if tokenizer._symbols:
+        return find_words_and_symbols(
+            use_avx2(), text, length, any_script, tokenizer._lowercase, min_length, max_length, out, edges
+        )
+    return find_words(
+        use_avx2(), text, length, any_script, tokenizer._lowercase, min_length, max_length, out, edges
+    )
+
+
 cdef Py_ssize_t limit_characters(
     const uint8_t* text, Span* words, Py_ssize_t count, Py_ssize_t min_length, Py_ssize_t max_length
 ) noexcept nogil:
     """Drop the words under `min_length` characters, cut those over `max_length`, and return how many remain.
+
+    Symbols are kept.
     """
     cdef Py_ssize_t i, length, n_kept = 0
     cdef uint32_t at
@@ -121,7 +152,9 @@ cdef Py_ssize_t limit_characters(
     for i in range(count):
         word = words[i]
         length = word.stop - word.start
-        if length <= 4 * (min_length - 1) or length > max_length:  # or else it is within both limits
+        if length == 1 and is_ascii_symbol(text[word.start]):
+            length = min_length
+        elif length <= 4 * (min_length - 1) or length > max_length:  # or else it is within both limits
             length = 0
             for at in range(word.start, word.stop):
                 length += text[at] & 0xC0 != 0x80
@@ -392,13 +425,6 @@ cdef class Tokenizer:
         self._pieces.count = 0
         if document.encoding == TOKENS:
             split_tokens(document, &self._pieces)
-        elif self._symbols:
-            if not self._tables.read(document, &self._characters, &self._spare):
-                refuse_encoding(documents, index)
-            self._characters.size = drop_stray_joiners(
-                self._characters.items, self._characters.size, &self._tables.properties[0]
-            )
-            self._split_general(0)
         elif not self._split_ascii(document) and not self._split_any_script(document):
             refuse_encoding(documents, index)
         if self._filter is None and not joined:
@@ -443,10 +469,9 @@ cdef class Tokenizer:
         """Split an ASCII document into words, or return false if it is not ASCII."""
         if document.encoding != UTF8:
             return False
-        make_room(&self._pieces, document.length + 128, document.length // 2 + 65)
-        cdef Py_ssize_t count = find_words(
-            use_avx2(), <const uint8_t*>document.data, document.length, False, self._lowercase,
-            self._min_length, self._max_length, self._pieces.text, <uint32_t*>self._pieces.spans,
+        make_room(&self._pieces, document.length + 128, 0)
+        cdef Py_ssize_t count = find_terms(
+            self, <const uint8_t*>document.data, document.length, False, self._max_length, self._pieces.text
         )
         self._pieces.count = max(count, 0)
         return count >= 0
@@ -481,6 +506,10 @@ cdef class Tokenizer:
             stretch = Document(<const char*>document.data + first * width, start - first, document.encoding)
             if not self._tables.read(&stretch, &self._characters, &self._spare):
                 return False
+            if self._symbols:
+                self._characters.size = drop_stray_joiners(
+                    self._characters.items, self._characters.size, &self._tables.properties[0]
+                )
             used = self._split_general(used)
         return True
 
@@ -492,12 +521,8 @@ cdef class Tokenizer:
         cdef Py_ssize_t i, count, length = plain.end - text
         if length == 0:
             return used
-        make_room(pieces, 0, pieces.count + length // 2 + 65)
+        count = find_terms(self, text, length, True, self._max_length if plain.is_ascii else length + 128, text)
         cdef Span* spans = pieces.spans + pieces.count
-        count = find_words(
-            use_avx2(), text, length, True, self._lowercase, self._min_length,
-            self._max_length if plain.is_ascii else length + 128, text, <uint32_t*>spans,
-        )
         if not plain.is_ascii:
             count = limit_characters(text, spans, count, self._min_length, self._max_length)
         for i in range(count if used else 0):
