@@ -13,6 +13,7 @@ from fastnb._base.labels import Labels
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._kernels import classify_rows, score_rows
 from fastnb._native.rows import RowReader
+from fastnb._native.scoring.fused_scorer import FusedScorer
 from fastnb._native.scoring.scorers import Scorer
 from fastnb._scoring.explanation import Explanation, explain, explain_presence
 from fastnb._scoring.forms import Form, LinearForm, hyperplane
@@ -36,6 +37,17 @@ class Rows(Protocol):
         """Split the rows into ranges that hold about `chunk_cost` feature values each."""
 
 
+class FusedScorerSource(Protocol):
+    """Gives a scorer that finds the likeliest class of documents sooner, but takes longer to build."""
+
+    def is_due(self, rows: Rows) -> bool:
+        """Count these rows as scored, and return whether `scorer` should score them."""
+
+    @property
+    def scorer(self) -> FusedScorer:
+        """The scorer, which is built when it is first asked for."""
+
+
 class DecisionThreshold(NamedTuple):
     """The rule for which labels a row gets: those whose probability is at least `probability`."""
 
@@ -57,8 +69,9 @@ class Decider:
         classes: np.ndarray,
         class_count: np.ndarray,
         threshold: DecisionThreshold | None = None,
+        fused: FusedScorerSource | None = None,
     ) -> None:
-        self.form, self.threshold = form, threshold
+        self.form, self.threshold, self._fused = form, threshold, fused
         log_prior, self._temperature, task = form.link
         self.link = LINKS[task](log_prior)
         self._is_multi_label = task == "multilabel"
@@ -76,14 +89,15 @@ class Decider:
 
     def scorer(self, output: Output, n_jobs: int | None) -> Scorer:
         """Return the cached scorer for this kind of output. That of probabilities applies the temperature."""
-        if output not in self._scorers:
+        scorer = self._scorers.get(output)
+        if scorer is None:
             if output in ("best", "joint"):
                 scorer = self.form.scorer(output == "best", n_jobs)
             else:
                 scorer = self.scorer("joint", n_jobs)
                 scorer = scorer if self._temperature is None else self._temperature.applied_to(scorer)
             self._scorers[output] = scorer
-        return self._scorers[output]
+        return scorer
 
     def predict(self, rows: Rows, output: Output, n_jobs: int | None) -> np.ndarray:
         """Return each row's predicted label for "best", and otherwise an array of rows x classes.
@@ -182,11 +196,17 @@ class Decider:
 
     def _best_classes(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
         """Return the index of each row's highest-scoring class, which no link function changes."""
-        scorer, best = self.scorer("best", n_jobs), np.empty(rows.n_rows, np.int64)
+        best, likeliest = np.empty(rows.n_rows, np.int64), self._likeliest
+        if self._fused is not None and self._fused.is_due(rows):
+            self._scorers.pop("best", None)  # frees the memory that the fused scorer takes
+            classify = self._fused.scorer.classify_documents
+            self._run_and_warn(
+                rows, n_jobs, lambda reader, at: classify(reader, at.start, best[at], likeliest)
+            )
+            return best
+        scorer = self.scorer("best", n_jobs)
         self._run_and_warn(
-            rows,
-            n_jobs,
-            lambda reader, at: classify_rows(reader, scorer, at.start, best[at], self._likeliest),
+            rows, n_jobs, lambda reader, at: classify_rows(reader, scorer, at.start, best[at], likeliest)
         )
         return best
 

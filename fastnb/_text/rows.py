@@ -19,7 +19,7 @@ class TextRows:
     def __init__(
         self, documents: Documents, idle: list[TextReader], new_reader: Callable[[], TextReader]
     ) -> None:
-        self.n_rows = documents.size
+        self.n_rows, self.total_length = documents.size, documents.total_length
         self._documents = documents
         self._idle = idle
         self._new_reader = new_reader

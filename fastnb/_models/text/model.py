@@ -17,6 +17,7 @@ from fastnb._models.counts.model import CountModel
 from fastnb._models.protocol import Detail
 from fastnb._models.text.budget import DROPPED, merge_parts
 from fastnb._models.text.estimation import Estimation
+from fastnb._models.text.fused import plan_fused_scorer
 from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.reading import TermReading, build_term_index, value_scales
 from fastnb._models.text.refinement import DROP_CORRECTION_ADVICE, Refinement
@@ -327,7 +328,8 @@ class TextModel(AnyTextModel):
     @cached
     def decider(self) -> Decider:
         form = self._bayes_form if self.refinement is None else self.refinement.applied_to(self.linear_form)
-        return Decider(form, self.classes, self.class_count)
+        fused = plan_fused_scorer(form, self.scoring_analysis, self.pruned_statistics)
+        return Decider(form, self.classes, self.class_count, fused=fused)
 
     def predict(self, texts: object, output: Output, n_jobs: int | None) -> np.ndarray:
         if "_vocabulary" not in vars(self) and len(self.pruned_statistics.terms) > MANY_TERMS:

@@ -139,6 +139,10 @@ cdef class TextReader(RowReader):
         self.n_rows = 0 if documents is None else documents.size
         return self
 
+    def sources(self):
+        """Return the tokenizer, the open documents and the vocabulary, for a kernel that needs no rows."""
+        return self._tokenizer, self._documents, self._vocabulary
+
     def sorted_terms(self):
         """Return the learnt terms in code-point order, as text and offsets, and each id's index among them.
         """

@@ -98,7 +98,8 @@ static inline int fnb_mark_terms_portable(const uint8_t *block, int case_bit, ui
         fnb_store_ints(out + 16 * v, fnb_or(bytes, fnb_and(letter, fnb_repeat8(case_bit))));
         words[v] = fnb_or(fnb_or(letter, other), bytes);
         symbols[v] = fnb_or(fnb_within8(bytes, '<', 3), fnb_equal8(folded, fnb_repeat8('~')));
-        FNB_UNROLL for (int k = 0; k < 4; k++) symbols[v] = fnb_or(symbols[v], fnb_equal8(bytes, fnb_repeat8("$+`|"[k])));
+        FNB_UNROLL for (int k = 0; k < 4; k++)
+            symbols[v] = fnb_or(symbols[v], fnb_equal8(bytes, fnb_repeat8("$+`|"[k])));
         seen = fnb_or(seen, bytes);
     }
     *word = fnb_top_bits8(words), *symbol = fnb_top_bits8(symbols);

@@ -521,7 +521,8 @@ cdef class Tokenizer:
         cdef Py_ssize_t i, count, length = plain.end - text
         if length == 0:
             return used
-        count = find_terms(self, text, length, True, self._max_length if plain.is_ascii else length + 128, text)
+        cdef Py_ssize_t max_bytes = self._max_length if plain.is_ascii else length + 128
+        count = find_terms(self, text, length, True, max_bytes, text)
         cdef Span* spans = pieces.spans + pieces.count
         if not plain.is_ascii:
             count = limit_characters(text, spans, count, self._min_length, self._max_length)
