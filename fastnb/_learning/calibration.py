@@ -104,17 +104,23 @@ def _add_recent_scores(before: TextModel, model: TextModel, batch: Sample, n_job
         usable = HeldOutScores.join_usable_rows([HeldOutScores.from_model(before, batch, n_jobs)])
     except ValueError:  # it had no terms yet, or too few classes for its prior
         return model
-    scores, truth, lengths, weights = usable
-    if len(before.classes) < 2 or not len(truth):
+    if len(before.classes) < 2 or not len(usable.truth):
         return model
-    recent = RecentScores.of(scores, truth, model.classes[truth], lengths, weights)
-    if model.recent_scores is not None:
-        # Scores from a much smaller model are of another scale.
-        limit = min(max(model.n_documents // 3, FEWEST_HELD_OUT), MOST_RECENT_SCORES)
-        recent = model.recent_scores.append_scores(recent, limit)
+    recent = extend_recent_scores(model, usable)
     if not can_calibrate(model, recent.labels, recent.weights):
         return replace(model, recent_scores=recent)
     return _set_temperature(model, recent.fit_temperature())
+
+
+def extend_recent_scores(model: "TextModel | NbsvmState", latest: HeldOutScores) -> RecentScores:
+    """Return the model's recent scores with the latest ones added, and the oldest dropped."""
+    scores, truth, lengths, weights = latest
+    recent = RecentScores.of(scores, truth, model.classes[truth], lengths, weights)
+    if model.recent_scores is None:
+        return recent
+    # Scores from a much smaller model are of another scale.
+    limit = min(max(model.n_documents // 3, FEWEST_HELD_OUT), MOST_RECENT_SCORES)
+    return model.recent_scores.append_scores(recent, limit)
 
 
 def can_calibrate(model: "TextModel | NbsvmState", labels: np.ndarray, weights: np.ndarray) -> bool:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from fastnb._base.labels import places_in
-from fastnb._learning.calibration import MOST_RECENT_SCORES, can_calibrate
-from fastnb._learning.held_out import FEWEST_HELD_OUT, HeldOutScores
+from fastnb._learning.calibration import MOST_RECENT_SCORES, can_calibrate, extend_recent_scores
+from fastnb._learning.held_out import HeldOutScores
 from fastnb._learning.sample import Sample
 from fastnb._models.nbsvm.model import NbsvmModel
-from fastnb._scoring.temperature import RecentScores, Temperature
+from fastnb._scoring.temperature import Temperature
 
 FEWEST_SCORES = 10  # that a fit's temperature is based on
 
@@ -49,13 +49,10 @@ def refresh_temperature(
     if len(before.classes) < 2 or not batch.texts:
         return model
     batch = batch.take(np.arange(min(len(batch.texts), MOST_RECENT_SCORES)), model.classes)
-    scores, truth, lengths, weights = HeldOutScores.join_usable_rows([score_held_out(before, batch, n_jobs)])
-    if not len(truth):
+    usable = HeldOutScores.join_usable_rows([score_held_out(before, batch, n_jobs)])
+    if not len(usable.truth):
         return model
-    recent = RecentScores.of(scores, truth, model.classes[truth], lengths, weights)
-    if model.recent_scores is not None:
-        limit = min(max(model.n_documents // 3, FEWEST_HELD_OUT), MOST_RECENT_SCORES)
-        recent = model.recent_scores.append_scores(recent, limit)
+    recent = extend_recent_scores(model, usable)
     if not can_calibrate(model, recent.labels, recent.weights):
         return replace(model, recent_scores=recent)
     return _set_temperature(model, recent.fit_temperature())
