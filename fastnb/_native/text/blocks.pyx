@@ -15,7 +15,7 @@ def read_after(file, bytes start not None, Py_ssize_t size):
     """Return `start + file.read(size)` for a buffered file, without copying what is read."""
     if size < 0:
         raise ValueError("The size is negative.")
-    cdef Py_ssize_t n_read, n_kept = len(start)
+    cdef Py_ssize_t n_read = 0, n_kept = len(start)
     cdef bytes block = PyBytes_FromStringAndSize(NULL, n_kept + size)
     memcpy(PyBytes_AS_STRING(block), <const char*>start, n_kept)
     with PyMemoryView_FromMemory(PyBytes_AS_STRING(block) + n_kept, size, PyBUF_WRITE) as room:
