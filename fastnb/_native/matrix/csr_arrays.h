@@ -8,6 +8,7 @@
 #define FASTNB_CSR_ARRAYS_H
 
 #include "matrix/readers.h"
+#include "vector128.h"
 
 typedef struct {
     const int64_t *indptr;
@@ -15,12 +16,6 @@ typedef struct {
     int64_t n_stored, n_features, id_size;
     fnb_value_type value_type;
 } fnb_csr;
-
-#ifdef __GNUC__
-#define FNB_CSR_INLINE __attribute__((always_inline)) static inline
-#else
-#define FNB_CSR_INLINE static __forceinline
-#endif
 
 #define FNB_FOR_VALUE_TYPES(id_size, type, loop, ...) \
     ((type) == FNB_FLOAT64   ? loop(id_size, FNB_FLOAT64, __VA_ARGS__) \
@@ -32,7 +27,7 @@ typedef struct {
                          : FNB_FOR_VALUE_TYPES(8, (csr)->value_type, loop, __VA_ARGS__))
 
 /* A negative index comes out as 2^31 or more, which is above any number of features. */
-FNB_CSR_INLINE uint64_t fnb_id_at(const int id_size, const void *ids, int64_t entry) {
+FNB_INLINED uint64_t fnb_id_at(const int id_size, const void *ids, int64_t entry) {
     return id_size == 4 ? ((const uint32_t *)ids)[entry] : ((const uint64_t *)ids)[entry];
 }
 
@@ -42,12 +37,12 @@ FNB_CSR_INLINE uint64_t fnb_id_at(const int id_size, const void *ids, int64_t en
      : (type) == FNB_INT64   ? (result_type)((const int64_t *)(values))[entry] \
                              : (result_type)((const int32_t *)(values))[entry])
 
-FNB_CSR_INLINE int fnb_value_size(const fnb_value_type type) {
+FNB_INLINED int fnb_value_size(const fnb_value_type type) {
     return type == FNB_FLOAT64 || type == FNB_INT64 ? 8 : 4;
 }
 
 /* Returns a value's bits as a signed integer, which has the value's sign. */
-FNB_CSR_INLINE int64_t fnb_bits_at(const fnb_value_type type, const void *values, int64_t entry) {
+FNB_INLINED int64_t fnb_bits_at(const fnb_value_type type, const void *values, int64_t entry) {
     int32_t bits;
     if (fnb_value_size(type) == 8) return (int64_t)fnb_load64((const char *)values + 8 * entry);
     memcpy(&bits, (const char *)values + 4 * entry, sizeof bits);
@@ -55,7 +50,7 @@ FNB_CSR_INLINE int64_t fnb_bits_at(const fnb_value_type type, const void *values
 }
 
 /* Returns the bits of the type's largest finite value. */
-FNB_CSR_INLINE uint64_t fnb_largest_bits(const fnb_value_type type) {
+FNB_INLINED uint64_t fnb_largest_bits(const fnb_value_type type) {
     return type == FNB_FLOAT64 ? 0x7FEFFFFFFFFFFFFF : type == FNB_FLOAT32 ? 0x7F7FFFFF : INT64_MAX;
 }
 

@@ -7,8 +7,8 @@
 #define FNB_COUNT_AHEAD 512 /* entries */
 
 /* Adds one entry to `sums`, which are uint32 if `is_whole` and else float64. Returns 0 if it cannot. */
-FNB_CSR_INLINE int fnb_count_entry(const int id_size, const fnb_value_type type, const int is_whole, fnb_csr csr,
-                                   int64_t entry, double weight, void *sums, uint64_t *total) {
+FNB_INLINED int fnb_count_entry(const int id_size, const fnb_value_type type, const int is_whole, fnb_csr csr,
+                                int64_t entry, double weight, void *sums, uint64_t *total) {
     const uint64_t id = fnb_id_at(id_size, csr.ids, entry);
     uint64_t count = (uint64_t)fnb_bits_at(type, csr.values, entry);
     if (id >= (uint64_t)csr.n_features) return 0;
@@ -31,9 +31,9 @@ FNB_CSR_INLINE int fnb_count_entry(const int id_size, const fnb_value_type type,
 
 /* The rows lie anywhere in the arrays, where the CPU cannot foresee them. So a cursor runs through the same rows
  * FNB_COUNT_AHEAD entries earlier, and prefetches eight entries for each eight that are added. */
-FNB_CSR_INLINE int fnb_count_typed_rows(const int id_size, const fnb_value_type type, const int is_whole,
-                                        const fnb_csr csr, const int64_t *rows, int64_t n_rows,
-                                        const double *weights, void *sums) {
+FNB_INLINED int fnb_count_typed_rows(const int id_size, const fnb_value_type type, const int is_whole,
+                                     const fnb_csr csr, const int64_t *rows, int64_t n_rows,
+                                     const double *weights, void *sums) {
     int64_t next_row = 0, ahead = 0, ahead_stop = 0;
     uint64_t total = 0;
 #define FNB_PREFETCH_EIGHT() \

@@ -8,7 +8,7 @@
     } \
     for (; start < stop; start++) ADD(start)
 
-FNB_TARGET FNB_CSR_INLINE int FNB_NAME(fnb_add_typed_weights)(
+FNB_TARGET FNB_INLINED int FNB_NAME(fnb_add_typed_weights)(
         const int id_size, const fnb_value_type type, const int width, const fnb_csr csr, int64_t start,
         int64_t stop, const double *table, double *out) {
     typedef double doubles __attribute__((vector_size(FNB_BYTES), aligned(8), may_alias));
@@ -43,7 +43,7 @@ FNB_TARGET static inline int FNB_NAME(fnb_add_csr_weights)(
     return 0;
 }
 
-FNB_TARGET FNB_CSR_INLINE double FNB_NAME(fnb_add_typed_levels)(
+FNB_TARGET FNB_INLINED double FNB_NAME(fnb_add_typed_levels)(
         const int id_size, const fnb_value_type type, const int width, const fnb_csr csr, int64_t start,
         int64_t stop, const uint16_t *table, int64_t stride, double *out) {
     typedef float floats __attribute__((vector_size(FNB_BYTES)));
