@@ -22,6 +22,7 @@ from fastnb._models.text.budget import (
     merge_parts,
     round_bytes,
 )
+from fastnb._models.text.ranges import add_by_ranges
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._models.text.word_pairs import count_word_pairs, suits_sorting
 from fastnb._native.text.documents import Documents
@@ -222,10 +223,20 @@ class TextCounter:
         self._n_undrained += len(rows)
         n_threads = min(self._n_threads, len(chunks), 1 + self._effort // THREAD_EFFORT)
         self._workers += [_ThreadCounts(self._analysis) for _ in range(len(self._workers), n_threads)]
+        # N-grams repeat too seldom to gain from groups.
+        in_groups = weights is None and (self._analysis.weighting, self._analysis.ngram_range) == (
+            "count",
+            (1, 1),
+        )
 
         def count_chunk(thread: int, chunk: slice) -> None:
             worker = self._workers[thread]
-            worker.counter.add(worker.reader.open(documents), rows[chunk], codes, weights)
+            reader = worker.reader.open(documents)
+            if in_groups:
+                group_codes = reader.group_rows(rows[chunk], codes)
+                worker.counter.add(reader, np.arange(len(group_codes)), group_codes, None)
+            else:
+                worker.counter.add(reader, rows[chunk], codes, weights)
             worker.reader.open(None)
 
         run_tasks(count_chunk, chunks, n_threads)
@@ -242,11 +253,7 @@ class TextCounter:
             by_class = CountStatistics(self._classes, class_count, table)
             return TextStatistics(terms, *frequencies, self._n_documents * has_totals, by_class)
 
-        parts = run_tasks(drain_worker, range(len(workers)), len(workers))
-        while len(parts) > 1:
-            pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]
-            parts = run_tasks(lambda _, pair: reduce(operator.add, pair), pairs, len(pairs))
-        return parts[0]
+        return add_by_ranges(run_tasks(drain_worker, range(len(workers)), len(workers)))
 
     def _number_classes(self, classes: np.ndarray) -> np.ndarray:
         """Return the numbers under which the threads count these classes, and number any new ones."""

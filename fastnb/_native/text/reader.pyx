@@ -31,6 +31,12 @@ cdef enum:
     SMALL_COUNTS = 64
     LONGEST_UNSUMMED = 1 << 16  # characters; such a row takes memory for every use of a term
     BLOCKS_BETWEEN_CHECKS = 4096  # for Ctrl-C, within one document: about a million terms
+    # Within a group of documents, a term's `in_document` holds its count, and above that the number of the
+    # last document that had it. Normalisation makes a text at most 18 times as long, so the count fits.
+    GROUP_COUNT_BITS = 24
+    GROUP_COUNT_MASK = (1 << GROUP_COUNT_BITS) - 1
+    GROUP_DOCUMENTS = 255
+    GROUP_LENGTH = 1 << 19
 
 cdef double[SMALL_COUNTS] LOG1P_COUNTS = [log(1.0 + count) for count in range(SMALL_COUNTS)]
 cdef double ROUNDER = 2.0 ** 20  # adding and subtracting it rounds to a multiple of 2^-32
@@ -110,6 +116,9 @@ cdef class TextReader(RowReader):
     cdef Buffer _recent, _units, _walk
     cdef Buffer _tallies  # a Tally for each term if learning, or else only its `in_document`
     cdef Buffer _frequencies
+    cdef const int64_t[::1] _members, _group_starts
+    cdef bint _is_grouped
+    cdef uint32_t _member  # within a group, the current document's number, shifted above the counts
 
     def __init__(self, Tokenizer tokenizer not None, TermIndex index, weighting, scales=None):
         self._scales = scales
@@ -137,11 +146,37 @@ cdef class TextReader(RowReader):
         """Make these documents the reader's input, and return the reader. None releases the previous ones."""
         self._documents = documents
         self.n_rows = 0 if documents is None else documents.size
+        if self._is_grouped:
+            self._is_grouped, self._members, self._group_starts = False, None, None
         return self
 
     def sources(self):
         """Return the tokenizer, the open documents and the vocabulary, for a kernel that needs no rows."""
         return self._tokenizer, self._documents, self._vocabulary
+
+    def group_rows(self, const int64_t[::1] rows, const int32_t[::1] labels):
+        """Make each row the sum of some consecutive `rows` of one label, and return the new rows' labels.
+
+        Documents share many of their terms, so a group's row is far shorter than theirs are together. The
+        reader must be learning plain counts. This lasts until the next `open`.
+        """
+        if not self._learning or self._weighting != COUNT or self._is_grouped or len(labels) != self.n_rows:
+            raise ValueError("Only the plain counts of documents with one label each can be grouped.")
+        cdef int64_t[::1] starts = np.empty(rows.shape[0] + 1, np.int64)
+        cdef int32_t[::1] group_labels = np.empty(rows.shape[0], np.int32)
+        cdef Py_ssize_t i, n_groups = 0, length = 0
+        for i in range(rows.shape[0]):
+            length += self._documents.items[rows[i]].length
+            if (
+                i == 0 or labels[rows[i]] != labels[rows[i - 1]] or length > GROUP_LENGTH
+                or i - starts[n_groups - 1] == GROUP_DOCUMENTS
+            ):
+                starts[n_groups], group_labels[n_groups] = i, labels[rows[i]]
+                length = self._documents.items[rows[i]].length
+                n_groups += 1
+        starts[n_groups] = rows.shape[0]
+        self._members, self._group_starts, self._is_grouped, self.n_rows = rows, starts, True, n_groups
+        return group_labels.base[:n_groups]
 
     def sorted_terms(self):
         """Return the learnt terms in code-point order, as text and offsets, and each id's index among them.
@@ -269,6 +304,8 @@ cdef class TextReader(RowReader):
         cdef int32_t[BLOCK] places
         self.make_room(size + count)
         cdef int32_t* ids = self.row.ids
+        if self._member:
+            return self.add_to_group(found, count)
         if not self._summing:
             for i in range(count):
                 ids[size] = found[i]
@@ -287,6 +324,26 @@ cdef class TextReader(RowReader):
             before = counts[places[i] * step]
             counts[places[i] * step] = before + 1
             ids[size] = places[i]
+            size += before == 0
+        self.row.size = size
+        return 0
+
+    cdef inline int add_to_group(self, const int32_t* found, Py_ssize_t count) except -1 nogil:
+        """Add a block of one document's learnt terms to its group's row, and to their document counts."""
+        reserve_zeroed(&self._tallies, (self._index.size + 1) * sizeof(Tally))
+        cdef Tally* tallies = <Tally*>self._tallies.data + 1
+        cdef Py_ssize_t i, size = self.row.size
+        cdef int32_t* ids = self.row.ids
+        cdef int32_t id
+        cdef uint32_t before, member = self._member
+        for i in range(count):
+            prefetch(tallies + found[i])
+        for i in range(count):
+            id = found[i]
+            before = tallies[id].in_document
+            tallies[id].in_document = (before & GROUP_COUNT_MASK) + member + 1
+            tallies[id].documents += before < member
+            ids[size] = id
             size += before == 0
         self.row.size = size
         return 0
@@ -333,8 +390,13 @@ cdef class TextReader(RowReader):
 
         With `summing`, repeats share an entry.
         """
-        self.row.size, self._n_blocks, self._n_met, self._summing = 0, 0, 0, summing
+        self.row.size, self._summing = 0, summing
         self.make_room(0)
+        return self.extend_row(index)
+
+    cdef inline int extend_row(self, Py_ssize_t index) except -1 nogil:
+        """Add all the terms of document `index` to the current row."""
+        self._n_blocks = self._n_met = 0
         if self._trie is not None:
             return self.add_ngrams(index)
         return self._tokenizer.tokenize(self._documents, index, pass_terms, <void*>self)
@@ -355,13 +417,17 @@ cdef class TextReader(RowReader):
     cdef Row* read(self, Py_ssize_t index) except NULL nogil:
         """Return document `index` as a row of its distinct terms and their weighted counts."""
         cdef Py_ssize_t i
+        if self._is_grouped:
+            if self._group_starts[index + 1] - self._group_starts[index] > 1:
+                return self.read_group(self._group_starts[index], self._group_starts[index + 1])
+            index = self._members[self._group_starts[index]]
         self.add_document(index, True)
         cdef Row row = self.row
         cdef uint32_t* counts = <uint32_t*>self._tallies.data
         if self._learning:
             self.n_features = self._index.size
             for i in range(row.size):
-                row.values[i] = self.close_tally(row.ids[i])
+                row.values[i] = self.close_tally(row.ids[i], False)
         else:
             for i in range(row.size):
                 row.values[i] = counts[row.ids[i] + 1]
@@ -372,21 +438,42 @@ cdef class TextReader(RowReader):
                 row.values[i] *= self._scales[row.ids[i]]
         return &self.row
 
-    cdef inline int64_t close_tally(self, Py_ssize_t id) except -1 nogil:
-        """Add the current document to a term's corpus frequencies, and return the term's count in it."""
+    cdef Row* read_group(self, Py_ssize_t start, Py_ssize_t stop) except NULL nogil:
+        """Return the sum of the grouped documents `start` to `stop`, as a row of their distinct terms."""
+        cdef Py_ssize_t i
+        self.row.size = 0
+        self.make_room(0)
+        for i in range(start, stop):
+            if i + 1 < stop:
+                self.prefetch_document(self._members[i + 1])
+            self._member = <uint32_t>(i - start + 1) << GROUP_COUNT_BITS
+            self.extend_row(self._members[i])
+        self._member, self.n_features = 0, self._index.size
+        for i in range(self.row.size):
+            self.row.values[i] = self.close_tally(self.row.ids[i], True)
+        return &self.row
+
+    cdef inline int64_t close_tally(self, Py_ssize_t id, bint of_group) except -1 nogil:
+        """Add the current row to a term's corpus frequencies, and return the term's count in it."""
         cdef Tally* tally = <Tally*>self._tallies.data + id + 1
-        cdef int64_t count = tally.in_document, occurrences = tally.occurrences + count
+        cdef int64_t count = tally.in_document & GROUP_COUNT_MASK if of_group else tally.in_document
+        cdef int64_t occurrences = tally.occurrences + count
+        cdef uint16_t documents = tally.documents + (not of_group)  # a group's are counted as they are read
         cdef Frequency* total
-        if occurrences <= UINT16_MAX:
-            tally[0] = Tally(0, <uint16_t>occurrences, tally.documents + 1)
+        if occurrences <= UINT16_MAX - GROUP_DOCUMENTS:
+            tally[0] = Tally(0, <uint16_t>occurrences, documents)
             return count
         total = <Frequency*>reserve_zeroed(&self._frequencies, (id + 1) * sizeof(Frequency)) + id
         total.occurrences += occurrences
-        total.documents += tally.documents + 1
+        total.documents += documents
         tally[0] = Tally(0, 0, 0)
         return count
 
     cdef void prefetch_row(self, Py_ssize_t index) noexcept nogil:
+        """Start to load the text of row `index` into the CPU's cache."""
+        self.prefetch_document(self._members[self._group_starts[index]] if self._is_grouped else index)
+
+    cdef inline void prefetch_document(self, Py_ssize_t index) noexcept nogil:
         """Start to load the text of document `index` into the CPU's cache."""
         cdef const char* data = <const char*>self._documents.items[index].data
         cdef Py_ssize_t offset

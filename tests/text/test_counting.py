@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastnb._base.labels import encode_labels
-from fastnb._models.text import counting, word_pairs
+from fastnb._models.text import counting, ranges, word_pairs
 from fastnb._text.analysis import Analysis
 from fastnb._text.documents import document_batches
 from fastnb._text.terms import Terms, unite_terms
@@ -19,6 +19,7 @@ def small_tasks(monkeypatch):
     monkeypatch.setattr(word_pairs, "CHUNK_BYTES", 2000)
     monkeypatch.setattr(counting, "CHUNK_BYTES", 2000)
     monkeypatch.setattr(counting, "THREAD_EFFORT", 1)
+    monkeypatch.setattr(ranges, "RANGE_TERMS", 20)
 
 
 def draw_corpus(seed, n_documents, n_words):
@@ -118,6 +119,34 @@ def test_the_index_from_counting_finds_what_one_from_the_terms_does(ngram_range,
     assert expected[0].sum() > 100
     for left, right in zip(found, expected, strict=True):
         np.testing.assert_array_equal(left, right)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"tokenizer": str.split}, {"analyzer": "char_wb"}, {"analyzer": "mixed"}]
+)
+def test_groups_of_documents_count_as_their_members_do(settings):
+    texts, labels, _ = draw_corpus(2, 150, 300)
+    analysis = Analysis(**settings)
+    assert_counts_match(counting.count_texts(analysis, texts, labels, None, 2), analysis, texts, labels, None)
+
+
+def test_groups_keep_counts_that_outgrow_their_tallies(monkeypatch):
+    monkeypatch.setattr(counting, "CHUNK_BYTES", 1 << 30)
+    texts = ["aa"] * 70_000 + ["bb " * 200_000, "aa bb", "bb " * 100_000, "bb " * 100_000, "cc aa"]
+    statistics = counting.count_texts(Analysis(), texts, encode_labels([0] * len(texts)), None, 1)
+    assert statistics.occurrences.tolist() == [70_002, 400_001, 1]
+    assert statistics.by_class.counts.values.tolist() == [70_002, 400_001, 1]
+    assert statistics.document_counts.tolist() == [70_002, 4, 1]
+
+
+@pytest.mark.parametrize("n_parts", [1, 2, 3, 6])
+def test_parts_add_by_ranges_of_terms(n_parts):
+    texts, labels, _ = draw_corpus(3, 120, 400)
+    analysis, cuts = Analysis(), [0, *[1, 2, 30, 31, 90][: n_parts - 1], 120]
+    texts[0] = ""  # a part with no terms
+    pieces = map(slice, cuts, cuts[1:])
+    parts = [counting.count_texts(analysis, texts[at], labels.take(at), None, 1) for at in pieces]
+    assert_counts_match(ranges.add_by_ranges(parts), analysis, texts, labels, None)
 
 
 def test_united_terms_keep_their_indices():
