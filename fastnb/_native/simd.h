@@ -1,8 +1,9 @@
-/* The loops that use vector instructions. Each has a portable version that gives the same bits. */
+/* The loops that use vector instructions. Each has a version for AVX2, and a portable one in 128-bit vectors
+ * that gives the same bits. */
 #ifndef FASTNB_SIMD_H
 #define FASTNB_SIMD_H
 
-#include "platform.h"
+#include "vector128.h"
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <immintrin.h>
@@ -42,27 +43,95 @@ typedef struct {
 #define FNB_ROWS_AHEAD 12
 #define FNB_NARROW_ROWS_AHEAD 64
 
-static inline void fnb_add_rows_portable(const double *table, int64_t width, const int32_t *ids,
-                                         const double *values, int64_t count, double *out) {
-    memset(out, 0, (size_t)width * sizeof *out);
+/* Adds a constant number of columns. */
+FNB_INLINED void fnb_add_columns_portable(const int columns, const double *table, int64_t width,
+                                          const int32_t *ids, const double *values, int64_t count, double *out) {
+    fnb_doubles sums[12];
+    FNB_UNROLL for (int v = 0; v < columns / 2; v++) sums[v] = fnb_repeat_double(0);
     for (int64_t i = 0; i < count; i++) {
         const double *row = table + ids[i] * width;
-        const double value = values[i];
-        if (i + FNB_ROWS_AHEAD < count) fnb_prefetch(table + ids[i + FNB_ROWS_AHEAD] * width);
-        for (int64_t c = 0; c < width; c++) out[c] += value * row[c];
+        const double *ahead = table + ids[i + FNB_ROWS_AHEAD < count ? i + FNB_ROWS_AHEAD : i] * width;
+        const fnb_doubles value = fnb_repeat_double(values[i]);
+        FNB_UNROLL for (int c = 0; c < columns; c += 8) fnb_prefetch(ahead + c);
+        FNB_UNROLL for (int v = 0; v < columns / 2; v++)
+            sums[v] = fnb_add_doubles(sums[v], fnb_multiply_doubles(value, fnb_load_doubles(row + 2 * v)));
     }
+    FNB_UNROLL for (int v = 0; v < columns / 2; v++) fnb_store_doubles(out + 2 * v, sums[v]);
+}
+
+static inline void fnb_add_rows_portable(const double *table, int64_t width, const int32_t *ids,
+                                         const double *values, int64_t count, double *out) {
+    if (!fnb_suits_registers(width)) {
+        memset(out, 0, (size_t)width * sizeof *out);
+        for (int64_t i = 0; i < count; i++) {
+            const double *row = table + ids[i] * width;
+            const double value = values[i];
+            if (i + FNB_ROWS_AHEAD < count) fnb_prefetch(table + ids[i + FNB_ROWS_AHEAD] * width);
+            for (int64_t c = 0; c < width; c++) out[c] += value * row[c];
+        }
+        return;
+    }
+    for (int64_t c = 0; c < width; c += 24) {
+#define FNB_COLUMNS(columns) fnb_add_columns_portable(columns, table + c, width, ids, values, count, out + c); break
+        switch (width - c) {
+            case 4: FNB_COLUMNS(4);
+            case 8: FNB_COLUMNS(8);
+            case 12: FNB_COLUMNS(12);
+            case 16: FNB_COLUMNS(16);
+            case 20: FNB_COLUMNS(20);
+            default: FNB_COLUMNS(24);
+        }
+#undef FNB_COLUMNS
+    }
+}
+
+/* Adds a constant number of 8-column groups. */
+FNB_INLINED void fnb_add_narrow_columns_portable(const int groups, const uint16_t *table, int64_t stride,
+                                                 const int32_t *ids, const float *values, int64_t count,
+                                                 fnb_upcoming upcoming, float *out) {
+    fnb_floats sums[8];
+    FNB_UNROLL for (int v = 0; v < 2 * groups; v++) sums[v] = fnb_repeat_float(0);
+    for (int64_t i = 0; i < count && i < FNB_NARROW_ROWS_AHEAD; i++) fnb_prefetch(table + ids[i] * stride);
+    for (int64_t i = 0; i < count; i++) {
+        const uint16_t *row = table + ids[i] * stride;
+        const fnb_floats value = fnb_repeat_float(values[i]);
+        if (i % 8 == 0) fnb_prefetch_upcoming(upcoming, i);
+        if (i + FNB_NARROW_ROWS_AHEAD < count) fnb_prefetch(table + ids[i + FNB_NARROW_ROWS_AHEAD] * stride);
+        FNB_UNROLL for (int g = 0; g < groups; g++) {
+            const fnb_ints levels = fnb_load_ints(row + 8 * g);
+            const fnb_floats low = fnb_to_floats(fnb_widen_low16(levels));
+            const fnb_floats high = fnb_to_floats(fnb_widen_high16(levels));
+            sums[2 * g] = fnb_add_floats(sums[2 * g], fnb_multiply_floats(value, low));
+            sums[2 * g + 1] = fnb_add_floats(sums[2 * g + 1], fnb_multiply_floats(value, high));
+        }
+    }
+    FNB_UNROLL for (int v = 0; v < 2 * groups; v++) fnb_store_floats(out + 4 * v, sums[v]);
 }
 
 static inline void fnb_add_narrow_rows_portable(const uint16_t *table, int64_t stride, int64_t width,
                                                 const int32_t *ids, const float *values, int64_t count,
                                                 fnb_upcoming upcoming, float *out) {
-    (void)upcoming;
-    memset(out, 0, (size_t)width * sizeof *out);
-    for (int64_t i = 0; i < count; i++) {
-        const uint16_t *row = table + ids[i] * stride;
-        const float value = values[i];
-        if (i + FNB_NARROW_ROWS_AHEAD < count) fnb_prefetch(table + ids[i + FNB_NARROW_ROWS_AHEAD] * stride);
-        for (int64_t c = 0; c < width; c++) out[c] += value * (float)row[c];
+    if (!fnb_suits_registers(width)) {
+        memset(out, 0, (size_t)width * sizeof *out);
+        for (int64_t i = 0; i < count; i++) {
+            const uint16_t *row = table + ids[i] * stride;
+            const float value = values[i];
+            if (i + FNB_NARROW_ROWS_AHEAD < count) fnb_prefetch(table + ids[i + FNB_NARROW_ROWS_AHEAD] * stride);
+            for (int64_t c = 0; c < width; c++) out[c] += value * (float)row[c];
+        }
+        return;
+    }
+    for (int64_t c = 0; c < width; c += 32) {
+#define FNB_COLUMNS(groups) \
+    fnb_add_narrow_columns_portable(groups, table + c, stride, ids, values, count, upcoming, out + c); \
+    break
+        switch ((width - c) / 8) {
+            case 1: FNB_COLUMNS(1);
+            case 2: FNB_COLUMNS(2);
+            case 3: FNB_COLUMNS(3);
+            default: FNB_COLUMNS(4);
+        }
+#undef FNB_COLUMNS
     }
 }
 

@@ -7,10 +7,84 @@
 #define FNB_WHOLE_BLOCK 512
 
 /* out[:width] += sum of values[i] * table[ids[i], :width], for at most FNB_WHOLE_BLOCK values. Returns their
- * sum, or -1 with `out` unchanged if the values are not small and whole, or the CPU cannot do it.
+ * sum, or -1 with `out` unchanged if the values are not small and whole, or floats would be faster.
  * `width` is a multiple of 4, and 32 bytes after the table must be readable. */
 #define fnb_add_whole_rows(avx2, ...) FNB_CHOOSE(avx2, fnb_add_whole_rows, __VA_ARGS__)
-#define fnb_add_whole_rows_portable(...) (-1)
+
+/* Converts the values to 16-bit integers, with a zero after them, and returns their sum, or -1 unless they are
+ * whole and sum to less than 2^15. Adding 2^52 leaves a whole number in the low bits. The loop vectorises. */
+static inline int64_t fnb_to_shorts_portable(const double *values, int64_t count, int16_t *out) {
+    const double rounder = 4503599627370496.0;
+    uint64_t total = 0, bad = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double moved = values[i] + rounder, rounded = moved - rounder;
+        const uint64_t whole = fnb_load64(&moved) ^ fnb_load64(&rounder);
+        bad |= whole >> 15 | (fnb_load64(&rounded) ^ fnb_load64(values + i));
+        total += whole;
+        out[i] = (int16_t)(whole & 0x7FFF);
+    }
+    out[count] = 0;
+    return bad || total >= 32768 ? -1 : (int64_t)total;
+}
+
+FNB_INLINED void fnb_add_two_rows_portable(const int groups, const uint16_t *first, const uint16_t *second,
+                                           const int16_t *values, fnb_ints *sums) {
+    int32_t both;
+    memcpy(&both, values, sizeof both);
+    const fnb_ints factors = fnb_repeat32(both);
+    FNB_UNROLL for (int g = 0; g < groups; g++)
+        fnb_add_products16(fnb_load_ints(first + 8 * g), fnb_load_ints(second + 8 * g), factors, sums + 2 * g);
+}
+
+/* Adds a constant number of 8-column groups. */
+FNB_INLINED void fnb_add_whole_columns_portable(
+        const int groups, const uint16_t *table, int64_t stride, int64_t width, const int32_t *ids,
+        const int16_t *values, int64_t count, fnb_upcoming upcoming, double *out) {
+    fnb_ints sums[12];
+    int64_t i = 0;
+    FNB_UNROLL for (int v = 0; v < 2 * groups; v++) sums[v] = fnb_repeat32(0);
+    for (; i + 2 <= count; i += 2) {
+        if (i % 8 == 0) fnb_prefetch_upcoming(upcoming, i);
+        if (i + FNB_NARROW_ROWS_AHEAD + 2 <= count)
+            FNB_UNROLL for (int g = 0; g < groups; g += 4) {
+                fnb_prefetch(table + ids[i + FNB_NARROW_ROWS_AHEAD] * stride + 8 * g);
+                fnb_prefetch(table + ids[i + FNB_NARROW_ROWS_AHEAD + 1] * stride + 8 * g);
+            }
+        fnb_add_two_rows_portable(groups, table + ids[i] * stride, table + ids[i + 1] * stride, values + i, sums);
+    }
+    if (i < count) /* a zero follows the last value */
+        fnb_add_two_rows_portable(groups, table + ids[i] * stride, table + ids[i] * stride, values + i, sums);
+    FNB_UNROLL for (int v = 0; v < 2 * groups; v++) {
+        if (4 * v >= width) break;
+        double *total = out + 4 * v;
+        fnb_store_doubles(total, fnb_add_doubles(fnb_load_doubles(total), fnb_low_to_doubles(sums[v])));
+        fnb_store_doubles(total + 2, fnb_add_doubles(fnb_load_doubles(total + 2), fnb_high_to_doubles(sums[v])));
+    }
+}
+
+static inline int64_t fnb_add_whole_rows_portable(const uint16_t *table, int64_t stride, int64_t width,
+                                                  const int32_t *ids, const double *values, int64_t count,
+                                                  fnb_upcoming upcoming, double *out) {
+    if (!FNB_HAS_VECTORS || width > 192) return -1; /* floats are faster */
+    int16_t shorts[FNB_WHOLE_BLOCK + 1];
+    for (int64_t i = 0; i < count && i < FNB_NARROW_ROWS_AHEAD; i++) fnb_prefetch(table + ids[i] * stride);
+    const int64_t total = fnb_to_shorts_portable(values, count, shorts);
+    for (int64_t c = 0; c < width && total >= 0; c += 48) {
+#define FNB_COLUMNS(groups) \
+    fnb_add_whole_columns_portable(groups, table + c, stride, width - c, ids, shorts, count, upcoming, out + c); \
+    break
+        switch ((width - c + 7) / 8) {
+            case 1: FNB_COLUMNS(1);
+            case 2: FNB_COLUMNS(2);
+            case 3: FNB_COLUMNS(3);
+            case 4: FNB_COLUMNS(4);
+            case 5: FNB_COLUMNS(5);
+            default: FNB_COLUMNS(6);
+        }
+#undef FNB_COLUMNS
+    }
+    return total;
+}
 
 #ifdef FNB_AVX2
 
