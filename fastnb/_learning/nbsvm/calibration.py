@@ -39,7 +39,12 @@ def calibrate_model(model: NbsvmModel, parts: Sequence[HeldOutScores]) -> NbsvmM
 
 
 def _set_temperature(model: NbsvmModel, temperature: Temperature) -> NbsvmModel:
-    return replace(model, temperature=replace(temperature, n_documents=model.n_documents), recent_scores=None)
+    """Return the model with this temperature, less the last digits, in which NumPy differs between CPUs."""
+    scale, usual_lead, damping = (
+        float(f"{value:.12g}") for value in (temperature.scale, temperature.usual_lead, temperature.damping)
+    )
+    rounded = replace(temperature, scale=scale, usual_lead=usual_lead, damping=damping)
+    return replace(model, temperature=replace(rounded, n_documents=model.n_documents), recent_scores=None)
 
 
 def refresh_temperature(
