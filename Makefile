@@ -6,12 +6,15 @@ FASTNB_EARLIER ?= .venv-earlier/bin/python
 EARLIER_COMMIT := 4a359ce
 SANITIZED ?= build/sanitized
 FUZZ_SECONDS ?= 600
+ARM ?= build/arm
 
 BIN := $(VENV)/bin
 # Python compiles the few modules that are used, once. pip would take minutes to compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 SANITIZE := PYTHON="$(abspath $(BIN))/python" tools/sanitize.sh "$(SANITIZED)"
+EMULATE := PYTHON="$(abspath $(BIN))/python" tools/test_arm.sh "$(ARM)"
+ARM_TESTS := tests/test_platforms.py tests/released tests/base tests/scoring tests/text tests/nbsvm
 BENCH_PEERS = FASTNB_ONEDAL="$(FASTNB_ONEDAL)" $(BIN)/python -m benchmarks.peers $(if $(CHART),--chart "$(CHART)")
 BENCH_RELEASE = FASTNB_EARLIER="$(FASTNB_EARLIER)" $(BIN)/python -m benchmarks.release
 BENCH_DEFAULT = $(BIN)/python -m benchmarks.default_model
@@ -25,7 +28,7 @@ DOCS := $(COMPILED) $(REQUIRED)-docs
 CYTHON := $(shell find fastnb -name '*.pyx' -o -name '*.pxd')
 HEADERS := $(shell find fastnb -name '*.h')
 
-.PHONY: sanitized-build sanitize fuzz demo test bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
+.PHONY: sanitized-build sanitize fuzz demo test test-arm bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
 
 demo: $(BUILT)
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -33,6 +36,13 @@ demo: $(BUILT)
 # BLAS threads would only compete with pytest's workers. Work stealing lets the workers finish together.
 test: $(DEV)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+# Here ARGS replaces the choice of tests. The ARM build must give the answers that this machine's gives.
+test-arm: $(BUILT) $(ARM)/fetched
+	$(PIP_INSTALL) "setuptools>=77" "cython>=3.3"
+	FASTNB_OPTIMIZE=2 $(EMULATE) build
+	$(BIN)/python -m tests.answers "$(ARM)/answers.npz"
+	FASTNB_ANSWERS="$(abspath $(ARM))/answers.npz" $(EMULATE) run -m pytest $(or $(ARGS),$(ARM_TESTS))
 
 bench: $(DEV)
 	$(BIN)/python -m pytest benchmarks --benchmark-quiet $(ARGS)
@@ -118,4 +128,8 @@ $(COMPILED): pyproject.toml setup.py $(CYTHON) $(HEADERS) | $(BIN)/pip
 $(REQUIRED)-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python tools/requirements.py $(filter-out base,$*) >$@.txt
 	$(PIP_INSTALL) --requirement $@.txt
+	@touch $@
+
+$(ARM)/fetched: pyproject.toml | $(BIN)/pip
+	$(EMULATE) fetch
 	@touch $@

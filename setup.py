@@ -15,6 +15,8 @@ if os.environ.get("FASTNB_SANITIZE") == "1":
     SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
     # Python's own flags make signed overflow wrap, which would hide it.
     FLAGS += [*SANITIZERS, "-O1", "-g1", "-fno-wrapv", "-fno-omit-frame-pointer"]
+if sys.platform != "win32" and "FASTNB_OPTIMIZE" in os.environ:
+    FLAGS.append(f"-O{os.environ['FASTNB_OPTIMIZE']}")  # a lower level compiles sooner
 
 # Cython's own support code goes into this one module. A copy in each would double the build's time.
 RUNTIME = "fastnb._native.runtime"
