@@ -43,8 +43,8 @@ def _set_temperature(model: NbsvmModel, temperature: Temperature) -> NbsvmModel:
     scale, usual_lead, damping = (
         float(f"{value:.12g}") for value in (temperature.scale, temperature.usual_lead, temperature.damping)
     )
-    rounded = replace(temperature, scale=scale, usual_lead=usual_lead, damping=damping)
-    return replace(model, temperature=replace(rounded, n_documents=model.n_documents), recent_scores=None)
+    rounded = Temperature(scale, 0.0, usual_lead, damping, model.n_documents)  # any power is rounding error
+    return replace(model, temperature=rounded, recent_scores=None)
 
 
 def refresh_temperature(
