@@ -37,7 +37,7 @@ def test_near_ties_go_as_the_float64_scores_say(n_classes, n_slots, spread, monk
     model = TextClassifier(fit_prior=False).fit(
         np.tile(WORDS, n_classes), np.arange(n_classes).repeat(len(WORDS)), sample_weight=weights.ravel()
     )
-    texts = random_texts(rng, [0, 31, 32, 33, 511, 512, 513, 1024, 3000, *rng.integers(1, 40, 100)])
+    texts = random_texts(rng, [0, 127, 128, 129, 511, 512, 513, 1024, 3000, *rng.integers(1, 40, 100)])
     np.testing.assert_array_equal(model.predict(texts), model.predict_joint_log_proba(texts).argmax(axis=1))
     assert uses_table(model)
 

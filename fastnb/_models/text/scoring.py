@@ -36,9 +36,7 @@ class AnyTextModel(Immutable, Model[object]):
     """The base class of models of text. A subclass supplies its terms, a reader of them, and a decider."""
 
     inputs = "text"
-    is_default_model: ClassVar[bool] = (
-        False  # whether it is the full blend of Naive Bayes and an SVM
-    )
+    is_default_model: ClassVar[bool] = False  # whether it is the full blend of Naive Bayes and an SVM
 
     if TYPE_CHECKING:  # as in `Model`, these are fields of some subclasses
 

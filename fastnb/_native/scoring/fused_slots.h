@@ -18,7 +18,7 @@
 
 #define FNB_KEY_BYTES 16 /* with the marks */
 #define FNB_FUSED_BLOCK 512
-#define FNB_SLOTS_AHEAD 32
+#define FNB_SLOTS_AHEAD 128
 
 typedef struct {
     uint64_t head, tail;
