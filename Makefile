@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 SANITIZE := PYTHON="$(abspath $(BIN))/python" tools/sanitize.sh "$(SANITIZED)"
 EMULATE := PYTHON="$(abspath $(BIN))/python" tools/test_arm.sh "$(ARM)"
-ARM_TESTS := tests/test_platforms.py tests/released tests/base tests/scoring tests/text tests/nbsvm
+ARM_TESTS := tests/test_platforms.py tests/released tests/base tests/scoring tests/text tests/nbsvm tests/io/test_block_kernels.py
 BENCH_PEERS = FASTNB_ONEDAL="$(FASTNB_ONEDAL)" $(BIN)/python -m benchmarks.peers $(if $(CHART),--chart "$(CHART)")
 BENCH_RELEASE = FASTNB_EARLIER="$(FASTNB_EARLIER)" $(BIN)/python -m benchmarks.release
 BENCH_DEFAULT = $(BIN)/python -m benchmarks.default_model
