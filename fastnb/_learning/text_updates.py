@@ -63,5 +63,3 @@ def _subtract_counts(
     return update_without_rebuild(model, texts, labels, sample_weight, -1) or model.subtract_statistics(
         count_texts(model.analysis, texts, labels, sample_weight, n_jobs)
     )
-
-

@@ -168,7 +168,7 @@ def test_updates_from_several_threads_all_count(model):
 
 def test_a_prior_applies_at_once_by_bayes_rule(classifier):
     prior = np.array([0.1, 0.1, 0.8])
-    expected = np.exp(classifier.predict_joint_log_proba(QUERIES)) * prior / np.exp(classifier.class_log_prior_)
+    expected = np.exp(classifier.predict_joint_log_proba(QUERIES) - classifier.class_log_prior_) * prior
     classifier.set_params(class_prior=prior)
     assert_allclose(classifier.predict_proba(QUERIES), expected / expected.sum(axis=1, keepdims=True), 1e-5)
     assert_allclose(classifier.class_log_prior_, np.log(prior))

@@ -103,7 +103,7 @@ cdef class TableSum:
 
 
 def compute_weights(cells, const float[::1] class_factors, float blend, float[::1] svm, float[::1] bayes):
-    """Write each cell's SVM weight, and its Naive Bayes weight: blend x log(1 + mass x its class's factor)."""
+    """Write each cell's SVM weight, and its Naive Bayes weight: blend x log(1 + mass x class factor)."""
     cdef const Cell* items = as_cells(cells)
     cdef Py_ssize_t i, size = len(cells)
     if svm.shape[0] != size or bayes.shape[0] != size:

@@ -13,7 +13,9 @@ from libc.string cimport memcpy, memset
 
 from fastnb._native.memory cimport Buffer, out_of_memory, reserve
 from fastnb._native.nbsvm.cells cimport LARGEST, MASS_UNITS, Cell, as_cells
-from fastnb._native.nbsvm.keys cimport DocumentTerms, Mention, block_weight, damp_count, home_slot, is_other_key
+from fastnb._native.nbsvm.keys cimport (
+    DocumentTerms, Mention, block_weight, damp_count, home_slot, is_other_key
+)
 from fastnb._native.simd cimport allocate_table, prefetch
 from fastnb._native.text.documents cimport Documents
 from fastnb._native.text.tokenizer cimport TERM_BLOCKS, Tokenizer
@@ -258,8 +260,10 @@ cdef int compare_labels(const void* left, const void* right) noexcept nogil:
     return (<const int32_t*>left)[0] - (<const int32_t*>right)[0]
 
 
-def spread_over_labels(table, const int64_t[::1] set_indptr, const int32_t[::1] set_labels, Py_ssize_t n_labels):
-    """Return the `indptr` and cells by label, from a table whose classes are the numbers of sets of labels."""
+def spread_over_labels(
+    table, const int64_t[::1] set_indptr, const int32_t[::1] set_labels, Py_ssize_t n_labels
+):
+    """Return the `indptr` and cells by label, from a table whose classes stand for sets of labels."""
     cdef const int64_t[::1] indptr = table.indptr
     cdef const Cell* cells = as_cells(table.cells)
     cdef int64_t[:, ::1] sums = np.zeros((n_labels, 2), np.int64)

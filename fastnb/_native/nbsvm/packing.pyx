@@ -120,7 +120,8 @@ def unpack_rows(const uint8_t[::1] packed, Py_ssize_t n_rows, Py_ssize_t n_cells
                 weight = read_number(&stream)
                 every |= (label + 1) | (head >> 1) | mass | ((weight + 1) >> 1)
                 cells[i] = Cell(
-                    <int32_t>label, <int32_t>(head >> 1), <int32_t>mass, <int32_t>(weight >> 1 ^ -(weight & 1))
+                    <int32_t>label, <int32_t>(head >> 1), <int32_t>mass,
+                    <int32_t>(weight >> 1 ^ -(weight & 1))
                 )
                 label += 1
             n_done += shape >> 1
@@ -151,19 +152,23 @@ def front_encode(const uint8_t[::1] text, const int64_t[::1] offsets):
 
 def front_decode(const uint8_t[::1] shared, const int64_t[::1] lengths, const uint8_t[::1] suffixes):
     """Return the text and offsets of the terms that `front_encode` was given, or raise ValueError."""
-    cdef Py_ssize_t term, start, previous = 0, size = 0, n_terms = shared.shape[0], n_bytes = suffixes.shape[0]
+    cdef Py_ssize_t term, start, previous = 0, size = 0
+    cdef Py_ssize_t n_terms = shared.shape[0], n_bytes = suffixes.shape[0]
     if lengths.shape[0] != n_terms:
         raise ValueError("invalid terms")
     all_offsets = np.zeros(n_terms + 1, np.int64)
     cdef int64_t[::1] offsets = all_offsets
     for term in range(n_terms):
-        if shared[term] > min(previous, <Py_ssize_t>MAX_SHARED_PREFIX) or not 0 <= lengths[term] <= n_bytes - size:
+        if (
+            shared[term] > min(previous, <Py_ssize_t>MAX_SHARED_PREFIX)
+            or not 0 <= lengths[term] <= n_bytes - size
+        ):
             raise ValueError("invalid terms")
         previous, size = shared[term] + lengths[term], size + lengths[term]
         offsets[term + 1] = offsets[term] + previous
     if size != n_bytes:
         raise ValueError("invalid terms")
-    all_text = np.zeros(offsets[n_terms] + 32, np.uint8)  # with room for copies of 16 bytes, which are quickest
+    all_text = np.zeros(offsets[n_terms] + 32, np.uint8)  # with room for quick copies of 16 bytes
     cdef uint8_t[::1] text = all_text
     previous = size = 0
     with nogil:

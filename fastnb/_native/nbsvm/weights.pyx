@@ -1,13 +1,13 @@
 """Scores rows with the default model's weights, and fits its SVM by dual coordinate descent.
 
 Both need two sums over a row's terms for each class, so they share one layout of the cells. The descent is
-that of Hsieh et al. (2008) for the squared hinge. For one class, with y = +1 on its rows and -1 on the others,
-the weights minimise
+that of Hsieh et al. (2008) for the squared hinge. For one class, with y = +1 on its rows and -1 on the
+others, the weights minimise
 
-    sum over terms of weight^2 / (2 scale)  +  bias^2 / (2 bias scale)  +  sum over rows of C max(0, 1 - y m)^2
+    sum over terms of weight^2 / (2 scale) + bias^2 / (2 bias scale) + sum over rows of C max(0, 1 - y m)^2
 
-where the margin m = bias + sum of value x weight. Each row has a dual variable a >= 0, and weight = scale x the
-sum over rows of a y value. Along one row's variable the dual is a parabola with
+where the margin m = bias + sum of value x weight. Each row has a dual variable a >= 0, and weight = scale x
+the sum over rows of a y value. Along one row's variable the dual is a parabola with
 
     slope = y m - 1 + a / (2 C)        curvature = bias scale + sum of scale x value^2 + 1 / (2 C)
 
@@ -55,7 +55,7 @@ cdef struct Place:
     int32_t size
 
 
-# A cell of a term that only some classes have. `lane` is where its first sum lies in the layout of the blocks.
+# A cell of a term that only some classes have. `lane` is its first sum's place in the blocks' layout.
 cdef struct ListedCell:
     int32_t lane
     float first, second
@@ -74,7 +74,7 @@ cdef inline Py_ssize_t lane_of(Py_ssize_t label) noexcept nogil:
 cdef class PackedCells:
     """Two numbers for each cell of classes `first_class` to `stop_class`, laid out for summing.
 
-    A term that has a cell for every class lies in blocks of four classes, as all do if there are at most four.
+    A term that has a cell for every class lies in blocks of four classes, as all do with at most four.
     """
 
     cdef object _owners
@@ -103,7 +103,8 @@ cdef class PackedCells:
         cdef int32_t[:, ::1] places = np.empty((n_terms + 1, 2), np.int32)
         cdef int32_t[:, ::1] listed = np.empty((n_listed + 1, 3), np.int32)
         self._owners = blocks, places, listed
-        self.blocks, self.places, self.listed = &blocks[0, 0], <Place*>&places[0, 0], <ListedCell*>&listed[0, 0]
+        self.blocks, self.places = &blocks[0, 0], <Place*>&places[0, 0]
+        self.listed = <ListedCell*>&listed[0, 0]
         self.n_terms, self.n_blocks, self.first_class, self.n_own = n_terms, n_blocks, first_class, n_own
         n_full = n_listed = 0
         with nogil:
@@ -130,7 +131,7 @@ cdef inline Py_ssize_t sort_uses(
     PackedCells cells, const int32_t* ids, const value_t* values, Py_ssize_t size, Use* full, Use* listed,
     int32_t* listed_sizes, Py_ssize_t* n_listed,
 ) noexcept nogil:
-    """Part a row's terms into those with full rows, whose number is returned, and the others, and prefetch."""
+    """Part a row's terms into those with full rows, whose number is returned, and the others."""
     cdef const Place* places = cells.places
     cdef const char* blocks = <const char*>cells.blocks
     cdef const char* cell
@@ -216,7 +217,7 @@ cdef class NbsvmScorer(Scorer):
 
 @cython.final
 cdef class NbsvmDescent:
-    """Fits the weights of some classes. The cells' first numbers are the weights, and the second the scales."""
+    """Fits the weights of some classes. A cell's first number is its weight, and its second its scale."""
 
     cdef PackedCells _cells
     cdef const int64_t[::1] _label_indptr
@@ -274,7 +275,9 @@ cdef class NbsvmDescent:
         cdef float* steps = &self._steps[0]
         cdef ListedCell* cell
         cdef Py_ssize_t i, j, n_listed, n_flat = 0
-        cdef Py_ssize_t n_full = sort_uses(self._cells, ids, values, size, full, listed, listed_sizes, &n_listed)
+        cdef Py_ssize_t n_full = sort_uses(
+            self._cells, ids, values, size, full, listed, listed_sizes, &n_listed
+        )
         for i in range(n_listed):
             n_flat += listed_sizes[i]
         # The listed cells go into one flat list, four at a time, so that no loop has an unforeseeable length.

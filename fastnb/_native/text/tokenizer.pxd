@@ -53,5 +53,7 @@ cdef class Tokenizer:
     cdef Py_ssize_t _split_plain(self, Py_ssize_t used, Plain plain) except -1 nogil
     cdef Py_ssize_t _split_general(self, Py_ssize_t used) except -1 nogil
     cdef int _join_words(self) except -1 nogil
-    cdef int _list_mixed_terms(self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends) except -1 nogil
+    cdef int _list_mixed_terms(
+        self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends
+    ) except -1 nogil
     cdef uint8_t* _add_character_ngrams(self, Document start, uint8_t* out) except NULL nogil

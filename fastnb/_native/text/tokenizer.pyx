@@ -344,7 +344,9 @@ cdef class Tokenizer:
             block_ends[block] = self._terms.count
         return &self._terms
 
-    cdef int _list_mixed_terms(self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends) except -1 nogil:
+    cdef int _list_mixed_terms(
+        self, Documents documents, Py_ssize_t index, Py_ssize_t* block_ends
+    ) except -1 nogil:
         """Spell out a document's words, word pairs, prefixes and character 4-grams, in that order.
 
         Their spellings differ: "refund", "<s> refund" and "card </s>", "refun-", and "[ ref]".
@@ -381,7 +383,7 @@ cdef class Tokenizer:
         return 0
 
     cdef uint8_t* _add_character_ngrams(self, Document start, uint8_t* out) except NULL nogil:
-        """Add the 4-grams of a text's first characters, with a space at each end and runs of spaces as one."""
+        """Add the 4-grams of a text's first characters, with a space at each end and no two in a row."""
         cdef uint8_t[4 * LEADING_CHARACTERS + 2 + PADDING] text
         cdef uint16_t[LEADING_CHARACTERS + 3] offsets
         cdef const uint8_t* properties = &self._tables.properties[0]
