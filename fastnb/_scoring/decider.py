@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from fastnb._base.labels import Labels
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._kernels import classify_rows, score_rows
 from fastnb._native.rows import RowReader
-from fastnb._native.scoring.fused_scorer import FusedScorer
 from fastnb._native.scoring.scorers import Scorer
 from fastnb._scoring.explanation import Explanation, explain, explain_presence
 from fastnb._scoring.forms import Form, LinearForm, hyperplane
@@ -21,6 +20,9 @@ from fastnb._scoring.links import LINKS
 from fastnb._scoring.links.base import Output as Output
 from fastnb._scoring.links.base import score_blocks, top_columns
 from fastnb._scoring.weights import log
+
+if TYPE_CHECKING:  # it loads the tokenizer, which a model of matrices does not need
+    from fastnb._native.scoring.fused_scorer import FusedScorer
 
 CHUNK_VALUES = 1 << 18  # about how many feature values a thread takes at a time
 
@@ -44,7 +46,7 @@ class FusedScorerSource(Protocol):
         """Count these rows as scored, and return whether `scorer` should score them."""
 
     @property
-    def scorer(self) -> FusedScorer:
+    def scorer(self) -> "FusedScorer":
         """The scorer, which is built when it is first asked for."""
 
 
