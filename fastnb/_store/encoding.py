@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._store.archive import Json
-from fastnb._store.schema import BY_KIND, BY_NAME, StoredType
+from fastnb._store.schema import BY_NAME, StoredType, find_stored_type, import_name
 
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -16,7 +16,7 @@ COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 @cache
 def _argument_names(stored: StoredType) -> dict[str, str]:
     """Return the name of the constructor's argument for each of a stored type's field names."""
-    parameters = inspect.signature(stored.unpack or stored.kind).parameters
+    parameters = inspect.signature(import_name(stored.unpack or stored.path)).parameters
     return dict(zip(stored.fields.split(), parameters, strict=True))
 
 
@@ -34,8 +34,8 @@ class Encoder:
             return value
         if isinstance(value, bytes):
             return {"type": "bytes", "hex": value.hex()}
-        if type(value) in BY_KIND:
-            return self._encode_object(BY_KIND[type(value)], value, name)
+        if stored := find_stored_type(value):
+            return self._encode_object(stored, value, name)
         if isinstance(value, Mapping):
             pairs: list[Json] = [
                 [self.encode(key, name), self.encode(item, f"{name}.{key if _is_identifier(key) else n}")]
@@ -61,7 +61,11 @@ class Encoder:
     def _encode_object(self, stored: StoredType, value: object, name: str) -> Json:
         """Return the JSON form of an instance of a stored type, with all of its fields."""
         arguments = _argument_names(stored)
-        items = stored.pack(value) if stored.pack else [getattr(value, own) for own in arguments.values()]
+        items = (
+            import_name(stored.pack)(value)
+            if stored.pack
+            else [getattr(value, own) for own in arguments.values()]
+        )
         fields = {
             field: self.encode(item, f"{name}.{field}") for field, item in zip(arguments, items, strict=True)
         }
@@ -117,7 +121,7 @@ def _decode_object(
         raise ValueError(f"the field {min(wrong)!r} of {stored.name} is missing or unknown")
     values = {arguments[name]: decode(item, read_array) for name, item in fields.items()}
     if stored.unpack:
-        return stored.unpack(**values)
+        return import_name(stored.unpack)(**values)
     built = stored.kind(**values)
     if hasattr(built, "check_stored"):
         built.check_stored()

@@ -9,15 +9,13 @@ import numpy as np
 from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
 from fastnb._models.matrix_model import MatrixModel
-from fastnb._models.nbsvm.merging import remove_svm
-from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._store.archive import Archive, Header, build_archive, verify_checksum, write_archive
 from fastnb._store.encoding import Encoder, decode
 from fastnb._store.migrations import migrate_header
-from fastnb._store.schema import BY_KIND, FORMAT_VERSION
+from fastnb._store.schema import FORMAT_VERSION, find_stored_type
 from fastnb._store.training_input import TrainingInput
 from fastnb._text.stemming import StemmerMismatchError
 
@@ -107,7 +105,8 @@ def read_model(path: Path) -> SavedModel:
 
 def _validate_saved(saved: SavedModel) -> SavedModel:
     """Return the decoded contents of a file, after checking that the model suits its estimator."""
-    if saved.estimator not in BY_KIND[type(saved.model)].estimators.split():
+    stored = find_stored_type(saved.model)
+    if stored is None or saved.estimator not in stored.estimators.split():
         raise ValueError(f"the model is not that of a {saved.estimator}")
     if not isinstance(saved.arguments, dict) or saved.attributes.keys() - {
         "n_features_in_",
@@ -140,6 +139,9 @@ def require_text(saved: SavedModel, path: Path) -> AnyTextModel:
 
 def remove_refinement(saved: SavedModel) -> SavedModel:
     """Return the saved model as plain Naive Bayes, without the discriminative refinement that it may have."""
+    from fastnb._models.nbsvm.merging import remove_svm
+    from fastnb._models.nbsvm.model import NbsvmModel  # here, so that loading another model does without
+
     model, off = saved.model, {"refine": False}
     if isinstance(model, NbsvmModel):
         return saved._replace(model=remove_svm(model), arguments=saved.arguments | off)
@@ -150,6 +152,8 @@ def remove_refinement(saved: SavedModel) -> SavedModel:
 
 def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
     """Return the model whose statistics are the sum of both models', with the left one's settings."""
+    from fastnb._models.nbsvm.model import NbsvmModel  # here, so that loading another model does without
+
     left.model.check_supports("merge")
     right.model.check_supports("merge")
     if left.estimator != right.estimator:

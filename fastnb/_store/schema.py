@@ -5,210 +5,212 @@ Never rename or remove one. A new field needs a new `FORMAT_VERSION` once the pr
 value for older files in `migrations.py`.
 """
 
-from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
-
-from fastnb import smoothing
-from fastnb._base.counts import Counts
-from fastnb._models.categorical.model import CategoricalModel
-from fastnb._models.categorical.statistics import CategoricalStatistics
-from fastnb._models.compact.model import CompactModel, CompactMultiLabelModel
-from fastnb._models.compact.nbsvm import CompactNbsvmModel, CompactNbsvmMultiLabelModel
-from fastnb._models.compact.packing import Packed
-from fastnb._models.compact.table import CompactTable
-from fastnb._models.counts.model import CountModel
-from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.gaussian.model import GaussianModel
-from fastnb._models.gaussian.statistics import GaussianStatistics
-from fastnb._models.mixed.conventions import Conventions
-from fastnb._models.mixed.model import MixedModel
-from fastnb._models.mixed.statistics import MixedColumn
-from fastnb._models.mixed.text_settings import TextSettings
-from fastnb._models.multi_label.full import Recalibration
-from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.multi_label.nbsvm import NbsvmMultiLabelModel
-from fastnb._models.nbsvm.model import NbsvmModel
-from fastnb._models.nbsvm.scoring import ScoreSettings
-from fastnb._models.nbsvm.state import SvmState
-from fastnb._models.nbsvm.statistics import NbsvmStatistics
-from fastnb._models.nbsvm.table import TermTable
-from fastnb._models.protocol import Model
-from fastnb._models.text.estimation import Estimation
-from fastnb._models.text.model import TextModel
-from fastnb._models.text.pruning import Pruning
-from fastnb._models.text.refinement import Refinement
-from fastnb._models.text.statistics import CorpusTotals, TextStatistics
-from fastnb._scoring.correction import Correction
-from fastnb._scoring.tagging import Sigmoid
-from fastnb._scoring.temperature import RecentScores, Temperature
-from fastnb._store.term_tables import pack_statistics, pack_table, unpack_table
-from fastnb._text.analysis import Analysis
-from fastnb._text.terms import Terms
-from fastnb.bayes import NormalInverseGamma
 
 FORMAT_VERSION = 3
 
 
+@cache
+def import_name(path: str) -> Any:
+    """Return the class or function at a dotted path within the package."""
+    module, _, name = f"fastnb.{path}".rpartition(".")
+    return getattr(import_module(module), name)
+
+
 class StoredType(NamedTuple):
-    """A class that a model file may hold, with the names that it and its fields have in the file."""
+    """A class that a model file may hold, with the names that it and its fields have in the file.
+
+    Code is named by its path, so that loading one kind of model imports no other kind.
+    """
 
     name: str
-    kind: type  # a `Stored`, or settings that check themselves when they are built or used
+    path: str  # of a `Stored`, or of settings that check themselves when they are built or used
     fields: str
     estimators: str = ""  # of a model: the public classes that hold one
-    pack: Callable[[Any], tuple[object, ...]] | None = None  # gives the fields, if they are not attributes
-    unpack: Callable[..., object] | None = None  # takes the fields in place of the class, and checks them
+    pack: str = ""  # the path of a function that gives the fields, if they are not attributes
+    unpack: str = ""  # the path of one that takes the fields in place of the class, and checks them
 
-
-def _model_type(name: str, kind: type[Model[Any]], fields: str, estimators: str) -> StoredType:
-    """Return the `StoredType` of a model, whose class mypy thereby checks against the `Model` protocol."""
-    return StoredType(name, kind, fields, estimators)
+    @property
+    def kind(self) -> type:
+        return import_name(self.path)
 
 
 COMPACT_FIELDS = "analysis classes class_count table bias n_documents n_full_terms"
 DECISION_FIELDS = "tuned_threshold given_threshold columns always_labels needs_terms"
 STORED_TYPES = (
-    _model_type(
+    StoredType(
         "TextModel",
-        TextModel,
+        "_models.text.model.TextModel",
         "analysis pruning estimation parts temperature refinement recent_scores",
         "TextClassifier",
     ),
     StoredType(
         "Analysis",
-        Analysis,
+        "_text.analysis.Analysis",
         "weighting analyzer ngram_range lowercase min_length stop_words stemmer tokenizer symbols "
         "folds_dotted_i sample_stems",
     ),
-    StoredType("Pruning", Pruning, "min_count min_df drop_top max_features"),
+    StoredType("Pruning", "_models.text.pruning.Pruning", "min_count min_df drop_top max_features"),
     StoredType(
         "Estimation",
-        Estimation,
+        "_models.text.estimation.Estimation",
         "model smoothing fit_prior class_prior rule random_state entropy_power calibrate refine",
     ),
-    StoredType("Refinement", Refinement, "correction blend strength temperature"),
-    StoredType("Correction", Correction, "indptr classes values bias"),
-    StoredType("Temperature", Temperature, "scale power usual_lead damping n_documents is_stale"),
-    StoredType("RecentScores", RecentScores, "rivals labels lengths weights"),
+    StoredType("Refinement", "_models.text.refinement.Refinement", "correction blend strength temperature"),
+    StoredType("Correction", "_scoring.correction.Correction", "indptr classes values bias"),
+    StoredType(
+        "Temperature",
+        "_scoring.temperature.Temperature",
+        "scale power usual_lead damping n_documents is_stale",
+    ),
+    StoredType("RecentScores", "_scoring.temperature.RecentScores", "rivals labels lengths weights"),
     StoredType(
         "TextStatistics",
-        TextStatistics,
+        "_models.text.statistics.TextStatistics",
         "terms occurrences document_counts n_documents by_class max_undercount charges totals",
     ),
-    StoredType("CorpusTotals", CorpusTotals, "term_totals weight unlabelled_weight"),
-    _model_type(
+    StoredType(
+        "CorpusTotals", "_models.text.statistics.CorpusTotals", "term_totals weight unlabelled_weight"
+    ),
+    StoredType(
         "NbsvmModel",
-        NbsvmModel,
+        "_models.nbsvm.model.NbsvmModel",
         "analysis pruning estimation statistics svm settings temperature recent_scores",
         "TextClassifier",
     ),
     StoredType(
         "NbsvmStatistics",
-        NbsvmStatistics,
+        "_models.nbsvm.statistics.NbsvmStatistics",
         "classes class_count class_documents n_documents weight_unit layers is_complete has_all_words",
-        pack=pack_statistics,
+        pack="_store.term_tables.pack_statistics",
     ),
     StoredType(
         "TermTable",
-        TermTable,
+        "_models.nbsvm.table.TermTable",
         "prefix_lengths suffix_lengths suffixes rows n_cells",
-        pack=pack_table,
-        unpack=unpack_table,
+        pack="_store.term_tables.pack_table",
+        unpack="_store.term_tables.unpack_table",
     ),
-    StoredType("SvmState", SvmState, "bias mean_ratio full_from recent_keys"),
-    StoredType("ScoreSettings", ScoreSettings, "blend smoothing size_penalty uses_entropy"),
-    StoredType("Terms", Terms, "text offsets"),
-    _model_type(
+    StoredType("SvmState", "_models.nbsvm.state.SvmState", "bias mean_ratio full_from recent_keys"),
+    StoredType(
+        "ScoreSettings", "_models.nbsvm.scoring.ScoreSettings", "blend smoothing size_penalty uses_entropy"
+    ),
+    StoredType("Terms", "_text.terms.Terms", "text offsets"),
+    StoredType(
         "CountModel",
-        CountModel,
+        "_models.counts.model.CountModel",
         "statistics smoothing fit_prior class_prior kind norm binarize beta rule seed temperature",
         "MultinomialNB BernoulliNB ComplementNB PoissonNB",
     ),
-    StoredType("CountStatistics", CountStatistics, "classes class_count counts rounding"),
-    StoredType("Counts", Counts, "indptr classes values n_classes"),
-    _model_type(
+    StoredType(
+        "CountStatistics", "_models.counts.statistics.CountStatistics", "classes class_count counts rounding"
+    ),
+    StoredType("Counts", "_base.counts.Counts", "indptr classes values n_classes"),
+    StoredType(
         "GaussianModel",
-        GaussianModel,
+        "_models.gaussian.model.GaussianModel",
         "statistics var_smoothing priors shared_variance prior rule seed",
         "GaussianNB",
     ),
-    StoredType("GaussianStatistics", GaussianStatistics, "classes class_count means variances"),
-    StoredType("NormalInverseGamma", NormalInverseGamma, "loc strength shape scale"),
-    _model_type(
+    StoredType(
+        "GaussianStatistics",
+        "_models.gaussian.statistics.GaussianStatistics",
+        "classes class_count means variances",
+    ),
+    StoredType(
+        "NormalInverseGamma", "bayes._normal_inverse_gamma.NormalInverseGamma", "loc strength shape scale"
+    ),
+    StoredType(
         "CategoricalModel",
-        CategoricalModel,
+        "_models.categorical.model.CategoricalModel",
         "statistics smoothing fit_prior class_prior min_categories rule seed",
         "CategoricalNB",
     ),
-    StoredType("CategoricalStatistics", CategoricalStatistics, "classes class_count counts n_categories"),
-    _model_type(
+    StoredType(
+        "CategoricalStatistics",
+        "_models.categorical.statistics.CategoricalStatistics",
+        "classes class_count counts n_categories",
+    ),
+    StoredType(
         "MixedModel",
-        MixedModel,
+        "_models.mixed.model.MixedModel",
         "classes class_count columns smoothing fit_prior class_prior temperature",
         "MixedNB",
     ),
     StoredType(
         "MixedColumn",
-        MixedColumn,
+        "_models.mixed.statistics.MixedColumn",
         "name kind statistics categories text edges weight conventions span",
     ),
     StoredType(
         "Conventions",
-        Conventions,
+        "_models.mixed.conventions.Conventions",
         "decimal_mark groups_with_commas date_order na_is_category has_percent_signs max_magnitude",
     ),
-    StoredType("TextSettings", TextSettings, "analysis pruning estimation temperature"),
-    _model_type(
+    StoredType(
+        "TextSettings", "_models.mixed.text_settings.TextSettings", "analysis pruning estimation temperature"
+    ),
+    StoredType(
         "MultiLabelModel",
-        MultiLabelModel,
+        "_models.multi_label.model.MultiLabelModel",
         "classes counted alpha correction sigmoid tuned_threshold given_threshold columns needs_terms "
         "recalibration",
         "MultiLabelTextClassifier",
     ),
-    _model_type(
+    StoredType(
         "NbsvmMultiLabelModel",
-        NbsvmMultiLabelModel,
+        "_models.multi_label.nbsvm.NbsvmMultiLabelModel",
         "analysis pruning estimation statistics svm settings temperature recent_scores sigmoid "
         "tuned_threshold given_threshold columns always_labels recalibration",
         "MultiLabelTextClassifier",
     ),
-    StoredType("Recalibration", Recalibration, "n_documents scores truth weights"),
-    StoredType("Sigmoid", Sigmoid, "slope shift"),
-    _model_type("CompactModel", CompactModel, f"{COMPACT_FIELDS} temperature", "TextClassifier"),
-    _model_type(
+    StoredType("Recalibration", "_models.multi_label.full.Recalibration", "n_documents scores truth weights"),
+    StoredType("Sigmoid", "_scoring.tagging.Sigmoid", "slope shift"),
+    StoredType(
+        "CompactModel",
+        "_models.compact.model.CompactModel",
+        f"{COMPACT_FIELDS} temperature",
+        "TextClassifier",
+    ),
+    StoredType(
         "CompactMultiLabelModel",
-        CompactMultiLabelModel,
+        "_models.compact.model.CompactMultiLabelModel",
         f"{COMPACT_FIELDS} {DECISION_FIELDS}",
         "MultiLabelTextClassifier",
     ),
-    _model_type(
+    StoredType(
         "CompactNbsvmModel",
-        CompactNbsvmModel,
+        "_models.compact.nbsvm.CompactNbsvmModel",
         f"{COMPACT_FIELDS} blend empty_scores temperature",
         "TextClassifier",
     ),
-    _model_type(
+    StoredType(
         "CompactNbsvmMultiLabelModel",
-        CompactNbsvmMultiLabelModel,
+        "_models.compact.nbsvm.CompactNbsvmMultiLabelModel",
         f"{COMPACT_FIELDS} blend empty_scores {DECISION_FIELDS}",
         "MultiLabelTextClassifier",
     ),
-    StoredType("CompactTable", CompactTable, "packed class_term step largest_scale"),
-    StoredType("Packed", Packed, "content sizes widths"),
-    StoredType("Laplace", smoothing.Laplace, "alpha"),
-    StoredType("MEstimate", smoothing.MEstimate, "m background"),
-    StoredType("JelinekMercer", smoothing.JelinekMercer, "weight background"),
-    StoredType("WittenBell", smoothing.WittenBell, "background"),
-    StoredType("AbsoluteDiscounting", smoothing.AbsoluteDiscounting, "discount background"),
-    StoredType("KneserNey", smoothing.KneserNey, "discount"),
-    StoredType("GoodTuring", smoothing.GoodTuring, "background"),
-    StoredType("Katz", smoothing.Katz, "k background"),
-    StoredType("ChurchGale", smoothing.ChurchGale, "background"),
-    StoredType("PitmanYor", smoothing.PitmanYor, "discount strength tables"),
+    StoredType("CompactTable", "_models.compact.table.CompactTable", "packed class_term step largest_scale"),
+    StoredType("Packed", "_models.compact.packing.Packed", "content sizes widths"),
+    StoredType("Laplace", "smoothing._additive.Laplace", "alpha"),
+    StoredType("MEstimate", "smoothing._additive.MEstimate", "m background"),
+    StoredType("JelinekMercer", "smoothing._interpolated.JelinekMercer", "weight background"),
+    StoredType("WittenBell", "smoothing._interpolated.WittenBell", "background"),
+    StoredType("AbsoluteDiscounting", "smoothing._discounting.AbsoluteDiscounting", "discount background"),
+    StoredType("KneserNey", "smoothing._discounting.KneserNey", "discount"),
+    StoredType("GoodTuring", "smoothing._good_turing.GoodTuring", "background"),
+    StoredType("Katz", "smoothing._good_turing.Katz", "k background"),
+    StoredType("ChurchGale", "smoothing._good_turing.ChurchGale", "background"),
+    StoredType("PitmanYor", "smoothing._discounting.PitmanYor", "discount strength tables"),
 )
 BY_NAME = {stored.name: stored for stored in STORED_TYPES}
-BY_KIND = {stored.kind: stored for stored in STORED_TYPES}
-# Each estimator's full model, which is listed before its compact one.
-MODEL_OF = {
-    estimator: stored.kind for stored in reversed(STORED_TYPES) for estimator in stored.estimators.split()
-}
+BY_PATH = {f"fastnb.{stored.path}": stored for stored in STORED_TYPES}
+ESTIMATORS = {estimator for stored in STORED_TYPES for estimator in stored.estimators.split()}
+
+
+def find_stored_type(value: object) -> StoredType | None:
+    """Return the schema's entry for exactly the value's class, or None if it has none."""
+    stored = BY_PATH.get(f"{type(value).__module__}.{type(value).__qualname__}")
+    return stored if stored and stored.kind is type(value) else None

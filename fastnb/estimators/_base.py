@@ -150,10 +150,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def _to_saved_model(self) -> "SavedModel":
         """Return what a model file holds: the estimator's name, arguments, attributes and model."""
         from fastnb._store.model_file import SavedModel
-        from fastnb._store.schema import MODEL_OF
+        from fastnb._store.schema import ESTIMATORS
 
         model = self._fitted_model()
-        name = next(kind.__name__ for kind in type(self).__mro__ if kind.__name__ in MODEL_OF)
+        name = next(kind.__name__ for kind in type(self).__mro__ if kind.__name__ in ESTIMATORS)
         attributes = {key: vars(self)[key] for key in INPUT_ATTRIBUTES if key in vars(self)}
         arguments = self.get_params(deep=False)
         if isinstance(arguments.get("random_state"), np.random.RandomState | np.random.Generator):

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastnb
-from fastnb._store.schema import BY_NAME, MODEL_OF
+from fastnb._store.schema import BY_NAME, ESTIMATORS
 from fastnb.smoothing._base import Smoother
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -41,7 +41,7 @@ def test_the_answers_are_those_recorded(name):
 
 
 def test_every_estimator_and_record_has_a_file():
-    assert {recorded["estimator"] for recorded in RECORDED.values()} == set(MODEL_OF)
+    assert {recorded["estimator"] for recorded in RECORDED.values()} == ESTIMATORS
     headers = b""
     for name in RECORDED:
         with np.load(FIXTURES / name) as archive:

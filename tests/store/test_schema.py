@@ -13,13 +13,16 @@ from fastnb.smoothing._checked import BUILT_IN
 
 @pytest.mark.parametrize("stored", schema.STORED_TYPES, ids=lambda stored: stored.name)
 def test_each_type_lists_all_its_arguments_and_checks_itself(stored):
-    assert len(stored.fields.split()) == len(inspect.signature(stored.unpack or stored.kind).parameters)
+    assert len(stored.fields.split()) == len(
+        inspect.signature(schema.import_name(stored.unpack or stored.path)).parameters
+    )
+    assert f"{stored.kind.__module__}.{stored.kind.__qualname__}" == f"fastnb.{stored.path}"
     checks = hasattr(stored.kind, "check_stored") or hasattr(stored.kind, "__post_init__")
     assert checks or stored.unpack or stored.kind in BUILT_IN
 
 
 def test_every_built_in_smoother_can_be_saved():
-    assert set(BUILT_IN) <= schema.BY_KIND.keys()
+    assert set(BUILT_IN) <= {stored.kind for stored in schema.STORED_TYPES}
 
 
 @dataclass
@@ -29,9 +32,10 @@ class Renamed:
 
 
 def test_fields_are_stored_under_the_schemas_names_even_at_their_defaults(monkeypatch):
-    stored = schema.StoredType("Old", Renamed, "one two")
+    stored = schema.StoredType("Old", "_store.schema.Renamed", "one two")
+    monkeypatch.setattr(schema, "Renamed", Renamed, raising=False)
     monkeypatch.setitem(schema.BY_NAME, "Old", stored)
-    monkeypatch.setitem(schema.BY_KIND, Renamed, stored)
+    monkeypatch.setitem(schema.BY_PATH, f"{__name__}.Renamed", stored)
     encoded = Encoder().encode(Renamed(1), "")
     assert encoded == {"type": "Old", "fields": {"one": 1, "two": 0}}
     assert decode(encoded, None) == Renamed(1)
