@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 VALUE_NAMES = {"int": "N", "float": "X"}
 
 
+def _type_name(option: TyperOption) -> str:
+    """Return the name of an option's type, which the oldest supported Typer keeps in a type object."""
+    return vars(option)["type"].name if "type" in vars(option) else option.bare_type()
+
+
 def _hide_python_types(parameters: list["Parameter"]) -> list["Parameter"]:
     """Replace the Python types that help would show for these parameters with plain placeholders."""
     for parameter in parameters:
@@ -19,7 +24,7 @@ def _hide_python_types(parameters: list["Parameter"]) -> list["Parameter"]:
             # Typer has no setting that hides an argument's type.
             parameter.display_type_rich = lambda ctx: ""  # type: ignore[attr-defined]
         elif parameter.metavar is None:
-            parameter.metavar = "" if parameter.is_flag else VALUE_NAMES.get(parameter.bare_type(), "NAME")
+            parameter.metavar = "" if parameter.is_flag else VALUE_NAMES.get(_type_name(parameter), "NAME")
     return parameters
 
 
