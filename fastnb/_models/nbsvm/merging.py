@@ -108,7 +108,7 @@ def _average_models(left: Merged, right: Merged) -> Merged:
     shrinkage, parts = shares**SHRINKAGE, []
     for model, other, factor in zip((left, right), (right, left), shrinkage, strict=True):
         table, rest = model.statistics.table, other.statistics.table
-        elsewhere = np.append(rest.document_counts, 0).take(rest.index.find(table.keys))
+        elsewhere = np.append(rest.document_counts, np.int64(0)).take(rest.index.find(table.keys))
         factors = factor * table.document_counts / (table.document_counts + elsewhere)
         parts.append(model.statistics.with_table(_scale_cells(table, WEIGHT, factors.take(table.cell_terms))))
     statistics = _add_statistics(*parts)
