@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
@@ -58,6 +58,52 @@ def _cpu_quota() -> int | None:
             quota, period = (int(word) for name in names for word in (CGROUP / name).read_text().split())
             return -(-quota // period) if quota > 0 else None
     return None
+
+
+@cache
+def _core_finder() -> Callable[[], int] | None:
+    """Return a function that gives the calling thread's core, or None where threads cannot be placed."""
+    if hasattr(os, "sched_setaffinity"):
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            return ctypes.PyDLL(None).sched_getcpu
+    return None
+
+
+class _Worker(threading.Thread):
+    """A thread that waits to be released, so that it can be woken on another core than its caller's.
+
+    Linux may start a thread on its parent's core, and leave both there for longer than a whole call takes.
+    The worker is confined only until it wakes, and the caller's own affinity is never changed.
+    """
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        super().__init__()
+        self._work, self._gate = work, threading.Lock()
+        self._gate.acquire()
+        self._usual_cores: set[int] | None = None
+
+    def run(self) -> None:
+        """Wait to be released, take back all the usable cores, and do the work."""
+        self._gate.acquire()
+        if self._usual_cores:
+            with suppress(OSError):
+                os.sched_setaffinity(0, self._usual_cores)
+        self._work()
+
+    def move_off_callers_core(self, number: int, n_workers: int) -> None:
+        """Confine this waiting worker to its share of the usable cores that the caller is not on."""
+        if (find_core := _core_finder()) and self.native_id:
+            with suppress(OSError):  # a sandbox may forbid it
+                self._usual_cores = os.sched_getaffinity(0)
+                if share := sorted(self._usual_cores - {find_core()})[number::n_workers]:
+                    os.sched_setaffinity(self.native_id, share)
+
+    def release(self) -> None:
+        """Let the worker begin its work. A second call does no harm."""
+        with suppress(RuntimeError):
+            self._gate.release()
 
 
 def split_by_cost(costs: np.ndarray, chunk_cost: int) -> list[slice]:
@@ -111,20 +157,24 @@ def run_tasks(work: Callable[[int, Task], Result], tasks: Sequence[Task], n_thre
         this_thread.errors = errors
         run_queued_tasks(thread)
 
+    workers = [_Worker(partial(run_worker, thread)) for thread in range(1, n_threads)]
     started = []
     try:
-        for thread in range(1, n_threads):
-            worker = threading.Thread(target=run_worker, args=(thread,))
+        for number, worker in enumerate(workers):
             try:
                 worker.start()
             except RuntimeError:  # no room for another thread: the others take its tasks
                 break
             started.append(worker)
+            worker.move_off_callers_core(number, len(workers))
+            worker.release()
         run_queued_tasks(0)
         for worker in started:  # Ctrl-C may land here too, and must then reach the workers
             worker.join()
     except BaseException as error:
         errors.append(error)
+        for worker in workers:  # Ctrl-C may have come between a worker's start and its release
+            worker.release()
     for worker in started:
         worker.join()
     if errors:
