@@ -10,6 +10,7 @@ import numpy as np
 
 from fastnb._base import counts
 from fastnb._base.labels import Labels, check_weights, join_classes, places_in
+from fastnb._base.task_stream import run_task_stream
 from fastnb._base.threads import run_tasks, split_by_cost, split_evenly, thread_count
 from fastnb._kernels import ClassCounter
 from fastnb._models.counts.statistics import CountStatistics
@@ -45,6 +46,15 @@ class LabelledBatch(NamedTuple):
 
     documents: Documents
     labels: Labels
+    weights: np.ndarray | None
+
+
+class _Chunk(NamedTuple):
+    """The rows of a batch that a thread counts at a time, with the whole batch's classes and weights."""
+
+    documents: Documents
+    rows: np.ndarray
+    codes: np.ndarray
     weights: np.ndarray | None
 
 
@@ -97,9 +107,11 @@ class CountingTask:
     def _count_classes(self, batches: Iterable[LabelledBatch], any_order: bool) -> TextStatistics:
         """Count documents that have one label each, which is the fast case."""
         counter = TextCounter(self.analysis, self.n_jobs if any_order else 1, self.budget, any_order)
-        for documents, labels, weights in batches:
-            for batch in attach_labels(self.analysis.pretokenize([documents]), labels, weights):
-                counter.add(*batch)
+        counter.add_batches(
+            batch
+            for documents, labels, weights in batches
+            for batch in attach_labels(self.analysis.pretokenize([documents]), labels, weights)
+        )
         return counter.finish()
 
     def _count_label_sets(self, batches: Iterable[LabelledBatch], any_order: bool) -> TextStatistics:
@@ -152,7 +164,7 @@ def attach_labels(
 class TextCounter:
     """Counts documents of one label each, in threads.
 
-    Call `add` for each batch and then `finish` once. After an error, throw it away.
+    Call `add_batches` and then `finish`. After an error, throw it away.
     Under a budget, text is counted in rounds, and terms are dropped after a round only if the sum of all
     threads' counts is too large. So the result does not depend on the number of threads.
     """
@@ -171,13 +183,39 @@ class TextCounter:
         self._class_count = np.empty(0)  # by number
         self._n_documents = self._n_undrained = self._effort = 0
 
-    def add(self, documents: Documents, labels: Labels, weights: np.ndarray | None = None) -> None:
+    def add_batches(self, batches: Iterator[LabelledBatch]) -> None:
+        """Count the batches. Once every thread is in use, none waits for the others at a batch's end."""
+        drains_between_batches = self._budget is not None or self._analysis.weighting == "tfidf"
+        for batch in batches:
+            if 1 < len(self._workers) == self._n_threads and not drains_between_batches:
+                rest = map(self._split_batch, chain(iter([batch]), batches))
+                del batch  # the spent iterator above lets go of it too
+                run_task_stream(self._count_chunk, rest, self._n_threads)
+                return
+            self._add_batch(*batch)
+
+    def _split_batch(self, batch: LabelledBatch) -> list[_Chunk]:
+        """Add a batch to the totals, and return the chunks in which its terms are to be counted."""
+        documents, _, weights = batch
+        codes, rows = self._add_totals(*batch)
+        chunks = split_by_cost(documents.efforts()[rows], CHUNK_BYTES)
+        return [_Chunk(documents, rows[chunk], codes, weights) for chunk in chunks]
+
+    def _add_totals(
+        self, documents: Documents, labels: Labels, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Add a batch to the numbers of documents, and return its class numbers and its rows by class."""
         numbers = self._number_classes(labels.classes)
         codes = numbers.take(labels.codes)
         np.add.at(self._class_count, codes, 1.0 if weights is None else weights)
         rows = labels.rows_by_class(weights)
         self._n_documents += len(rows)
         self._effort += documents.effort * self._analysis.ngram_range[1]
+        return codes, rows
+
+    def _add_batch(self, documents: Documents, labels: Labels, weights: np.ndarray | None) -> None:
+        """Count one batch, and wait until all of it is counted."""
+        codes, rows = self._add_totals(documents, labels, weights)
         if self._budget is None:
             for piece in split_evenly(len(rows), EXACT_TFIDF_WEIGHT):
                 chunks = split_by_cost(documents.efforts()[rows[piece]], CHUNK_BYTES)
@@ -223,23 +261,21 @@ class TextCounter:
         self._n_undrained += len(rows)
         n_threads = min(self._n_threads, len(chunks), 1 + self._effort // THREAD_EFFORT)
         self._workers += [_ThreadCounts(self._analysis) for _ in range(len(self._workers), n_threads)]
+        tasks = [_Chunk(documents, rows[chunk], codes, weights) for chunk in chunks]
+        run_tasks(self._count_chunk, tasks, n_threads)
+
+    def _count_chunk(self, thread: int, chunk: _Chunk) -> None:
+        """Add a chunk to one thread's counts."""
+        documents, rows, codes, weights = chunk
+        worker = self._workers[thread]
+        reader = worker.reader.open(documents)
         # N-grams repeat too seldom to gain from groups.
-        in_groups = weights is None and (self._analysis.weighting, self._analysis.ngram_range) == (
-            "count",
-            (1, 1),
-        )
-
-        def count_chunk(thread: int, chunk: slice) -> None:
-            worker = self._workers[thread]
-            reader = worker.reader.open(documents)
-            if in_groups:
-                group_codes = reader.group_rows(rows[chunk], codes)
-                worker.counter.add(reader, np.arange(len(group_codes)), group_codes, None)
-            else:
-                worker.counter.add(reader, rows[chunk], codes, weights)
-            worker.reader.open(None)
-
-        run_tasks(count_chunk, chunks, n_threads)
+        if weights is None and (self._analysis.weighting, self._analysis.ngram_range) == ("count", (1, 1)):
+            group_codes = reader.group_rows(rows, codes)
+            worker.counter.add(reader, np.arange(len(group_codes)), group_codes, None)
+        else:
+            worker.counter.add(reader, rows, codes, weights)
+        worker.reader.open(None)
 
     def _drain(self, last: bool = False) -> TextStatistics:
         """Take the threads' counts out as statistics. The numbers of documents come only with the last."""
