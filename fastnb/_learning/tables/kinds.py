@@ -88,7 +88,7 @@ def _holds_dates(name: Name, strings: pa.Array) -> bool:
 
 def _parse_if_numbers(strings: pa.Array) -> np.ndarray | None:
     """Return the numbers, if nearly all cells are numbers, or all but a few marks such as `?`."""
-    tried = (cell.as_py().strip()[:LONGEST_CELL] for cell in strings[:CELLS_LOOKED_AT])
+    tried = (cell.as_py().strip()[:LONGEST_CELL] for cell in strings[:CELLS_LOOKED_AT].unique())
     if not any(any(normalize_number(cell)) for cell in tried):
         return None
     if pc.any(pc.match_substring_regex(strings, r"^0[0-9]+$")).as_py():  # such as a postcode

@@ -117,8 +117,13 @@ class Cells(NamedTuple):
 
     def values_in_rows(self, rows: np.ndarray) -> pa.Array:
         """Return the values in these rows of the frame, with nulls where they are missing."""
-        places = np.searchsorted(self.rows, rows)
-        values = self.values.take(pa.array(places, mask=np.append(self.rows, -1)[places] != rows))
+        last = rows.max(initial=0)
+        if last < len(self.rows) and self.rows[last] == last:  # no value is missing up to there
+            places = pa.array(rows)
+        else:
+            found = np.searchsorted(self.rows, rows)
+            places = pa.array(found, mask=np.append(self.rows, -1)[found] != rows)
+        values = self.values.take(places)
         return values.dictionary_encode() if self.was_category else values
 
     def categories(self) -> tuple[list[Category], np.ndarray]:
