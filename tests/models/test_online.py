@@ -177,3 +177,15 @@ def test_a_model_with_no_formula_for_a_few_terms_is_rebuilt(monkeypatch):
     classifier.partial_fit(texts[:1], labels[:1])
     expected = TextClassifier(model="bernoulli").fit(texts, labels).predict_joint_log_proba(texts[:2])
     assert_array_equal(classifier.predict_joint_log_proba(texts[:2]), expected)
+
+
+def test_terms_that_share_their_first_bytes_are_found_and_ordered_as_in_a_refit():
+    random = Random(0)
+    words = ["ab" * 9, "\u00e9" * 9, "z" * 18]
+    words = [word[:length] + end for word in words for length in range(2, 19) for end in ("", "a", "\u00ff")]
+    texts, labels = [" ".join(random.choices(words, k=size)) for size in range(1, 41)], [0, 1] * 20
+    classifier = TextClassifier().fit(texts[:12], labels[:12]).partial_fit(texts[12:], labels[12:])
+    queries = [" ".join(words), texts[6]]
+    expected = TextClassifier().fit(texts, labels).predict_joint_log_proba(queries)
+    assert_array_equal(classifier.predict_joint_log_proba(queries), expected)
+    assert not is_rebuilt(classifier)

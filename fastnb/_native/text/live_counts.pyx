@@ -2,15 +2,15 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.stdlib cimport free, malloc, qsort
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memmove
 
 from fastnb._native.memory cimport Buffer, out_of_memory, reserve
-from fastnb._native.simd cimport prefetch
+from fastnb._native.simd cimport load64, prefetch, swap_bytes
 from fastnb._native.text.documents cimport Documents
 from fastnb._native.text.tokenizer cimport Tokenizer
-from fastnb._native.text.vocabulary cimport BLOCK, Span, Vocabulary
+from fastnb._native.text.vocabulary cimport BLOCK, PADDING, Span, Vocabulary
 
 import numpy as np
 
@@ -27,20 +27,49 @@ cdef struct Term:
 
 
 cdef struct Name:
+    uint64_t head  # its first eight bytes, as a number that sorts as they do
     const uint8_t* text
     Py_ssize_t length
     int32_t id
 
 
-cdef int compare_names(const void* first, const void* second) noexcept nogil:
-    """Return a number below, at or above 0 as the first term sorts before, with or after the second."""
-    cdef const Name* left = <const Name*>first
-    cdef const Name* right = <const Name*>second
+cdef inline uint64_t read_head(const uint8_t* text, Py_ssize_t length, Py_ssize_t readable) noexcept nogil:
+    """Return a term's first eight bytes as a big-endian number, with zeros for those past its end."""
+    cdef uint64_t head = 0
+    cdef Py_ssize_t i, n_bytes = min(length, <Py_ssize_t>8)
+    if readable >= 8 and n_bytes:
+        return swap_bytes(load64(text)) & ~<uint64_t>0 << 64 - 8 * n_bytes
+    for i in range(n_bytes):
+        head |= <uint64_t>text[i] << 56 - 8 * i
+    return head
+
+
+cdef inline int compare_tails(const Name* left, const Name* right) noexcept nogil:
+    """Return a number below, at or above 0 as `left` sorts before, with or after a term of the same head."""
     cdef Py_ssize_t shared = min(left.length, right.length)
-    cdef int order = 0
-    if shared:
-        order = left.text[0] - right.text[0] or memcmp(left.text, right.text, shared)
+    cdef int order = memcmp(left.text + 8, right.text + 8, shared - 8) if shared > 8 else 0
     return order or (left.length > right.length) - (left.length < right.length)
+
+
+cdef Name* sort_names(Name* names, Name* spare, Py_ssize_t size) noexcept nogil:
+    """Sort the names by merging them back and forth between two arrays, and return the one they end in."""
+    cdef Py_ssize_t i, start, left, right, middle, stop, is_right, run = 1
+    while run < size:
+        start = 0
+        while start < size:
+            middle, stop = min(start + run, size), min(start + 2 * run, size)
+            i, left, right = start, start, middle
+            while left < middle and right < stop:  # the order cannot be predicted, so no branch tests it
+                is_right = names[right].head < names[left].head
+                if names[right].head == names[left].head:
+                    is_right = compare_tails(&names[right], &names[left]) < 0
+                spare[i] = names[left + (right - left & -is_right)]
+                i, left, right = i + 1, left + 1 - is_right, right + is_right
+            left += right - left & -<Py_ssize_t>(left == middle)
+            memcpy(spare + i, names + left, (stop - i) * sizeof(Name))
+            start = stop
+        names, spare, run = spare, names, 2 * run
+    return names
 
 
 cdef int pass_terms(void* counts, const uint8_t* text, const Span* spans, Py_ssize_t count) except -1 nogil:
@@ -160,7 +189,7 @@ cdef class LiveCounts:
             return None
         self.version = -1
         self.read_terms(tokenizer, documents)
-        cdef Name* names = <Name*>self._names.data
+        cdef Name* names = <Name*>reserve(&self._names, 2 * self._n_names * sizeof(Name))
         cdef Py_ssize_t i, n_terms = 0, n_pairs = 0, n_bytes = 0
         cdef Term* term
         for i in range(self._n_names):
@@ -170,7 +199,7 @@ cdef class LiveCounts:
                 n_bytes += names[n_terms].length
                 n_pairs += term.n_pairs
                 n_terms += 1
-        qsort(names, n_terms, sizeof(Name), compare_names)
+        names = sort_names(names, names + n_terms, n_terms)
         cdef bytes text = empty_bytes(n_bytes), offsets = empty_bytes(8 * n_terms + 8)
         cdef bytes indptr = empty_bytes(8 * n_terms + 8)
         cdef bytes classes = empty_bytes(4 * n_pairs), values = empty_bytes(8 * n_pairs)
@@ -195,6 +224,7 @@ cdef class LiveCounts:
         cdef Name name
         name.id = id
         name.text = self._vocabulary.term(id, &name.length)
+        name.head = read_head(name.text, name.length, name.length + PADDING)
         return name
 
     cdef int read_terms(self, Tokenizer tokenizer, Documents documents) except -1:
@@ -243,7 +273,8 @@ cdef class LiveCounts:
             prefetch(&self._offsets[(middle + 1 + high) // 2])
             other.length = self._offsets[middle + 1] - self._offsets[middle]
             other.text = &self._text[self._offsets[middle]] if other.length else NULL
-            order = compare_names(&other, &name)
+            other.head = read_head(other.text, other.length, self._text.shape[0] - self._offsets[middle])
+            order = (other.head > name.head) - (other.head < name.head) or compare_tails(&other, &name)
             if order == 0:
                 start = self._indptr[middle]
                 term.n_pairs = self._indptr[middle + 1] - start
