@@ -17,11 +17,16 @@ class TextRows:
     """
 
     def __init__(
-        self, documents: Documents, idle: list[TextReader], new_reader: Callable[[], TextReader]
+        self,
+        documents: Documents,
+        idle: list[TextReader],
+        new_reader: Callable[[], TextReader],
+        relative_cost: int = 1,
     ) -> None:
+        """`relative_cost` is how many times longer a document takes than one that is read as words."""
         self.n_rows, self.total_length = documents.size, documents.total_length
         self._documents = documents
-        self._idle = idle
+        self._idle, self._relative_cost = idle, relative_cost
         self._new_reader = new_reader
         self._borrowed: list[TextReader] = []
 
@@ -36,6 +41,7 @@ class TextRows:
 
     def chunks(self, chunk_cost: int) -> list[slice]:
         """Split the documents into slices that each cost about `chunk_cost` to tokenize."""
+        chunk_cost = chunk_cost // self._relative_cost or 1
         if self._documents.effort <= 2 * chunk_cost:  # too little to pay for a thread
             return [slice(0, self.n_rows)]
         return split_by_cost(self._documents.efforts(), chunk_cost)

@@ -6,10 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
+from fastnb._base.matrix import Matrix
+from fastnb._kernels import score_rows
 from fastnb._models.nbsvm import model as model_module
+from fastnb._native.nbsvm.weights import NbsvmScorer, PackedCells
 from fastnb._scoring.temperature import Temperature
 from tests.nbsvm.reference import dense_cells, fitted_model, make_corpus, tfidf_matrix
+from tests.support import run_python
+from tests.workloads import digest
 
 # The first has more known terms than the scorer lists at once.
 QUERIES = [" ".join(make_corpus(200, 5)[0]), *make_corpus(12, 5, seed=1)[0], "a " * 300, "", "qqq"]
@@ -51,3 +57,24 @@ def test_a_look_up_gives_the_bits_of_the_whole_scorer(n_classes, monkeypatch):
     assert_array_equal(model.predict(QUERIES[1:], "joint", 1), expected[1:])
     assert_array_equal([model.predict([query], "joint", 1)[0] for query in QUERIES], expected)
     assert "decider" not in vars(model)
+
+
+def digest_widths():
+    """Digest the scores of random cells, in every number of blocks that one pass adds, and in more."""
+    random, answers = np.random.default_rng(0), []
+    rows = sparse.random(5, 70, 0.6, "csr", random_state=0)
+    for n_classes in [*range(3, 56, 4), 131]:
+        has_cell = random.random((70, n_classes)) < random.choice([0, 0.3, 1], (70, 1))
+        svm, bayes = random.normal(size=(2, *has_cell.shape)).astype(np.float32) * has_cell
+        indptr, labels = np.append(0, has_cell.sum(axis=1).cumsum()), has_cell.nonzero()[1].astype(np.int32)
+        cells = PackedCells(indptr, labels, svm[has_cell], bayes[has_cell], n_classes, 0, n_classes)
+        scorer, scores = NbsvmScorer(cells, *np.zeros((2, n_classes)), 1), np.empty((5, n_classes))
+        score_rows(Matrix(rows, "test").reader(), scorer, 0, scores)
+        assert_allclose(scores, rows @ svm + rows @ bayes / rows.toarray().sum(axis=1)[:, None], atol=1e-4)
+        answers.append(scores.tobytes())
+    return digest(*answers)
+
+
+def test_every_width_matches_numpy_with_the_same_bits_in_each_instruction_set():
+    code = f"from {__name__} import *; print(digest_widths())"
+    assert run_python(code, FASTNB_SIMD="portable").strip() == digest_widths()

@@ -52,6 +52,8 @@ COUNTS_ONLY = ScoreSettings(
 class TfidfReading(TermReading):
     """Reads documents as the default model's tf-idf rows over the terms of a table."""
 
+    relative_cost = 8
+
     def __init__(
         self, analysis: Analysis, keys: np.ndarray, document_counts: np.ndarray, n_documents: int
     ) -> None:

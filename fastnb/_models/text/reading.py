@@ -37,6 +37,8 @@ def value_scales(
 class TermReading:
     """Reads documents as sparse rows of term values, each multiplied by the term's item in any `scales`."""
 
+    relative_cost = 1  # see TextRows
+
     def __init__(self, analysis: Analysis, index: TermIndex, scales: np.ndarray | None) -> None:
         self.analysis, self._index, self.scales = analysis, index, scales
         self._idle_readers: list[TextReader] = []
@@ -52,7 +54,7 @@ class TermReading:
     def rows_of(self, batches: Iterable[Documents]) -> Iterator[TextRows]:
         """Yield each batch of documents as rows that a scorer can read, and reuse its readers afterwards."""
         for documents in self.analysis.pretokenize(batches):
-            rows = TextRows(documents, self._idle_readers, self.new_reader)
+            rows = TextRows(documents, self._idle_readers, self.new_reader, self.relative_cost)
             yield rows
             rows.release_readers()
 

@@ -27,6 +27,7 @@ cdef struct Mention:
 
 cdef class DocumentTerms:
     cdef Tokenizer _tokenizer
+    cdef KeyIndex _prefetched  # None, or the index in which the terms will be looked up
     cdef Buffer _keys, _table, _counts, _mentions
     # These describe the document that was read last. Block b has the mentions from ends[b] to ends[b + 1].
     cdef Mention* mentions

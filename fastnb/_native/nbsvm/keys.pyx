@@ -6,7 +6,7 @@ two of a million terms share a key in one process out of twenty million. Keys ar
 
 cimport cython
 from libc.math cimport log, log2, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memset
 
@@ -26,6 +26,7 @@ cdef enum:
     SMALL_COUNTS = 256
     AHEAD = 24  # terms between the prefetch of a slot and its use
     BUCKET = 4  # slots, which fill a cache line
+    MAX_PREFETCHED = 8192  # terms of one document whose buckets the cache can hold
     TERMS_BETWEEN_CHECKS = 1 << 20  # for Ctrl-C, within one document
 
 cdef uint64_t[3] SEEDS = [int.from_bytes(os.urandom(8), "little") for _ in range(3)]
@@ -85,19 +86,29 @@ def inverse_document_frequencies(const int32_t[::1] document_counts, double n_do
     return idf.base
 
 
-cdef inline const Slot* find_slot(const Slot* slots, uint64_t n_buckets, uint64_t key) noexcept nogil:
-    """Return the slot that holds the key, or else one whose id is -1 and whose idf is 0.
+cdef inline const Slot* search_bucket(
+    const Slot* bucket, uint64_t key, const Slot* absent, uint64_t* goes_on
+) noexcept nogil:
+    """Return the bucket's slot that holds the key, or else `absent`, and write whether a later bucket may.
 
-    Whether a key is there cannot be predicted, so a bucket is searched without a branch.
+    Whether a key is there cannot be predicted, so there is no branch.
     """
-    cdef uint64_t at = home_slot(key, n_buckets), place, is_missing
-    cdef const Slot* bucket
+    cdef const Slot* slot = bucket + (
+        (bucket[1].key == key) + 2 * (bucket[2].key == key) + 3 * (bucket[3].key == key)
+    )
+    cdef uint64_t is_missing = slot.key != key
+    goes_on[0] = bucket[BUCKET - 1].key & is_missing  # keys are odd, and only a full bucket overflows
+    return <const Slot*>(<uintptr_t>slot + (<uintptr_t>absent - <uintptr_t>slot & -is_missing))
+
+
+cdef inline const Slot* find_slot(const Slot* slots, uint64_t n_buckets, uint64_t key) noexcept nogil:
+    """Return the slot that holds the key, or else one whose id is -1 and whose idf is 0."""
+    cdef uint64_t goes_on, at = home_slot(key, n_buckets)
+    cdef const Slot* slot
     while True:
-        bucket = slots + BUCKET * at
-        place = (bucket[1].key == key) | 2 * (bucket[2].key == key) | 3 * (bucket[3].key == key)
-        is_missing = bucket[place].key != key
-        if bucket[BUCKET - 1].key * is_missing == 0:  # it was found, or the bucket never overflowed
-            return slots + (BUCKET * at + place) * (1 - is_missing) + BUCKET * n_buckets * is_missing
+        slot = search_bucket(slots + BUCKET * at, key, slots + BUCKET * n_buckets, &goes_on)
+        if not goes_on:
+            return slot
         at = at + 1 if at + 1 < n_buckets else 0
 
 
@@ -179,6 +190,9 @@ cdef class DocumentTerms:
         cdef const Span* spans = terms.spans
         cdef uint64_t key, at, mask = 63
         cdef uint32_t number, n_distinct = 0
+        cdef bint prefetches = self._prefetched is not None and n_terms <= MAX_PREFETCHED
+        cdef const Slot* slots = self._prefetched.slots if prefetches else NULL
+        cdef uint64_t n_buckets = self._prefetched.n_buckets if prefetches else 0
         while mask < <uint64_t>n_terms * (6 if n_terms < 1 << 16 else 2):
             mask = 2 * mask + 1
         # Uses are numbered from 1, and the table holds the number of each term's first use. Use 0 has key 0.
@@ -195,6 +209,8 @@ cdef class DocumentTerms:
         # Whether a term is new cannot be predicted, so both cases run the same instructions.
         for i in range(1, n_terms + 1):
             key = keys[i]
+            if prefetches:  # the wait for memory then overlaps with this loop
+                prefetch(slots + BUCKET * home_slot(key, n_buckets))
             at = key >> 24 & mask
             while is_other_key(keys[table[at]], key):
                 at = at + 1 & mask
@@ -226,10 +242,15 @@ cdef class TfidfReader(RowReader):
     cdef DocumentTerms _terms
     cdef KeyIndex _index
     cdef Documents _documents
+    cdef Buffer _found
     cdef int64_t _n_known_uses, _n_uses  # of the document that was read last
 
     def __init__(self, Tokenizer tokenizer not None, KeyIndex index not None):
         self._terms, self._index, self.n_features = DocumentTerms(tokenizer), index, index.size
+        self._terms._prefetched = index
+
+    def __dealloc__(self):
+        free(self._found.data)
 
     def open(self, Documents documents):
         """Read these documents from now on. None lets go of the previous ones."""
@@ -269,12 +290,38 @@ cdef class TfidfReader(RowReader):
                 self.read(start + i)
                 out[i] = self._n_known_uses / <double>max(self._n_uses, 1)
 
+    cdef const Slot** find_slots(self) except NULL nogil:
+        """Return the slot of each distinct term of the document that was read last.
+
+        Searches that go on past their first bucket are put off, so that they wait for memory together.
+        """
+        cdef const Mention* mentions = self._terms.mentions
+        cdef const Slot* slots = self._index.slots
+        cdef uint64_t key, goes_on, n_buckets = self._index.n_buckets
+        cdef Py_ssize_t i, n_later = 0, size = self._terms.ends[TERM_BLOCKS]
+        cdef size_t n_bytes = size * (sizeof(Slot*) + sizeof(uint32_t))
+        cdef const Slot** found = <const Slot**>reserve(&self._found, n_bytes)
+        cdef uint32_t* later = <uint32_t*>(found + size)
+        for i in range(size):
+            if i + AHEAD < size:
+                prefetch(slots + BUCKET * home_slot(mentions[i + AHEAD].key, n_buckets))
+            key = mentions[i].key
+            found[i] = search_bucket(
+                slots + BUCKET * home_slot(key, n_buckets), key, slots + BUCKET * n_buckets, &goes_on
+            )
+            later[n_later] = <uint32_t>i
+            n_later += goes_on
+        for i in range(n_later):
+            prefetch(slots + BUCKET * (home_slot(mentions[later[i]].key, n_buckets) + 1))
+        for i in range(n_later):
+            found[later[i]] = find_slot(slots, n_buckets, mentions[later[i]].key)
+        return found
+
     cdef Row* read(self, Py_ssize_t index) except NULL nogil:
         self._terms.read(self._documents, index)
         cdef const Mention* mentions = self._terms.mentions
-        cdef const Slot* slots = self._index.slots
+        cdef const Slot** found = self.find_slots()
         cdef const Slot* slot
-        cdef uint64_t n_buckets = self._index.n_buckets
         cdef Py_ssize_t i, block, size = 0, n_mentions = self._terms.ends[TERM_BLOCKS]
         cdef Py_ssize_t[TERM_BLOCKS + 1] ends
         cdef double[TERM_BLOCKS] squares
@@ -283,14 +330,11 @@ cdef class TfidfReader(RowReader):
         self.make_room(n_mentions + 1)
         cdef int32_t* ids = self.row.ids
         cdef double* values = self.row.values
-        for i in range(min(n_mentions, <Py_ssize_t>AHEAD)):
-            prefetch(slots + BUCKET * home_slot(mentions[i].key, n_buckets))
         ends[0] = 0
         for block in range(TERM_BLOCKS):
             total = 0
             for i in range(self._terms.ends[block], self._terms.ends[block + 1]):
-                prefetch(slots + BUCKET * home_slot(mentions[min(i + AHEAD, n_mentions - 1)].key, n_buckets))
-                slot = find_slot(slots, n_buckets, mentions[i].key)
+                slot = found[i]
                 value = slot.idf * damp_count(mentions[i].count)
                 ids[size], values[size] = slot.id, value
                 size += slot.idf > 0

@@ -26,7 +26,7 @@ from fastnb._native.memory cimport Buffer, reserve
 from fastnb._native.nbsvm.cells cimport WEIGHT_UNITS, Cell, as_cells
 from fastnb._native.rows cimport Row
 from fastnb._native.scoring.scorers cimport Scorer, aligned_table
-from fastnb._native.simd cimport prefetch
+from fastnb._native.simd cimport prefetch, use_avx2
 
 import numpy as np
 
@@ -41,18 +41,21 @@ cdef extern from "nbsvm/lanes.h" nogil:
     void step_block "fnb_step_block"(float* cells, const Use* uses, int64_t n_uses, const float* steps)
 
 
+cdef extern from "nbsvm/score_sums.h" nogil:
+    void sum_rows "fnb_sum_rows"(
+        bint avx2, const float* cells, int64_t n_blocks, const Use* uses, int64_t n_uses, float* sums)
+
+
 cdef enum:
-    FULL = -1
     MAX_LOSS = 4  # that a step which is taken back is assumed to have started from
-    AHEAD = 16
     TERMS_AT_ONCE = 512  # that the scorer lists on its stack
     BLOCKS_AT_ONCE = 32
 
 
-# Where a term's cells are: its first block if its size is FULL, and otherwise its first listed cell.
-cdef struct Place:
-    uint32_t start
-    int32_t size
+# 32 consecutive terms. These stay in the cache, where an address for each term would not.
+cdef struct TermGroup:
+    uint32_t is_full  # a bit for each term, set if it has a full row
+    uint32_t n_full_before
 
 
 # A cell of a term that only some classes have. `lane` is its first sum's place in the blocks' layout.
@@ -70,6 +73,19 @@ cdef inline Py_ssize_t lane_of(Py_ssize_t label) noexcept nogil:
     return label // 4 * 8 + label % 4
 
 
+cdef inline uint32_t has_full_row(const TermGroup* groups, size_t term) noexcept nogil:
+    return groups[term >> 5].is_full >> (term & 31) & 1
+
+
+cdef inline uint32_t count_full_before(const TermGroup* groups, size_t term) noexcept nogil:
+    """Return how many of the terms before this one have a full row."""
+    cdef uint32_t bits = groups[term >> 5].is_full & (<uint32_t>1 << (term & 31)) - 1U
+    bits -= bits >> 1 & 0x55555555U
+    bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U)
+    bits = (bits + (bits >> 4) & 0x0F0F0F0FU) * 0x01010101U  # the top byte is the number of set bits
+    return groups[term >> 5].n_full_before + (bits >> 24)
+
+
 @cython.final
 cdef class PackedCells:
     """Two numbers for each cell of classes `first_class` to `stop_class`, laid out for summing.
@@ -78,7 +94,8 @@ cdef class PackedCells:
     """
 
     cdef object _owners
-    cdef Place* places
+    cdef TermGroup* groups
+    cdef uint32_t* starts  # of the listed cells of each term that has no full row, and their end
     cdef float* blocks
     cdef ListedCell* listed
     cdef Py_ssize_t n_terms, n_blocks, first_class, n_own
@@ -100,18 +117,22 @@ cdef class PackedCells:
         if max(n_full * n_blocks, n_listed) >= 2**32 - 8:
             raise ValueError("The model has too many cells to score.")
         cdef float[:, ::1] blocks = aligned_table(n_full * n_blocks + 1, 8, np.dtype(np.float32))
-        cdef int32_t[:, ::1] places = np.empty((n_terms + 1, 2), np.int32)
+        cdef uint32_t[:, ::1] groups = np.zeros((n_terms // 32 + 1, 2), np.uint32)
+        cdef uint32_t[::1] starts = np.zeros(n_terms - n_full + 1, np.uint32)
         cdef int32_t[:, ::1] listed = np.empty((n_listed + 1, 3), np.int32)
-        self._owners = blocks, places, listed
-        self.blocks, self.places = &blocks[0, 0], <Place*>&places[0, 0]
+        self._owners = blocks, groups, starts, listed
+        self.blocks, self.groups, self.starts = &blocks[0, 0], <TermGroup*>&groups[0, 0], &starts[0]
         self.listed = <ListedCell*>&listed[0, 0]
         self.n_terms, self.n_blocks, self.first_class, self.n_own = n_terms, n_blocks, first_class, n_own
         n_full = n_listed = 0
         with nogil:
             for term in range(n_terms):
+                if term % 32 == 0:
+                    self.groups[term // 32].n_full_before = <uint32_t>n_full
                 if indptr[term + 1] - indptr[term] == n_classes or n_classes <= 4:
-                    self.places[term], row = Place(<uint32_t>n_full, FULL), self.blocks + 8 * n_full
-                    n_full += n_blocks
+                    self.groups[term // 32].is_full |= <uint32_t>1 << term % 32
+                    row = self.blocks + 8 * n_blocks * n_full
+                    n_full += 1
                     for i in range(8 * n_blocks):
                         row[i] = 0
                     for i in range(indptr[term], indptr[term + 1]):
@@ -119,44 +140,54 @@ cdef class PackedCells:
                         if 0 <= label < n_own:
                             row[lane_of(label)], row[lane_of(label) + 4] = first[i], second[i]
                     continue
-                self.places[term].start = <uint32_t>n_listed
                 for i in range(indptr[term], indptr[term + 1]):
                     label = labels[i] - first_class
                     self.listed[n_listed] = ListedCell(<int32_t>lane_of(label), first[i], second[i])
                     n_listed += (<size_t>label < <size_t>n_own) & ((first[i] != 0) | (second[i] != 0))
-                self.places[term].size = <int32_t>(n_listed - self.places[term].start)
+                self.starts[term - n_full + 1] = <uint32_t>n_listed
 
 
 cdef inline Py_ssize_t sort_uses(
     PackedCells cells, const int32_t* ids, const value_t* values, Py_ssize_t size, Use* full, Use* listed,
     int32_t* listed_sizes, Py_ssize_t* n_listed,
 ) noexcept nogil:
-    """Part a row's terms into those with full rows, whose number is returned, and the others."""
-    cdef const Place* places = cells.places
-    cdef const char* blocks = <const char*>cells.blocks
-    cdef const char* cell
-    cdef Py_ssize_t i, n_full = 0, n_other = 0, last_byte = 32 * min(cells.n_blocks, 6) - 1
-    cdef Place place
-    cdef bint is_full
-    for i in range(min(size, <Py_ssize_t>AHEAD)):
-        prefetch(places + ids[i])
+    """Part a row's terms into those with full rows, whose number is returned, and those with listed cells."""
+    cdef const TermGroup* groups = cells.groups
+    cdef const uint32_t* starts = cells.starts
+    cdef Py_ssize_t i, n_full = 0, n_other = 0, n_blocks = cells.n_blocks
+    cdef uint32_t term, rank, start, n_cells
+    cdef float value
     for i in range(size):
-        prefetch(places + ids[min(i + AHEAD, size - 1)])
-        place = places[ids[i]]
-        is_full = place.size == FULL
-        full[n_full] = listed[n_other] = Use(place.start, <float>values[i])
-        listed_sizes[n_other] = place.size
-        n_full += is_full
-        n_other += place.size > 0
-    for i in range(n_other):
-        prefetch(cells.listed + listed[i].start)
-    for i in range(n_full):
-        cell = blocks + 32 * <size_t>full[i].start
-        prefetch(cell)
-        prefetch(cell + last_byte // 2)
-        prefetch(cell + last_byte)
+        term, value = ids[i], <float>values[i]
+        rank = count_full_before(groups, term)
+        full[n_full], listed[i - n_full] = Use(<uint32_t>(rank * n_blocks), value), Use(term - rank, value)
+        n_full += has_full_row(groups, term)
+    for i in range(size - n_full):
+        prefetch(starts + listed[i].start)
+    for i in range(size - n_full):
+        start = starts[listed[i].start]
+        n_cells = starts[listed[i].start + 1] - start
+        prefetch(cells.listed + start)
+        prefetch(cells.listed + start + n_cells)
+        listed[n_other], listed_sizes[n_other] = Use(start, listed[i].value), n_cells
+        n_other += n_cells > 0
     n_listed[0] = n_other
     return n_full
+
+
+cdef inline void add_listed_cells(
+    const ListedCell* cells, const Use* uses, const int32_t* sizes, Py_ssize_t n_uses, float* sums
+) noexcept nogil:
+    """Add value x first and value x second of each use's cells to their lanes of `sums`."""
+    cdef Py_ssize_t i, j
+    cdef ListedCell cell
+    cdef Use use
+    for i in range(n_uses):
+        use = uses[i]
+        for j in range(sizes[i]):
+            cell = cells[use.start + j]
+            sums[cell.lane] += use.value * cell.first
+            sums[cell.lane + 4] += use.value * cell.second
 
 
 @cython.final
@@ -182,8 +213,7 @@ cdef class NbsvmScorer(Scorer):
         cdef int32_t[TERMS_AT_ONCE + 1] listed_sizes
         cdef float[8 * BLOCKS_AT_ONCE] part
         cdef float* sums = <float*>(scores + self.width)  # two floats for each class
-        cdef Py_ssize_t i, j, block, n_blocks, n_full, n_listed, start = 0
-        cdef const ListedCell* cell
+        cdef Py_ssize_t i, block, n_blocks, n_full, n_listed, start = 0
         cdef double total = 0
         if row.size == 0:
             for i in range(self.n_classes):
@@ -196,15 +226,12 @@ cdef class NbsvmScorer(Scorer):
                 self._cells, row.ids + start, row.values + start, min(row.size - start, TERMS_AT_ONCE),
                 full, listed, listed_sizes, &n_listed,
             )
-            for i in range(n_listed):
-                cell = self._cells.listed + listed[i].start
-                for j in range(listed_sizes[i]):
-                    sums[cell[j].lane] += listed[i].value * cell[j].first
-                    sums[cell[j].lane + 4] += listed[i].value * cell[j].second
             block = 0
-            while block < self._cells.n_blocks and n_full:
+            while block < self._cells.n_blocks:
                 n_blocks = min(self._cells.n_blocks - block, BLOCKS_AT_ONCE)
-                sum_blocks(False, self._cells.blocks + 8 * block, n_blocks, full, n_full, part)
+                sum_rows(use_avx2(), self._cells.blocks + 8 * block, n_blocks, full, n_full, part)
+                if block == 0:  # by now the listed cells have reached the cache
+                    add_listed_cells(self._cells.listed, listed, listed_sizes, n_listed, sums)
                 for i in range(8 * n_blocks):
                     sums[8 * block + i] += part[i]
                 block += n_blocks
@@ -278,6 +305,13 @@ cdef class NbsvmDescent:
         cdef Py_ssize_t n_full = sort_uses(
             self._cells, ids, values, size, full, listed, listed_sizes, &n_listed
         )
+        cdef Py_ssize_t last_byte = 32 * min(self._cells.n_blocks, 6) - 1
+        cdef const char* row
+        for i in range(n_full):
+            row = <const char*>(self._cells.blocks + 8 * <size_t>full[i].start)
+            prefetch(row)
+            prefetch(row + last_byte // 2)
+            prefetch(row + last_byte)
         for i in range(n_listed):
             n_flat += listed_sizes[i]
         # The listed cells go into one flat list, four at a time, so that no loop has an unforeseeable length.
@@ -332,24 +366,31 @@ cdef class NbsvmDescent:
     def write_weights(self, const int64_t[::1] indptr, cells, const float[::1] scales):
         """Write these classes' weights into the table's cells. One that may not move gets a weight of 0."""
         cdef Cell* items = <Cell*>as_cells(cells)
-        cdef Py_ssize_t term, i, label
-        cdef const ListedCell* listed
-        cdef Place place
+        cdef Py_ssize_t term, i, label, n_left, n_full = 0
+        cdef const ListedCell* listed = self._cells.listed
+        cdef const uint32_t* starts = self._cells.starts
+        cdef const float* row = NULL
+        cdef bint is_full
         cdef float weight
         if indptr.shape[0] - 1 != self._cells.n_terms or scales.shape[0] != len(cells):
             raise ValueError("The table is not the one that was packed.")
         with nogil:
             for term in range(self._cells.n_terms):
-                place = self._cells.places[term]
-                listed = self._cells.listed + (0 if place.size == FULL else place.start)
+                is_full, n_left = has_full_row(self._cells.groups, term), 0
+                if is_full:
+                    row = self._cells.blocks + 8 * self._cells.n_blocks * n_full
+                    n_full += 1
+                else:
+                    listed = self._cells.listed + starts[term - n_full]
+                    n_left = starts[term - n_full + 1] - starts[term - n_full]
                 for i in range(indptr[term], indptr[term + 1]):
                     label = items[i].label - self._cells.first_class
                     if not 0 <= label < self._cells.n_own:
                         continue
                     weight = 0
-                    if place.size == FULL:
-                        weight = self._cells.blocks[8 * <size_t>place.start + lane_of(label)]
-                    elif place.size and listed.lane == lane_of(label):
-                        weight, listed, place.size = listed.first, listed + 1, place.size - 1
+                    if is_full:
+                        weight = row[lane_of(label)]
+                    elif n_left and listed.lane == lane_of(label):
+                        weight, listed, n_left = listed.first, listed + 1, n_left - 1
                     weight = min(max(weight, -1000), 1000) if weight == weight and scales[i] != 0 else 0
                     items[i].weight = <int32_t>lrintf(weight * WEIGHT_UNITS)
