@@ -11,7 +11,7 @@ import numpy as np
 from fastnb.io._readers.documents import Unreadable, as_records, check_record_size
 from fastnb.io._readers.extensions import file_extension
 from fastnb.io._readers.mail_files import MAILDIR_FOLDERS
-from fastnb.io._readers.mail_text import message_text
+from fastnb.io._readers.mail_text import END_OF_HEADERS, message_text
 from fastnb.io._readers.text_stream import open_decompressed
 from fastnb.io._request import BLOCK_BYTES, MAX_RECORD_BYTES, TOO_LONG, Framing, Records, Request
 from fastnb.io._sources import Source
@@ -27,7 +27,6 @@ _ENVELOPE = re.compile(
     ))""",
     re.VERBOSE,
 )
-_END_OF_HEADERS = re.compile(rb"\n\r?\n")
 # Thunderbird's flags 0x8 (expunged) and 0x200000 (deleted over IMAP), and the D of mutt and Dovecot.
 _DELETED = re.compile(
     rb"\nX-(?:Mozilla-Status: *\w{3}[89a-f]|Mozilla-Status2: *\w\w[2367abef]\w{5}|Status: *[AFT]*D[AFT]*)\b",
@@ -103,7 +102,7 @@ def _emlx_texts(content: bytes, request: Request, skips_deleted: bool) -> Iterat
 
 def _is_deleted(message: bytes) -> bool:
     """Return whether a message in an mbox is marked as deleted. It stays there until compaction."""
-    end = _END_OF_HEADERS.search(message)
+    end = END_OF_HEADERS.search(message)
     return _DELETED.search(message, 0, end.start() if end else len(message)) is not None
 
 

@@ -32,6 +32,7 @@ _CLASS_REVEALING_HEADER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SPAM_TAG_IN_SUBJECT = re.compile(r"\A(\*+ ?spam ?\*+|\[spam\]|\{spam\??\}) *", re.IGNORECASE)
+END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _COMMENT = re.compile(r"\([^()]*\)")
 _Decode = Callable[[bytes, str | None], str]  # from bytes and the name of their charset
 
@@ -40,7 +41,7 @@ class _LimitedMessage(Message):
     """This message counts its parts and headers during parsing, so that it stops early at a limit."""
 
     _depth = _n_parts = _n_headers = 0
-    _content_type = ""
+    _content_type = _body = ""
     _root: "_LimitedMessage | None" = None
 
     def attach(self, payload: Any) -> None:
@@ -61,6 +62,15 @@ class _LimitedMessage(Message):
         if root._n_headers > MAX_HEADERS:
             raise Unreadable(f"it has more headers than the limit of {MAX_HEADERS:,}")
         Message.set_raw(self, name, value)
+
+    def set_payload(self, payload: Any, charset: Any = None) -> None:
+        """Set the body, and keep it as given for `extend_body`, since `get_payload` would decode it."""
+        self._body = payload
+        Message.set_payload(self, payload, charset)
+
+    def extend_body(self, more: bytes) -> None:
+        """Append bytes to the body of a message that has no parts."""
+        self.set_payload(self._body + more.decode("ascii", "surrogateescape"))
 
     def get_content_type(self) -> str:
         """Return the content type, which is cached because the parser asks again for each child part."""
@@ -83,6 +93,9 @@ class _RawHeaders(Compat32):
         return value[:MAX_HEADER_LENGTH]
 
 
+_POLICY = _RawHeaders()
+
+
 def message_text(content: bytes, encoding: str, mail_headers: str) -> str:
     """Return a message's headers and text parts. `encoding` is for text that names no known charset.
 
@@ -91,10 +104,21 @@ def message_text(content: bytes, encoding: str, mail_headers: str) -> str:
     """
     if len(content) > MAX_LINES and _count_lines(content) > MAX_LINES:
         raise Unreadable(f"it has more lines than the limit of {MAX_LINES:,}")
-    message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8), _LimitedMessage, policy=_RawHeaders())
+    message = _parse_message(content.removeprefix(codecs.BOM_UTF8))
     pieces = _headers_and_bodies(message, encoding, is_filtered=mail_headers == "filtered")
     text = "\n".join(pieces).replace("\r\n", "\n")
     return text.encode(errors="replace").decode()  # UTF-7 can spell a lone surrogate
+
+
+def _parse_message(content: bytes) -> Message:
+    """Parse a message. A body that cannot have parts is kept from the parser, which is slow over lines."""
+    blank_line = END_OF_HEADERS.search(content)
+    head = content[: blank_line.end()] if blank_line else content
+    if b"multipart/" in (lowered := head.lower()) or b"message/" in lowered:
+        return message_from_bytes(content, _LimitedMessage, policy=_POLICY)
+    message = message_from_bytes(head, _LimitedMessage, policy=_POLICY)
+    message.extend_body(content[len(head) :])
+    return message
 
 
 def _count_lines(content: bytes) -> int:
