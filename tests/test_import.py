@@ -30,3 +30,10 @@ def test_multinomial_fit_loads_nothing_for_text_files_or_other_models():
     unused = {"_text", "_learning", "_jobs", "io", "bayes", "_store.model_file", "_native.text.tokenizer"}
     assert "_models.counts" in loaded
     assert not loaded & (unused | {f"_models.{name}" for name in models})
+
+
+def test_training_on_text_loads_neither_the_table_model_nor_arrow_kernels(tmp_path):
+    (tmp_path / "data.csv").write_text("text,label\nwin cash,spam\nlunch at noon,ham\n")
+    arguments = ["train", str(tmp_path / "data.csv"), "--no-refine", "-o", str(tmp_path / "model.fnb")]
+    code = f"import sys; from fastnb.cli._app import run; assert run({arguments}) == 0; print(*sys.modules)"
+    assert not {"pyarrow.compute", "fastnb._models.mixed.statistics"} & set(run_python(code).split())

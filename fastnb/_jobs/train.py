@@ -17,7 +17,7 @@ from fastnb._store.model_output import ModelTarget
 from fastnb._store.training_input import TrainingInput
 from fastnb._text.documents import document_batches
 from fastnb.io import Corpus
-from fastnb.io._arrow import factorize, flatten_lists
+from fastnb.io._arrow import factorize_labels, flatten_lists
 from fastnb.io._label_checks import LabelTally, check_class_count
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def encode_label_lists(lists: "pa.Array") -> Labels:
 
 def encode_label_column(column: "pa.Array") -> Labels:
     """Return an Arrow column of labels as class numbers."""
-    values, codes = factorize(column)
+    values, codes = factorize_labels(column)
     classes, places = np.unique(np.array(values, dtype=str), return_inverse=True)
     return Labels(classes, places.astype(np.int32).take(codes))
 

@@ -1,20 +1,22 @@
 """Describes a table model's columns."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from fastnb._models.mixed.model import MixedModel
+if TYPE_CHECKING:
+    from fastnb._models.mixed.model import MixedModel
 
 COLUMNS_SHOWN = 200
 NAME_LENGTH = 40
 
 
-def describe_columns(model: MixedModel) -> dict[str, dict[str, object]]:
+def describe_columns(model: "MixedModel") -> dict[str, dict[str, object]]:
     """Return the kind and the weight of each column of a table model, by column name."""
     weights = model.weights
     return {str(name): {"kind": kind, "weight": weights[name]} for name, kind in model.kinds.items()}
 
 
-def format_column_table(model: MixedModel) -> Iterator[str]:
+def format_column_table(model: "MixedModel") -> Iterator[str]:
     """Yield the lines of a table of each column's kind, and of its weight if weights were fitted."""
     has_weights = any(column.weight is not None for column in model.columns)
     rows = [("Column", "Kind", "Weight")]

@@ -1,12 +1,11 @@
 """Checks and reports for the commands that change a model: train and forget."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastnb._models.capabilities import is_updatable_text, reads_table
-from fastnb._models.mixed.model import MixedModel
 from fastnb._models.protocol import Operation
 from fastnb._models.text_models import FullTextModel
 from fastnb._store.model_file import AnyTextModel, SavedModel, require_text
@@ -16,6 +15,9 @@ from fastnb.cli._shared_flags import report_skipped
 from fastnb.cli._terminal import format_count, print_message
 from fastnb.io import Corpus
 
+if TYPE_CHECKING:
+    from fastnb._models.mixed.model import MixedModel
+
 CLASSES_NAMED = 10
 NEW_CLASSES_NAMED = 100
 
@@ -23,7 +25,7 @@ NEW_CLASSES_NAMED = 100
 class TrainingOutcome(NamedTuple):
     """What `fastnb train` reports: the model, and the input that it learnt from."""
 
-    model: AnyTextModel | MixedModel
+    model: "AnyTextModel | MixedModel"
     n_labelled: int  # the labelled documents or rows that were added
     corpora: list[Corpus]
     has_guesses: bool = False  # whether it also learnt from unlabelled documents
@@ -56,7 +58,7 @@ def report_training(outcome: TrainingOutcome, old: SavedModel | None, target: Mo
     report_written_model(f"Trained on {size}", model, target, outcome.has_guesses)
 
 
-def name_model(model: AnyTextModel | MixedModel) -> str:
+def name_model(model: "AnyTextModel | MixedModel") -> str:
     """Return the words that tell a user which kind of model `fastnb train` has made."""
     if reads_table(model):
         return "Naive Bayes over the columns of a table"
@@ -81,7 +83,7 @@ def _report_new_classes(classes: np.ndarray, old_classes: np.ndarray) -> None:
 
 
 def report_written_model(
-    action: str, model: AnyTextModel | MixedModel, target: ModelTarget, has_guesses: bool = False
+    action: str, model: "AnyTextModel | MixedModel", target: ModelTarget, has_guesses: bool = False
 ) -> None:
     """Tell the user what was done, where the model was written, and its size and largest classes."""
     size = (

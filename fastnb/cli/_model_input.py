@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fastnb._base.option_rules import check_options
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._models.capabilities import reads_table
-from fastnb._models.mixed.model import MixedModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._store.model_file import SavedModel, read_model, require_text
@@ -15,8 +15,11 @@ from fastnb.cli._shared_flags import InputFlags
 from fastnb.io import Corpus
 from fastnb.io._reading import holds_mail
 
+if TYPE_CHECKING:
+    from fastnb._models.mixed.model import MixedModel
 
-def read_model_for_files(path: Path, **text_only: object) -> tuple[AnyTextModel | MixedModel, SavedModel]:
+
+def read_model_for_files(path: Path, **text_only: object) -> "tuple[AnyTextModel | MixedModel, SavedModel]":
     """Read a model that can be applied to files: a text model or a table model.
 
     `text_only` holds the command's flags that a table model refuses.

@@ -19,7 +19,7 @@ from fastnb._learning.sources import DocumentSource
 from fastnb._learning.training import Plan
 from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
 from fastnb._models.capabilities import reads_table
-from fastnb._models.mixed.statistics import KINDS
+from fastnb._models.mixed.kinds import KINDS
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.multi_label.nbsvm import untrained_multi_label_model
 from fastnb._models.nbsvm.scoring import ScoreSettings

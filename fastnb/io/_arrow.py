@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastnb._native.text.blocks import factorize_cells
+
 
 def strings(values: Sequence[str | None]) -> pa.Array:
     """Return an Arrow string array of the values, in which None is a null."""
@@ -163,6 +165,20 @@ def with_children(column: pa.Array, children: list[pa.Array]) -> pa.Array:
     buffers = column.buffers()[: column.type.num_buffers]
     # Some versions of pyarrow abort on a map whose entries have not had their nulls counted.
     return pa.Array.from_buffers(column.type, len(column), buffers, column.null_count, children=children)
+
+
+def string_buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the text of an Arrow string array that is not empty, and the offsets that cut it into cells."""
+    _, offsets, text = column.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
+    return np.frombuffer(text or b"", np.uint8), bounds
+
+
+def factorize_labels(column: pa.Array) -> tuple[list[Any], np.ndarray]:
+    """Return what `factorize` does, without the slow import of `pyarrow.compute` for plain strings."""
+    if len(column) and column.type == pa.string() and not column.null_count:
+        return factorize_cells(*string_buffers(column))
+    return factorize(column)
 
 
 def factorize(column: pa.Array) -> tuple[list[Any], np.ndarray]:

@@ -49,10 +49,10 @@ def tidy_label(label: str | None) -> str:
 
 def _read_single_labels(records: Records, cells: Cells) -> "tuple[Records, pa.Array]":
     """Return the records whose one label is neither empty nor too long, and those labels tidied."""
-    from fastnb.io._arrow import as_arrow, factorize, strings, take
+    from fastnb.io._arrow import as_arrow, factorize_labels, strings, take
 
     labels = as_arrow(cells)
-    written, codes = factorize(labels)
+    written, codes = factorize_labels(labels)
     tidy = list(map(tidy_label, written))
     is_bad = np.array([not 0 < len(label) <= MAX_LABEL_LENGTH for label in tidy])[codes]
     bad_rows = np.flatnonzero(is_bad).tolist()
@@ -108,13 +108,11 @@ def _find_invalid_utf8(records: Records) -> dict[int, str]:
 def _invalid_utf8_rows(column: "pa.Array") -> list[int]:
     """Return the positions of the cells that are not UTF-8."""
     from fastnb._native.text.blocks import are_cells_utf8
+    from fastnb.io._arrow import string_buffers
 
     rows: list[int] = []
-    if len(column) and str(column.type) == "string":
-        _, offsets, text = column.buffers()
-        bounds = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
-        if are_cells_utf8(np.frombuffer(text or b"", np.uint8), bounds):
-            return rows
+    if len(column) and str(column.type) == "string" and are_cells_utf8(*string_buffers(column)):
+        return rows
     try:
         column.validate(full=True)
     except ValueError:

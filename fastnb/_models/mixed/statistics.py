@@ -24,6 +24,7 @@ from fastnb._models.mixed.bins import bin_edges
 from fastnb._models.mixed.categories import category_key, category_value
 from fastnb._models.mixed.conventions import NO_PERCENT_SIGN, Conventions
 from fastnb._models.mixed.dates import DATE_ORDERS
+from fastnb._models.mixed.kinds import KINDS
 from fastnb._models.mixed.names import Name, errors_with_column_name
 from fastnb._models.mixed.parsing import MISSING, Category, parse_category
 from fastnb._models.mixed.text_settings import TextSettings
@@ -47,7 +48,6 @@ STATISTICS: dict[str, Any] = {
     "binned": CategoricalStatistics,
     "date": GaussianStatistics,
 }
-KINDS = (*STATISTICS, "ignored")
 ORDERED_DATES = {f"date-{order}": order for order in DATE_ORDERS}  # a date, with the order of day and month
 DECLARABLE_KINDS = (*KINDS, *ORDERED_DATES)
 NUMERIC = ("gaussian", "poisson", "binned", "date")

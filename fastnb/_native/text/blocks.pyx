@@ -3,8 +3,10 @@
 from cpython.buffer cimport PyBUF_WRITE
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+import numpy as np
 
 
 cdef extern from "text/byte_search.h" nogil:
@@ -95,3 +97,49 @@ def join_spans(
                 memcpy(out, &text[starts[i]], ends[i] - starts[i])
                 out += ends[i] - starts[i]
     return joined
+
+
+cdef inline uint64_t hash_cell(const uint8_t* at, Py_ssize_t size) noexcept nogil:
+    """Return a hash of `size` bytes, whose upper half is the better mixed."""
+    cdef uint64_t word, hash = size
+    cdef Py_ssize_t i
+    while size > 0:
+        word = 0
+        if size >= 8:
+            memcpy(&word, at, 8)
+        else:
+            for i in range(size):
+                word = word << 8 | at[i]
+        hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15ULL
+        at, size = at + 8, size - 8
+    return (hash ^ hash >> 32) * 0x9E3779B97F4A7C15ULL
+
+
+def factorize_cells(const uint8_t[::1] text not None, const int32_t[::1] offsets not None):
+    """Return the distinct UTF-8 cells in order of first appearance, and each cell's index among them."""
+    cdef Py_ssize_t i, first, size, slot, n_cells = offsets.shape[0] - 1
+    if n_cells < 0 or not 0 <= offsets[0] <= offsets[n_cells] <= text.shape[0]:
+        raise ValueError("The cells do not lie in the text.")
+    for i in range(n_cells):
+        if offsets[i] > offsets[i + 1]:
+            raise ValueError("The offsets do not ascend.")
+    cdef const uint8_t* start = &text[0] if text.shape[0] else <const uint8_t*>b""
+    cdef int32_t[::1] codes = np.empty(n_cells, np.int32)
+    cdef int32_t[::1] firsts = np.full(2 << int(n_cells).bit_length(), -1, np.int32)  # a hash table of cells
+    cdef Py_ssize_t mask = firsts.shape[0] - 1
+    cdef list values = []
+    for i in range(n_cells):
+        size = offsets[i + 1] - offsets[i]
+        slot = hash_cell(start + offsets[i], size) >> 32 & mask
+        while True:
+            first = firsts[slot]
+            if first < 0:
+                firsts[slot], codes[i] = i, len(values)
+                values.append((<const char*>start + offsets[i])[:size].decode("utf-8"))
+                break
+            if offsets[first + 1] - offsets[first] == size:
+                if memcmp(start + offsets[first], start + offsets[i], size) == 0:
+                    codes[i] = codes[first]
+                    break
+            slot = (slot + 1) & mask
+    return values, codes.base

@@ -128,8 +128,10 @@ def _is_record(data: bytes, rows: np.ndarray, layout: CsvLayout, skips_empty: bo
         is_record |= rows["cells"] > 1
     if layout.header:
         header = np.frombuffer(layout.header, np.uint8)
-        alike = np.flatnonzero(np.isin(rows["end"] - rows["start"] - len(header), range(len(BOM_UTF8) + 3)))
-        alike = alike[np.isin(np.frombuffer(data, np.uint8)[rows["start"][alike]], (header[0], BOM_UTF8[0]))]
+        excess = rows["end"] - rows["start"] - len(header)
+        alike = np.flatnonzero((excess >= 0) & (excess < len(BOM_UTF8) + 3))
+        first_bytes = np.frombuffer(data, np.uint8)[rows["start"][alike]]
+        alike = alike[(first_bytes == header[0]) | (first_bytes == BOM_UTF8[0])]
         for index, (start, end) in zip(alike, rows[["start", "end"]][alike].tolist(), strict=True):
             if data[start:end].removeprefix(BOM_UTF8).rstrip(b"\r\n") == layout.header:
                 is_record[index] = False
