@@ -61,7 +61,7 @@ class Terms(Stored):
         return self.take(terms.sorted_order(self.text, self.offsets))
 
     def sort_with_places(self) -> tuple[Self, np.ndarray]:
-        """Return the terms in code-point order, and the index that each has among them."""
+        """Return the distinct terms in code-point order, and the index that each has among them."""
         text, offsets, places = terms.sort_with_places(self.text, self.offsets)
         return type(self)(text, offsets), places
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from fastnb._base.labels import encode_labels
-from fastnb._models.text import counting, ranges, word_pairs
+from fastnb._kernels import ClassCounter
+from fastnb._models.counts.statistics import CountStatistics
+from fastnb._models.text import counting, partitions, ranges, word_pairs
+from fastnb._models.text.statistics import TextStatistics
 from fastnb._text.analysis import Analysis
 from fastnb._text.documents import document_batches
 from fastnb._text.terms import Terms, unite_terms
@@ -20,6 +23,7 @@ def small_tasks(monkeypatch):
     monkeypatch.setattr(counting, "CHUNK_BYTES", 2000)
     monkeypatch.setattr(counting, "THREAD_EFFORT", 1)
     monkeypatch.setattr(ranges, "RANGE_TERMS", 20)
+    monkeypatch.setattr(partitions, "RANGE_TERMS", 20)
 
 
 def draw_corpus(seed, n_documents, n_words):
@@ -147,6 +151,26 @@ def test_parts_add_by_ranges_of_terms(n_parts):
     pieces = map(slice, cuts, cuts[1:])
     parts = [counting.count_texts(analysis, texts[at], labels.take(at), None, 1) for at in pieces]
     assert_counts_match(ranges.add_by_ranges(parts), analysis, texts, labels, None)
+
+
+@pytest.mark.parametrize("n_readers", [1, 2, 30])
+@pytest.mark.parametrize("prefix", ["", "abcdef", "x" * 14])
+def test_partitions_sort_the_terms_of_all_readers(n_readers, prefix):
+    rng = np.random.default_rng(n_readers)
+    words = [prefix + "".join(rng.choice(list("a\0é"), rng.integers(1, 12))) for _ in range(300)]
+    texts = [" ".join([words[0], *(words[i] for i in rng.integers(0, 300, 200))]) for _ in range(n_readers)]
+    texts[-1] *= n_readers != 2  # a reader with no terms
+    analysis, labels = Analysis(tokenizer=str.split), encode_labels(rng.integers(0, 3, n_readers))
+    (documents,) = analysis.batches(texts)
+    readers, counters = (
+        [analysis.reader(None).open(documents) for _ in texts],
+        [ClassCounter() for _ in texts],
+    )
+    for row, (reader, counter) in enumerate(zip(readers, counters, strict=True)):
+        counter.add(reader, np.array([row]), labels.codes, None)
+    *by_term, table = partitions.add_by_partitions(readers, counters, np.arange(len(labels.classes)))
+    by_class = CountStatistics(labels.classes, np.bincount(labels.codes).astype(float), table)
+    assert_counts_match(TextStatistics(*by_term, n_readers, by_class), analysis, texts, labels, None)
 
 
 def test_united_terms_keep_their_indices():

@@ -23,6 +23,7 @@ from fastnb._models.text.budget import (
     merge_parts,
     round_bytes,
 )
+from fastnb._models.text.partitions import add_by_partitions
 from fastnb._models.text.ranges import add_by_ranges
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._models.text.word_pairs import count_word_pairs, suits_sorting
@@ -281,13 +282,18 @@ class TextCounter:
         """Take the threads' counts out as statistics. The numbers of documents come only with the last."""
         places = np.argsort(self._numbers)
         workers, self._workers, self._n_undrained = self._workers, [_ThreadCounts(self._analysis)], 0
+        class_count, n_documents = self._class_count[self._numbers] * last, self._n_documents * last
+        if not workers[0].reader.has_trie():
+            readers, counters = [worker.reader for worker in workers], [worker.counter for worker in workers]
+            workers.clear()
+            terms, occurrences, document_counts, table = add_by_partitions(readers, counters, places)
+            by_class = CountStatistics(self._classes, class_count, table)
+            return TextStatistics(terms, occurrences, document_counts, n_documents, by_class)
 
         def drain_worker(_: int, index: int) -> TextStatistics:
             terms, frequencies, table = workers[index].drain(places)
-            has_totals = last and index == 0
-            class_count = self._class_count[self._numbers] * has_totals
-            by_class = CountStatistics(self._classes, class_count, table)
-            return TextStatistics(terms, *frequencies, self._n_documents * has_totals, by_class)
+            by_class = CountStatistics(self._classes, class_count * (index == 0), table)
+            return TextStatistics(terms, *frequencies, n_documents * (index == 0), by_class)
 
         return add_by_ranges(run_tasks(drain_worker, range(len(workers)), len(workers)))
 
@@ -316,7 +322,7 @@ class _ThreadCounts:
         return cost(self.reader.n_features, self.reader.text_size(), self.counter.n_entries())
 
     def drain(self, class_places: np.ndarray) -> tuple[Terms, tuple[np.ndarray, np.ndarray], counts.Counts]:
-        """Return the sorted terms, their occurrences and document counts, and their counts by class."""
+        """Return a trie's sorted terms, their occurrences and document counts, and their counts by class."""
         terms, places = Terms.from_reader(self.reader)
         occurrences, document_counts = self.reader.frequencies(places).T
         del self.reader  # its memory is needed for what follows

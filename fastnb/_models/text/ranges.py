@@ -79,8 +79,8 @@ def _concatenate_ranges(ranges: list[TextStatistics]) -> TextStatistics:
         partial(np.concatenate, [part.occurrences for part in ranges]),
         partial(np.concatenate, [part.document_counts for part in ranges]),
         partial(np.concatenate, [table.classes for table in tables]),
-        partial(_concatenate_offsets, [table.indptr for table in tables]),
-        partial(_concatenate_offsets, [part.terms.offsets for part in ranges]),
+        partial(concatenate_offsets, [table.indptr for table in tables]),
+        partial(concatenate_offsets, [part.terms.offsets for part in ranges]),
     ]
     values, text, occurrences, document_counts, classes, indptr, offsets = run_tasks(
         lambda _, step: step(), steps, len(ranges)
@@ -90,7 +90,7 @@ def _concatenate_ranges(ranges: list[TextStatistics]) -> TextStatistics:
     return TextStatistics(Terms(text, offsets), occurrences, document_counts, first.n_documents, by_class)
 
 
-def _concatenate_offsets(parts: list[np.ndarray]) -> np.ndarray:
+def concatenate_offsets(parts: list[np.ndarray]) -> np.ndarray:
     """Return the offsets into the concatenation of arrays, from the offsets into each."""
     joined, start = np.empty(1 + sum(len(part) - 1 for part in parts), np.int64), 0
     joined[0] = 0

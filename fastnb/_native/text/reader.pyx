@@ -150,6 +150,10 @@ cdef class TextReader(RowReader):
             self._is_grouped, self._members, self._group_starts = False, None, None
         return self
 
+    def has_trie(self):
+        """Return whether the reader's index is a trie of n-grams, and not a hash table of whole terms."""
+        return self._trie is not None
+
     def sources(self):
         """Return the tokenizer, the open documents and the vocabulary, for a kernel that needs no rows."""
         return self._tokenizer, self._documents, self._vocabulary

@@ -10,6 +10,7 @@ from libc.string cimport memcpy, memset
 
 from fastnb._native.memory cimport Buffer, reserve
 from fastnb._native.simd cimport load64, swap_bytes
+from fastnb._native.text.vocabulary cimport Vocabulary
 
 import numpy as np
 
@@ -57,6 +58,11 @@ cdef inline uint64_t sort_key(Packed terms, Py_ssize_t id, Py_ssize_t depth) noe
     return swap_bytes(piece & ((<uint64_t>1 << 8 * min(left, <uint64_t>7)) - 1)) | left
 
 
+cdef inline bint is_tie(uint64_t left_key, uint64_t right_key) noexcept nogil:
+    """Return whether two sort keys are equal and their terms go on, so that later bytes decide."""
+    return (left_key ^ right_key) | ((left_key & 0xFF) ^ 8) == 0
+
+
 cdef inline int compare_terms(
     Packed left, Py_ssize_t i, Packed right, Py_ssize_t j, Py_ssize_t depth
 ) noexcept nogil:
@@ -67,7 +73,7 @@ cdef inline int compare_terms(
     cdef uint64_t left_key, right_key
     while True:
         left_key, right_key = sort_key(left, i, depth), sort_key(right, j, depth)
-        if (left_key ^ right_key) | ((left_key & 0xFF) ^ 8):  # they differ, or end here
+        if not is_tie(left_key, right_key):
             return (left_key > right_key) - (left_key < right_key)
         depth += 7
 
@@ -87,8 +93,8 @@ cdef void sort_few(Packed terms, const Entry* source, Py_ssize_t size, Entry* en
     for i in range(1, size):
         entry = entries[i]
         j = i
-        while j > 0 and entries[j - 1].key >= entry.key and (
-            entries[j - 1].key > entry.key or compare_terms(terms, entries[j - 1].id, terms, entry.id, 0) > 0
+        while j > 0 and is_tie(entries[j - 1].key, entry.key) and (
+            compare_terms(terms, entries[j - 1].id, terms, entry.id, 0) > 0
         ):
             entries[j] = entries[j - 1]
             j -= 1
@@ -185,15 +191,182 @@ def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1]
     return new_text.base[:new_offsets[count]], new_offsets.base
 
 
-def sort_with_places(text, offsets):
-    """Return the packed terms in code-point order, as text and offsets, and each id's index among them."""
-    cdef const int64_t[::1] order = sorted_order(text, offsets)
-    cdef int32_t[::1] places = np.empty(order.shape[0], np.int32)
+cdef Packed view_vocabulary(Vocabulary vocabulary) noexcept:
+    """Return pointers to a vocabulary's terms, which hold until it grows."""
+    return Packed(<uint8_t*>vocabulary._text.data, <int64_t*>vocabulary._offsets.data, vocabulary.size)
+
+
+def sample_keys(Vocabulary vocabulary not None, Py_ssize_t step):
+    """Return the sort key of every `step`-th term. A term's key is at most that of any later term."""
+    cdef Packed terms = view_vocabulary(vocabulary)
+    cdef uint64_t[::1] keys = np.empty(len(range(0, terms.size, step)), np.uint64)
+    cdef Py_ssize_t i
+    for i in range(keys.shape[0]):
+        keys[i] = sort_key(terms, i * step, 0)
+    return keys.base
+
+
+# Where one partition's terms of one range lie, and where their indices among the sorted ones go.
+cdef struct Piece:
+    Packed terms
+    int32_t* ranks
+
+
+cdef class Partition:
+    """A copy of a vocabulary's terms, grouped into ranges that begin at the ascending sort keys in `pivots`.
+
+    `places` has each id's index among the grouped terms, and `bounds` those at which the ranges meet.
+    `sort_range` writes to `ranks` each grouped term's index within its sorted range.
+    """
+
+    cdef uint8_t[::1] _text
+    cdef int64_t[::1] _offsets, _bounds
+    cdef int32_t[::1] _ranks
+    cdef readonly object places, bounds, ranks
+
+    def __init__(self, Vocabulary vocabulary not None, const uint64_t[::1] pivots):
+        cdef Packed terms = view_vocabulary(vocabulary)
+        cdef Py_ssize_t id, start, length, number, n_ranges = pivots.shape[0] + 1
+        cdef int32_t[::1] places = np.empty(terms.size, np.int32)
+        cdef int64_t[::1] offsets = np.empty(terms.size + 1, np.int64)
+        cdef uint8_t[::1] text = np.empty(terms.offsets[terms.size] + 1, np.uint8)
+        cdef int64_t[:, ::1] counters = np.zeros((4, n_ranges + 1), np.int64)
+        cdef int64_t[::1] bounds = counters[0], text_bounds = counters[1]
+        cdef int64_t[::1] cursors = counters[2], text_cursors = counters[3]
+        with nogil:
+            for id in range(terms.size):
+                places[id] = number = find_range(pivots, sort_key(terms, id, 0))
+                bounds[number + 1] += 1
+                text_bounds[number + 1] += terms.offsets[id + 1] - terms.offsets[id]
+            for number in range(n_ranges):
+                cursors[number], text_cursors[number] = bounds[number], text_bounds[number]
+                bounds[number + 1] += bounds[number]
+                text_bounds[number + 1] += text_bounds[number]
+            for id in range(terms.size):
+                number, length = places[id], terms.offsets[id + 1] - terms.offsets[id]
+                start = text_cursors[number]
+                if start + 16 <= text_bounds[number + 1]:
+                    copy_term(terms, id, &text[start])
+                else:
+                    memcpy(&text[start], terms.text + terms.offsets[id], length)
+                places[id], offsets[cursors[number]] = <int32_t>cursors[number], start
+                cursors[number] += 1
+                text_cursors[number] = start + length
+            offsets[terms.size] = text_bounds[n_ranges]
+        self._text, self._offsets, self._bounds = text, offsets, bounds
+        self._ranks = np.empty(terms.size + 1, np.int32)
+        self.places, self.bounds, self.ranks = places.base, np.asarray(bounds), self._ranks.base[:terms.size]
+
+    cdef Piece piece(self, Py_ssize_t number) noexcept:
+        """Return pointers to the terms and ranks of one range."""
+        cdef Py_ssize_t start = self._bounds[number], stop = self._bounds[number + 1]
+        return Piece(Packed(&self._text[0], &self._offsets[start], stop - start), &self._ranks[start])
+
+
+cdef inline int32_t find_range(const uint64_t[::1] pivots, uint64_t key) noexcept nogil:
+    """Return how many of the ascending pivots are at most `key`, by a binary search with no branch on it."""
+    cdef Py_ssize_t half, number = 0, left = pivots.shape[0] + 1
+    while left > 1:
+        half = left >> 1
+        number += half & -<Py_ssize_t>(pivots[number + half - 1] <= key)
+        left -= half
+    return <int32_t>number
+
+
+def sort_range(partitions, Py_ssize_t number):
+    """Return the distinct terms that the partitions have in one range, in order, as text and offsets.
+
+    It also writes their `ranks` in that range. Several ranges may be sorted at the same time.
+    """
+    cdef Py_ssize_t i, n_pieces = len(partitions), size = 0, text_size = 0
+    cdef uint8_t[::1] memory = np.empty(n_pieces * sizeof(Piece) + 1, np.uint8)
+    cdef Piece* pieces = <Piece*>&memory[0]
+    cdef Partition partition
+    for i, partition in enumerate(partitions):
+        if not 0 <= number < len(partition.bounds) - 1:
+            raise IndexError(f"There is no range {number}.")
+        pieces[i] = partition.piece(number)
+        size += pieces[i].terms.size
+        text_size += pieces[i].terms.offsets[pieces[i].terms.size] - pieces[i].terms.offsets[0]
+    cdef uint8_t[::1] new_text = np.empty(text_size + 16, np.uint8), text = np.empty(text_size + 1, np.uint8)
+    cdef int64_t[::1] new_offsets = np.empty(size + 1, np.int64), offsets = np.empty(size + 1, np.int64)
+    cdef int32_t[::1] ranks = np.empty(size + 1, np.int32)
+    cdef Py_ssize_t start = 0
+    with nogil:
+        join_pieces(pieces, n_pieces, &text[0], &offsets[0])
+        size = write_distinct(Packed(&text[0], &offsets[0], size), &new_text[0], &new_offsets[0], &ranks[0])
+        for i in range(n_pieces):
+            memcpy(pieces[i].ranks, &ranks[start], pieces[i].terms.size * sizeof(int32_t))
+            start += pieces[i].terms.size
+    return new_text.base[:new_offsets[size]], new_offsets.base[:size + 1]
+
+
+cdef void join_pieces(const Piece* pieces, Py_ssize_t count, uint8_t* text, int64_t* offsets) noexcept nogil:
+    """Write the terms of the pieces one after another, as one list of packed terms."""
+    cdef Py_ssize_t p, i
+    cdef Packed terms
+    cdef int64_t shift
+    offsets[0] = 0
+    for p in range(count):
+        terms = pieces[p].terms
+        memcpy(text + offsets[0], terms.text + terms.offsets[0], terms.offsets[terms.size] - terms.offsets[0])
+        shift = offsets[0] - terms.offsets[0]
+        for i in range(terms.size):
+            offsets[i + 1] = terms.offsets[i + 1] + shift
+        offsets += terms.size
+
+
+cdef Py_ssize_t write_distinct(Packed terms, uint8_t* text, int64_t* offsets, int32_t* ranks) except -1 nogil:
+    """Write the distinct terms in order, and each id's index among them, and return their number.
+
+    `text` needs room for all the terms, and 16 spare bytes.
+    """
+    cdef Buffer memory = Buffer(NULL, 0), stack = Buffer(NULL, 0)
+    cdef Entry* entries = <Entry*>reserve(&memory, 2 * terms.size * sizeof(Entry))
+    cdef Py_ssize_t i, id, is_new, size = 0, end = 0
+    cdef uint64_t key, previous = UINT64_MAX
+    try:
+        for i in range(terms.size):
+            entries[i].id = i
+        if terms.size > 1:
+            radix_sort(terms, entries, entries + terms.size, &stack)
+        for i in range(terms.size):
+            id = entries[i].id
+            key = sort_key(terms, id, 0)
+            is_new = key != previous
+            if is_tie(key, previous):
+                is_new = compare_terms(terms, entries[i - 1].id, terms, id, 7) != 0
+            # A repeat is written too, and then written over, since a branch could not be foreseen.
+            offsets[size] = end
+            end += copy_term(terms, id, text + end) & -is_new
+            size += is_new
+            ranks[id], previous = <int32_t>(size - 1), key
+        offsets[size] = end
+    finally:
+        free(memory.data)
+        free(stack.data)
+    return size
+
+
+def sort_with_places(const uint8_t[::1] text, const int64_t[::1] offsets):
+    """Return the distinct packed terms in code-point order, as text and offsets, and each id's index there.
+    """
+    cdef Packed terms = view_terms(text, offsets)
+    cdef uint8_t[::1] new_text = np.empty(text.shape[0] + 16, np.uint8)
+    cdef int64_t[::1] new_offsets = np.empty(terms.size + 1, np.int64)
+    cdef int32_t[::1] places = np.empty(terms.size + 1, np.int32)
+    cdef Py_ssize_t size
+    with nogil:
+        size = write_distinct(terms, &new_text[0], &new_offsets[0], &places[0])
+    return new_text.base[:new_offsets[size]], new_offsets.base[:size + 1], places.base[:terms.size]
+
+
+def add_at(int64_t[::1] totals, const int32_t[::1] places, const int64_t[::1] values):
+    """Add each value to the item of `totals` at its place."""
     cdef Py_ssize_t i
     with nogil:
-        for i in range(order.shape[0]):
-            places[order[i]] = <int32_t>i
-    return *take(text, offsets, order), places.base
+        for i in range(places.shape[0]):
+            totals[places[i]] += values[i]
 
 
 def move_places(const int32_t[::1] places, const int32_t[::1] ids):
@@ -242,7 +415,7 @@ def union(
             left_key = sort_key(left, i, 0) if i < left.size else UINT64_MAX
             right_key = sort_key(right, j, 0) if j < right.size else UINT64_MAX
             order = (left_key > right_key) - (left_key < right_key)
-            if (left_key ^ right_key) | ((left_key & 0xFF) ^ 8) == 0:  # alike so far, and both go on
+            if is_tie(left_key, right_key):
                 order = compare_terms(left, i, right, j, 7)
             # Free of branches, since the order cannot be predicted.
             length = copy_term(sides[order > 0], i + (j - i) * (order > 0), &text[offsets[size]])
