@@ -20,6 +20,7 @@ cdef extern from "matrix/csr_counts.h" nogil:
         const CsrArrays* arrays, const int64_t* rows, int64_t n_rows, uint32_t* sums)
     bint count_real_rows "fnb_count_real_rows"(
         const CsrArrays* arrays, const int64_t* rows, int64_t n_rows, const double* weights, double* sums)
+    void drain_whole_sums "fnb_drain_whole_sums"(uint32_t* sums, int64_t size, int32_t* ids, double* values)
 
 
 cdef extern from "scoring/exponentials.h" nogil:
@@ -182,15 +183,10 @@ cdef class ClassCounter:
         """Move dense sums that are held as uint32 to the end of the current class's sparse list."""
         cdef ClassSums* run = self.run(self._current)
         cdef uint32_t* sums = <uint32_t*>self._sums.data
-        cdef Py_ssize_t i, size = run.size, room = size + count_nonzero(sums, n_features) + 1
-        cdef int32_t* ids = <int32_t*>reserve(&run.ids, room * sizeof(int32_t))
-        cdef double* values = <double*>reserve(&run.values, room * sizeof(double))
-        for i in range(n_features):
-            ids[size] = <int32_t>i
-            size += sums[i] != 0
-        for i in range(run.size, size):
-            values[i] = sums[ids[i]]
-        memset(sums, 0, n_features * sizeof(uint32_t))
+        cdef Py_ssize_t size = run.size + count_nonzero(sums, n_features)
+        cdef int32_t* ids = <int32_t*>reserve(&run.ids, (size + 1) * sizeof(int32_t))
+        cdef double* values = <double*>reserve(&run.values, (size + 1) * sizeof(double))
+        drain_whole_sums(sums, n_features, ids + run.size, values + run.size)
         run.size = size
         return 0
 

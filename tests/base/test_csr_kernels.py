@@ -53,6 +53,16 @@ def test_counts(index_type, value_type, scale, is_weighted, monkeypatch):
     assert_allclose(model.feature_count_, (np.eye(3)[y].T * weights) @ to_dense(X), rtol=1e-13)
 
 
+@pytest.mark.parametrize("count", [1, 255, 256, 2**15, 2**16, 2**24, 2**30])
+def test_whole_sums_of_any_size_are_kept_in_any_column(count):
+    for column in range(0, 200, 7):
+        row = np.random.default_rng(column).integers(4, size=200)
+        row[column] = count
+        once = np.arange(200) == column
+        X = sparse.csr_array(np.array([row, once * count]))
+        assert_array_equal(MultinomialNB().fit(X, [0, 0]).feature_count_, [row + once * count])
+
+
 @every_type
 @pytest.mark.parametrize("n_classes", [2, 3, 7, 9, 16, 20, 23, 27, 32, 33])
 def test_scores(index_type, value_type, n_classes):

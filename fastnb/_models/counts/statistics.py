@@ -48,7 +48,8 @@ class CountStatistics(Stored):
     def gather(cls, matrix: Matrix, labels: Labels, weights: np.ndarray | None, n_jobs: int | None) -> Self:
         """Sum a matrix's rows by class, on several threads."""
         rows = labels.rows_by_class(None)  # rows of no weight are read too, so that they are checked
-        chunks = _align_with_classes(matrix.chunks(CHUNK_VALUES, rows), labels)
+        sizes = labels.class_count(None)
+        chunks = _align_with_classes(matrix.chunks(CHUNK_VALUES, rows), sizes)
         n_threads = min(thread_count(n_jobs), len(chunks))
         workers = [(matrix.reader(), ClassCounter()) for _ in range(n_threads)]
 
@@ -61,7 +62,7 @@ class CountStatistics(Stored):
 
         parts = run_tasks(count_chunk, chunks, n_threads)
         table = counts.assemble_counts(parts, np.arange(len(labels.classes)), matrix.n_features, n_threads)
-        return cls(labels.classes, labels.class_count(weights), table)
+        return cls(labels.classes, sizes if weights is None else labels.class_count(weights), table)
 
     def __add__(self, other: Self) -> Self:
         if self.counts.n_words != other.counts.n_words:
@@ -112,15 +113,15 @@ class CountStatistics(Stored):
         return type(self)(self.classes[stays], class_count[stays], table, None if is_exact else rounding)
 
 
-def _align_with_classes(chunks: list[slice], labels: Labels) -> list[slice]:
+def _align_with_classes(chunks: list[slice], class_sizes: np.ndarray) -> list[slice]:
     """Move each cut between chunks of rows, which are sorted by class, to a nearby end of a class.
 
     A class that is split between chunks lists its features in each, which is more to assemble.
     """
     if len(chunks) < 2:
         return chunks
-    ends = np.append(0, np.bincount(labels.codes).cumsum())
-    cuts = {0, labels.n_rows}
+    ends = np.append(0, class_sizes.astype(np.int64).cumsum())
+    cuts = {0, chunks[-1].stop}
     for chunk in chunks[:-1]:
         after = ends.searchsorted(chunk.stop)
         nearest = min(ends[after - 1 : after + 1].tolist(), key=lambda end: abs(end - chunk.stop))

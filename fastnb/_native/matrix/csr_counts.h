@@ -80,4 +80,29 @@ static int fnb_count_real_rows(const fnb_csr *csr, const int64_t *rows, int64_t 
     return FNB_FOR_CSR_TYPES(csr, fnb_count_typed_rows, 0, *csr, rows, n_rows, weights, sums);
 }
 
+/* Lists the sums that are not zero, in order, and sets them to zero. Most are zero, so 64 are tested at once. */
+static void fnb_drain_whole_sums(uint32_t *sums, int64_t size, int32_t *ids, double *values) {
+    for (int64_t start = 0; start < size; start += 64) {
+        uint64_t nonzero = 0;
+        if (FNB_HAS_VECTORS && start + 64 <= size) {
+            fnb_ints is_zero[4];
+            for (int v = 0; v < 4; v++) {
+                const uint32_t *sixteen = sums + start + 16 * v;
+                const fnb_ints low = fnb_narrow32(fnb_load_ints(sixteen), fnb_load_ints(sixteen + 4));
+                const fnb_ints high = fnb_narrow32(fnb_load_ints(sixteen + 8), fnb_load_ints(sixteen + 12));
+                is_zero[v] = fnb_equal8(fnb_narrow16(low, high), fnb_repeat8(0));
+            }
+            nonzero = ~fnb_top_bits8(is_zero);
+        } else {
+            for (int k = 0; k < 64 && start + k < size; k++) nonzero |= (uint64_t)(sums[start + k] != 0) << k;
+        }
+        for (; nonzero; nonzero &= nonzero - 1) {
+            const int64_t id = start + fnb_lowest_bit(nonzero);
+            *ids++ = (int32_t)id;
+            *values++ = sums[id];
+            sums[id] = 0;
+        }
+    }
+}
+
 #endif
