@@ -3,15 +3,24 @@
 import numpy as np
 
 from fastnb._base.threads import run_tasks, split_evenly, thread_count
+from fastnb._native.scoring.distinct import find_distinct_features
 from fastnb._native.scoring.narrow_scorer import NarrowScorer
 from fastnb._native.scoring.narrow_sparse_scorer import NarrowSparseScorer
-from fastnb._native.scoring.scorers import DenseScorer, GuardedScorer, LinearScorer, Scorer
+from fastnb._native.scoring.scorers import (
+    MOST_SHARED_COLUMNS,
+    DenseScorer,
+    GuardedScorer,
+    LinearScorer,
+    Scorer,
+)
 from fastnb._native.scoring.sparse_scorer import SparseScorer, WideSparseScorer
 from fastnb._scoring.weights import LinearWeights
 
 ALWAYS_DENSE_CELLS = 1 << 23  # 64 MB
 DENSE_CELLS_PER_PAIR = 5
 FILL_CHUNK_CELLS = 1 << 19
+CACHED_CELLS = 1 << 19  # 4 MB: a smaller table gains nothing if its features share rows
+LEAST_SHARED_COLUMNS = 9  # a narrower row is one cache line, and as quick to read as its place
 
 
 def is_sparse(n_cells: int, n_pairs: int) -> bool:
@@ -32,8 +41,15 @@ def build_scorer(weights: LinearWeights, bias: np.ndarray, best_only: bool, n_jo
         return (NarrowSparseScorer if is_narrow else WideSparseScorer if is_finite else LinearScorer)(
             weights, bias
         )
-    scorer = NarrowScorer(weights, bias) if is_narrow else DenseScorer(weights, bias)
-    chunks = split_evenly(n_features, FILL_CHUNK_CELLS // n_classes + 1)
+    scorer: NarrowScorer | DenseScorer
+    if is_narrow:
+        scorer, n_rows = NarrowScorer(weights, bias), n_features
+    else:
+        shares_rows = LEAST_SHARED_COLUMNS <= n_classes <= MOST_SHARED_COLUMNS
+        shares_rows &= n_classes * n_features > CACHED_CELLS
+        scorer = DenseScorer(weights, bias, find_distinct_features(weights) if shares_rows else None)
+        n_rows = scorer.n_rows
+    chunks = split_evenly(n_rows, FILL_CHUNK_CELLS // n_classes + 1)
     run_tasks(lambda _, chunk: scorer.fill(chunk.start, chunk.stop), chunks, thread_count(n_jobs))
     return scorer
 

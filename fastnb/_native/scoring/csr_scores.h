@@ -15,8 +15,11 @@
 
 /* out[:width] = sum of value * table[id, :width] over the entries from `start` to `stop`, with the bits that
  * fnb_add_rows gives. `width` is a multiple of 4. Returns 0 unless every index is in range and every value is
- * finite and positive. */
+ * finite and positive. Unless `places` is NULL, a feature's row of the table is places[id]. */
 #define fnb_add_csr_weights(avx2, ...) FNB_CHOOSE(avx2, fnb_add_csr_weights, __VA_ARGS__)
+
+/* Does the same for one row of valid ids and any values, for a table that has `places`. */
+#define fnb_add_shared_rows(avx2, ...) FNB_CHOOSE(avx2, fnb_add_shared_rows, __VA_ARGS__)
 
 /* Adds the same sum over a 16-bit table, made in float32, to out[:width]. `width` is a multiple of 8. Rows are
  * `stride` apart, which is 32 if they are wider than 16, and 16 bytes after the table must be readable. Returns the
@@ -26,7 +29,7 @@
 
 /* Does the same in integers, two entries to an instruction, for a `width` that is a multiple of 4. Returns the
  * sum of the values, or -1 with `out` unchanged unless every index is in range, and the values are of an integer
- * type, not negative, and sum to less than 2^15. */
+ * type, not negative, and sum to less than 2^15. There are at most 2^16 entries. */
 #define fnb_add_whole_csr_levels(avx2, ...) FNB_CHOOSE(avx2, fnb_add_whole_csr_levels, __VA_ARGS__)
 
 #if defined(__GNUC__) && FNB_HAS_VECTORS
@@ -38,7 +41,11 @@
 
 #define FNB_PREFETCH_LEVELS(entry) \
     fnb_prefetch((const void *)((uintptr_t)table + fnb_id_at(id_size, csr.ids, (entry) + ahead) * 2 * stride))
+#define FNB_WIDTH_CASES \
+    FNB_CASE(4); FNB_CASE(8); FNB_CASE(12); FNB_CASE(16); FNB_CASE(20); FNB_CASE(24); FNB_CASE(28); FNB_CASE(32);
 #define FNB_STRIDE(width, stride) ((width) > 16 ? 32 : (stride)) /* a constant spares a multiplication */
+
+#include "scoring/csr_whole_levels.h"
 
 #define FNB_NAME(name) name##_portable
 #define FNB_TARGET
@@ -54,15 +61,15 @@
 #include "scoring/csr_scores_loops.h"
 #endif
 
-#include "scoring/csr_whole_levels.h"
-
 #else /* Without vector types, every row takes the checked path. */
 #undef FNB_CSR_COLUMNS
 #define FNB_CSR_COLUMNS 1
 #define fnb_add_csr_weights_portable(...) 0
+#define fnb_add_shared_rows_portable(...) ((void)0)
 #define fnb_add_csr_levels_portable(...) NAN
 #define fnb_add_whole_csr_levels_portable(...) (-1)
 #define fnb_add_csr_weights_avx2 fnb_add_csr_weights_portable
+#define fnb_add_shared_rows_avx2 fnb_add_shared_rows_portable
 #define fnb_add_csr_levels_avx2 fnb_add_csr_levels_portable
 #define fnb_add_whole_csr_levels_avx2 fnb_add_whole_csr_levels_portable
 #endif

@@ -9,8 +9,8 @@
     for (; start < stop; start++) ADD(start)
 
 FNB_TARGET FNB_INLINED int FNB_NAME(fnb_add_typed_weights)(
-        const int id_size, const fnb_value_type type, const int width, const fnb_csr csr, int64_t start,
-        int64_t stop, const double *table, double *out) {
+        const int id_size, const fnb_value_type type, const int width, const int is_shared, const fnb_csr csr,
+        int64_t start, int64_t stop, const double *table, const uint16_t *places, double *out) {
     typedef double doubles __attribute__((vector_size(FNB_BYTES), aligned(8), may_alias));
     const int n_vectors = width * 8 / FNB_BYTES;
     const int64_t ahead = stop + FNB_WEIGHTS_AHEAD <= csr.n_stored ? FNB_WEIGHTS_AHEAD : 0;
@@ -19,12 +19,14 @@ FNB_TARGET FNB_INLINED int FNB_NAME(fnb_add_typed_weights)(
 #define FNB_ADD(entry) \
     { \
         const uint64_t id = fnb_id_at(id_size, csr.ids, entry); \
-        const uintptr_t later = (uintptr_t)table + fnb_id_at(id_size, csr.ids, entry + ahead) * 8 * width; \
-        if (id >= (uint64_t)csr.n_features) return 0; \
+        const uint64_t later_id = fnb_id_at(id_size, csr.ids, entry + ahead); \
+        if (id >= (uint64_t)csr.n_features || (is_shared && later_id >= (uint64_t)csr.n_features)) return 0; \
+        const double *row = table + (is_shared ? places[id] : id) * width; \
+        const uintptr_t later = (uintptr_t)table + (is_shared ? places[later_id] : later_id) * 8 * width; \
         if ((uint64_t)fnb_bits_at(type, csr.values, entry) - 1 >= fnb_largest_bits(type)) return 0; \
         const double value = FNB_VALUE_AT(double, type, csr.values, entry); \
         for (int byte = 0; byte < 8 * width; byte += 64) fnb_prefetch((const void *)(later + byte)); \
-        for (int v = 0; v < n_vectors; v++) sums[v] += value * ((const doubles *)(table + id * width))[v]; \
+        for (int v = 0; v < n_vectors; v++) sums[v] += value * ((const doubles *)row)[v]; \
     }
     FNB_FOR_ENTRIES(FNB_ADD)
 #undef FNB_ADD
@@ -33,14 +35,38 @@ FNB_TARGET FNB_INLINED int FNB_NAME(fnb_add_typed_weights)(
 }
 
 FNB_TARGET static inline int FNB_NAME(fnb_add_csr_weights)(
-        const fnb_csr *csr, int64_t start, int64_t stop, const double *table, int64_t width, double *out) {
-#define FNB_CASE(width) \
-    case width: return FNB_FOR_CSR_TYPES(csr, FNB_NAME(fnb_add_typed_weights), width, *csr, start, stop, table, out)
-    switch (width) {
-        FNB_CASE(4); FNB_CASE(8); FNB_CASE(12); FNB_CASE(16); FNB_CASE(20); FNB_CASE(24); FNB_CASE(28); FNB_CASE(32);
-    }
+        const fnb_csr *csr, int64_t start, int64_t stop, const double *table, const uint16_t *places, int64_t width,
+        double *out) {
+#define FNB_CALL(width, is_shared) \
+    FNB_FOR_CSR_TYPES(csr, FNB_NAME(fnb_add_typed_weights), width, is_shared, *csr, start, stop, table, places, out)
+#define FNB_CASE(width) case width: return places ? FNB_CALL(width, 1) : FNB_CALL(width, 0)
+    switch (width) { FNB_WIDTH_CASES }
 #undef FNB_CASE
+#undef FNB_CALL
     return 0;
+}
+
+FNB_TARGET FNB_INLINED void FNB_NAME(fnb_add_shared_columns)(
+        const int width, const double *table, const uint16_t *places, const int32_t *ids, const double *values,
+        int64_t count, double *out) {
+    typedef double doubles __attribute__((vector_size(FNB_BYTES), aligned(8), may_alias));
+    const int n_vectors = width * 8 / FNB_BYTES;
+    doubles sums[FNB_CSR_COLUMNS * 8 / FNB_BYTES];
+    for (int v = 0; v < n_vectors; v++) sums[v] = (doubles){0};
+    for (int64_t i = 0; i < count; i++) {
+        const double *row = table + places[ids[i]] * (int64_t)width;
+        for (int v = 0; v < n_vectors; v++) sums[v] += values[i] * ((const doubles *)row)[v];
+    }
+    for (int v = 0; v < n_vectors; v++) ((doubles *)out)[v] = sums[v];
+}
+
+FNB_TARGET static inline void FNB_NAME(fnb_add_shared_rows)(
+        const double *table, const uint16_t *places, int64_t width, const int32_t *ids, const double *values,
+        int64_t count, double *out) {
+#define FNB_CASE(width) \
+    case width: FNB_NAME(fnb_add_shared_columns)(width, table, places, ids, values, count, out); break
+    switch (width) { FNB_WIDTH_CASES }
+#undef FNB_CASE
 }
 
 FNB_TARGET FNB_INLINED double FNB_NAME(fnb_add_typed_levels)(
@@ -88,6 +114,18 @@ FNB_TARGET static inline double FNB_NAME(fnb_add_csr_levels)(
     switch (width) { FNB_CASE(8); FNB_CASE(16); FNB_CASE(24); FNB_CASE(32); }
 #undef FNB_CASE
     return NAN;
+}
+
+FNB_TARGET static inline int64_t FNB_NAME(fnb_add_whole_csr_levels)(
+        const fnb_csr *csr, int64_t start, int64_t stop, const uint16_t *table, int64_t stride, int64_t width,
+        double *out) {
+#define FNB_CASE(width) \
+    case width: \
+        return FNB_FOR_CSR_TYPES(csr, FNB_NAME(fnb_add_typed_whole_levels), width, *csr, start, stop, table, \
+                                 FNB_STRIDE(width, stride), out)
+    switch (width) { FNB_WIDTH_CASES }
+#undef FNB_CASE
+    return -1;
 }
 
 #undef FNB_FOR_ENTRIES

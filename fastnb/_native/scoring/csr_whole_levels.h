@@ -1,4 +1,4 @@
-/* The integer loops of csr_scores.h, which includes this file. AVX2 has its own, which takes a quarter less time. */
+/* The integer loops of csr_scores.h, which includes this file. AVX2 has its own, a quarter faster. */
 
 FNB_INLINED int64_t fnb_add_typed_whole_levels_portable(
         const int id_size, const fnb_value_type type, const int width, const fnb_csr csr, int64_t start,
@@ -42,20 +42,6 @@ FNB_INLINED int64_t fnb_add_typed_whole_levels_portable(
     return (int64_t)length;
 }
 
-static inline int64_t fnb_add_whole_csr_levels_portable(
-        const fnb_csr *csr, int64_t start, int64_t stop, const uint16_t *table, int64_t stride, int64_t width,
-        double *out) {
-#define FNB_CASE(width) \
-    case width: \
-        return FNB_FOR_CSR_TYPES(csr, fnb_add_typed_whole_levels_portable, width, *csr, start, stop, table, \
-                                 FNB_STRIDE(width, stride), out)
-    switch (width) {
-        FNB_CASE(4); FNB_CASE(8); FNB_CASE(12); FNB_CASE(16); FNB_CASE(20); FNB_CASE(24); FNB_CASE(28); FNB_CASE(32);
-    }
-#undef FNB_CASE
-    return -1;
-}
-
 #ifdef FNB_AVX2
 
 /* Adds the table rows of two entries, whose 16-bit values alternate in `factors`. Whole groups of 16 columns go
@@ -88,17 +74,12 @@ FNB_AVX2 FNB_INLINED int64_t fnb_add_typed_whole_levels_avx2(
     const __m256i low_halves = _mm256_set1_epi32(type == FNB_INT64 ? 0x09080100 : 0x05040100);
     __m256i groups[4] = {{0}};
     __m128i quads[3] = {{0}};
-    uint64_t length = 0, all_bits = 0;
+    __m256i lengths = {0}, lane_bits = {0};
 #define FNB_ADD_TWO(entry) \
     { \
         const uint64_t first = fnb_id_at(id_size, csr.ids, entry), second = fnb_id_at(id_size, csr.ids, entry + 1); \
         if (first >= n_features || second >= n_features) return -1; \
-        for (int k = 0; k < 2; k++) { \
-            const uint64_t value = (uint64_t)fnb_bits_at(type, csr.values, entry + k); \
-            all_bits |= value; \
-            length += value; \
-            FNB_PREFETCH_LEVELS(entry + k); \
-        } \
+        for (int k = 0; k < 2; k++) FNB_PREFETCH_LEVELS(entry + k); \
         const char *values = (const char *)csr.values + (entry) * fnb_value_size(type); \
         const __m256i two = type == FNB_INT64 ? _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)values)) \
                                               : _mm256_set1_epi64x((int64_t)fnb_load64(values)); \
@@ -107,9 +88,20 @@ FNB_AVX2 FNB_INLINED int64_t fnb_add_typed_whole_levels_avx2(
     }
     for (; start + 8 <= stop; start += 8) {
         fnb_prefetch_entry(id_size, type, csr, start + FNB_INPUT_AHEAD);
+        for (int v = 0; v < fnb_value_size(type) / 4; v++) {
+            const __m256i several =
+                _mm256_loadu_si256((const __m256i *)((const char *)csr.values + start * fnb_value_size(type)) + v);
+            lane_bits |= several;
+            lengths = _mm256_add_epi32(lengths, several);
+        }
         FNB_ADD_TWO(start) FNB_ADD_TWO(start + 2) FNB_ADD_TWO(start + 4) FNB_ADD_TWO(start + 6)
     }
 #undef FNB_ADD_TWO
+    /* If every value is below 2^15, the halves of a 64-bit lane can be summed apart. */
+    const __m256i too_large = type == FNB_INT64 ? _mm256_set1_epi64x(-32768) : _mm256_set1_epi32(-32768);
+    if (!_mm256_testz_si256(lane_bits, too_large)) return -1;
+    const uint64_t halves = (uint64_t)(lengths[0] + lengths[1] + lengths[2] + lengths[3]);
+    uint64_t length = (uint32_t)halves + (halves >> 32), all_bits = 0;
     fnb_prefetch_entry(id_size, type, csr, start + FNB_INPUT_AHEAD);
     for (; start < stop; start++) {
         const uint64_t id = fnb_id_at(id_size, csr.ids, start), value = (uint64_t)fnb_bits_at(type, csr.values, start);
@@ -130,20 +122,6 @@ FNB_AVX2 FNB_INLINED int64_t fnb_add_typed_whole_levels_avx2(
         _mm256_storeu_pd(out + 4 * q, _mm256_loadu_pd(out + 4 * q) + _mm256_cvtepi32_pd(quad));
     }
     return (int64_t)length;
-}
-
-FNB_AVX2 static inline int64_t fnb_add_whole_csr_levels_avx2(
-        const fnb_csr *csr, int64_t start, int64_t stop, const uint16_t *table, int64_t stride, int64_t width,
-        double *out) {
-#define FNB_CASE(width) \
-    case width: \
-        return FNB_FOR_CSR_TYPES(csr, fnb_add_typed_whole_levels_avx2, width, *csr, start, stop, table, \
-                                 FNB_STRIDE(width, stride), out)
-    switch (width) {
-        FNB_CASE(4); FNB_CASE(8); FNB_CASE(12); FNB_CASE(16); FNB_CASE(20); FNB_CASE(24); FNB_CASE(28); FNB_CASE(32);
-    }
-#undef FNB_CASE
-    return -1;
 }
 
 #endif

@@ -18,7 +18,7 @@ from libc.string cimport memset
 from fastnb._native.matrix.readers cimport CsrArrays, find_count_arrays, has_valid_offsets
 from fastnb._native.rows cimport Row, RowReader
 from fastnb._native.scoring.scorers cimport LinearScorer, aligned_table
-from fastnb._native.simd cimport Upcoming, add_narrow_rows, add_whole_rows, use_avx2
+from fastnb._native.simd cimport Upcoming, add_narrow_rows, add_whole_rows, prefetch, use_avx2
 
 import numpy as np
 
@@ -43,6 +43,7 @@ cdef enum:
     LEVELS = 32500, LEVEL_LIMIT = 32768  # a little under the limit, so that rounding cannot overflow
     SHORT = 4  # as in short_rows.h: the most columns of a short row
     BLOCK = 512  # as in whole_rows.h: values added in 32 bits before the sums move to float64
+    OFFSETS_AHEAD = 16  # rows
 cdef double MIN_LENGTH = 1e-20, MAX_LENGTH = 1e20  # outside these lengths float32 may underflow or overflow
 cdef double LEVEL_ERROR = 2.1  # in steps; derived in `error_bound`
 
@@ -131,7 +132,8 @@ cdef class NarrowScorer(LinearScorer):
                 if not has_valid_offsets(&arrays, start + i):
                     continue
                 first, stop, length = arrays.indptr[start + i], arrays.indptr[start + i + 1], 0
-                memset(sums, 0, sizeof(sums))
+                prefetch(arrays.indptr + min(start + i + OFFSETS_AHEAD, reader.n_rows))
+                memset(sums, 0, self._columns * sizeof(double))
                 entry = first
                 while entry < stop:
                     end = min(entry + BLOCK, stop)

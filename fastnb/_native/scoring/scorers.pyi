@@ -14,6 +14,8 @@ class Pairs(Protocol):
 
 Weights = tuple[Pairs, np.ndarray, np.ndarray, np.ndarray]  # a `LinearWeights`
 
+MOST_SHARED_COLUMNS: int
+
 class Scorer:
     n_classes: int
     n_features: int
@@ -24,6 +26,10 @@ class LinearScorer(Scorer):
     def __init__(self, weights: Weights, bias: np.ndarray) -> None: ...
 
 class DenseScorer(LinearScorer):
+    n_rows: int
+    def __init__(
+        self, weights: Weights, bias: np.ndarray, distinct: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> None: ...
     def fill(self, start: int, stop: int) -> None: ...
 
 class GuardedScorer(Scorer):

@@ -4,6 +4,7 @@ A linear score is bias + sum of value * weight. Scorers do not change once built
 """
 
 from libc.math cimport INFINITY, pow
+from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from fastnb._native.matrix.readers cimport CsrArrays, find_count_arrays, has_valid_offsets
@@ -16,8 +17,13 @@ import numpy as np
 cdef extern from "scoring/csr_scores.h" nogil:
     enum: CSR_COLUMNS "FNB_CSR_COLUMNS"
     bint add_csr_weights "fnb_add_csr_weights"(
-        bint avx2, const CsrArrays* arrays, int64_t start, int64_t stop, const double* table, int64_t width,
-        double* out)
+        bint avx2, const CsrArrays* arrays, int64_t start, int64_t stop, const double* table,
+        const uint16_t* places, int64_t width, double* out)
+    void add_shared_rows "fnb_add_shared_rows"(
+        bint avx2, const double* table, const uint16_t* places, int64_t width, const int32_t* ids,
+        const double* values, int64_t count, double* out)
+
+MOST_SHARED_COLUMNS = CSR_COLUMNS // 4 * 4  # the widest table whose features can share rows
 
 
 cdef Py_ssize_t argmax(const double* scores, Py_ssize_t size) noexcept nogil:
@@ -132,26 +138,45 @@ cdef class LinearScorer(Scorer):
 
 
 cdef class DenseScorer(LinearScorer):
-    """A linear scorer with a dense features x classes table. Call `fill` on all features before use."""
+    """A linear scorer with a dense features x classes table. Call `fill` on all `n_rows` before use.
 
+    Given the result of `find_distinct_features`, the table has one row for all features of the same weights.
+    The scores are the same, and more of the table stays in the CPU's cache.
+    """
+
+    cdef readonly Py_ssize_t n_rows
     cdef double[:, ::1] _table
+    cdef const int64_t[::1] _distinct
+    cdef const uint16_t[::1] _place_array
+    cdef const uint16_t* _places  # each feature's row of the table, or NULL if each has its own
 
-    def __init__(self, weights, bias):
+    def __init__(self, weights, bias, distinct=None):
         super().__init__(weights, bias)
-        self._table = aligned_table(self.n_features, self.width, np.dtype(np.float64))
+        self.n_rows = self.n_features
+        if distinct is not None:
+            if self.width > CSR_COLUMNS:
+                raise ValueError("The table is too wide for features to share its rows.")
+            self._distinct, self._place_array = distinct
+            self.n_rows, self._places = self._distinct.shape[0], &self._place_array[0]
+        self._table = aligned_table(self.n_rows, self.width, np.dtype(np.float64))
 
     def fill(self, Py_ssize_t start, Py_ssize_t stop):
-        """Write the weights of features `start` to `stop` into the dense table."""
-        cdef Py_ssize_t feature, c
+        """Write rows `start` to `stop` of the dense table."""
+        cdef Py_ssize_t row, c
         with nogil:
-            for feature in range(start, stop):
+            for row in range(start, stop):
                 for c in range(self.width - 4, self.width):
-                    self._table[feature, c] = 0
-                self.write_weights(feature, &self._table[feature, 0])
+                    self._table[row, c] = 0
+                self.write_weights(self._distinct[row] if self._places else row, &self._table[row, 0])
 
     cdef void score(self, const Row* row, double* scores) noexcept nogil:
         """Write bias + sum of value * weight for each class to `scores`, from the dense table."""
-        if row.size:
+        if self._places:
+            add_shared_rows(
+                use_avx2(), &self._table[0, 0], self._places, self.width, row.ids, row.values, row.size,
+                scores,
+            )
+        elif row.size:
             add_rows(use_avx2(), &self._table[0, 0], self.width, row.ids, row.values, row.size, scores)
         else:
             memset(scores, 0, self.n_classes * sizeof(double))
@@ -172,8 +197,8 @@ cdef class DenseScorer(LinearScorer):
             while n_scored < out.shape[0] and n_copied <= 4 + n_scored // 8:
                 row = start + n_scored
                 if has_valid_offsets(&arrays, row) and add_csr_weights(
-                    avx2, &arrays, arrays.indptr[row], arrays.indptr[row + 1], &self._table[0, 0], self.width,
-                    sums,
+                    avx2, &arrays, arrays.indptr[row], arrays.indptr[row + 1], &self._table[0, 0],
+                    self._places, self.width, sums,
                 ):
                     for c in range(self.n_classes):
                         out[n_scored, c] = sums[c] + self._bias[c]
