@@ -108,3 +108,12 @@ def test_large_writes_keep_their_place_among_small_ones():
     file.end_block()
     assert stored.getvalue() == (whole := b"".join(parts))
     assert (file.tell(), file.stored_bytes, file.checksum) == (24, 24, extend_checksum(0, whole))
+
+
+def test_a_quote_is_copied_from_any_place_in_a_long_cell():
+    for place in range(200):
+        cell = "a" * place + '"' + "b" * (199 - place)
+        row = '"' + cell.replace('"', '""') + '"'
+        block = f"{row},x\n{row},".encode()
+        assert picked_cells(block, "standard", 2, [0, 1]) == [[cell, cell], ["x", ""]]
+        assert picked_cells(f"{row},{row}".encode(), "standard", 2, [0, 1]) == [[cell], [cell]]

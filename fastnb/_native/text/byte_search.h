@@ -2,6 +2,8 @@
 #ifndef FASTNB_BYTE_SEARCH_H
 #define FASTNB_BYTE_SEARCH_H
 
+#include <string.h>
+
 #include "vector128.h"
 
 #define fnb_equal_to(bytes, byte) fnb_equal8(bytes, fnb_repeat8(byte))
@@ -21,6 +23,19 @@ static inline const uint8_t *fnb_find_csv_mark(const uint8_t *at, const uint8_t 
         if (fnb_has_top_bit8(marks)) return at + fnb_first_marked(marks);
     }
     while (at < end && *at != delimiter && *at != '\r' && *at != '\n') at++;
+    return at;
+}
+
+/* Returns the position of the next quote, and copies the bytes before it. `out` has room for all to `end`. */
+static inline const uint8_t *fnb_copy_until_quote(const uint8_t *at, const uint8_t *end, uint8_t *out) {
+    for (; FNB_HAS_VECTORS && end - at >= 64; at += 64, out += 64) {
+        fnb_ints four[4];
+        for (int i = 0; i < 4; i++) four[i] = fnb_equal_to(fnb_load_ints(at + 16 * i), '"');
+        const uint64_t found = fnb_top_bits8(four);
+        memcpy(out, at, 64);
+        if (found) return at + fnb_lowest_bit(found);
+    }
+    while (at < end && *at != '"') *out++ = *at++;
     return at;
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 
 cdef extern from "text/byte_search.h" nogil:
     const uint8_t* fnb_find_csv_mark(const uint8_t* at, const uint8_t* end, uint8_t delimiter)
+    const uint8_t* fnb_copy_until_quote(const uint8_t* at, const uint8_t* end, uint8_t* out)
 
 
 # `end` is past the line end. `filled` counts cells up to the last with content, which ends at `filled_end`.
@@ -27,10 +28,6 @@ cdef struct Row:
 cdef struct Dialect:
     char delimiter
     bint has_quotes, backslash, spaced, ends_in_cr
-
-
-cdef struct Cell:
-    Py_ssize_t start, close, end  # `start` is past any opening quote. Without one, `close` is -1
 
 
 cdef Dialect dialect_of(char delimiter, str quoting, bint ends_in_cr):
@@ -160,32 +157,50 @@ def scan_rows(
     return rows.base[:n_rows]
 
 
-cdef inline Cell read_cell(
-    const char* data, Py_ssize_t start, Py_ssize_t size, Dialect dialect
+cdef inline Py_ssize_t skip_cell(
+    const char* data, Py_ssize_t start, Py_ssize_t end, Dialect dialect
 ) noexcept nogil:
-    """Return the bounds of the cell at `start`, in a row that ends at `size`."""
-    cdef Py_ssize_t close, at = skip_spaces(data, start, size) if dialect.spaced else start
-    if not (dialect.has_quotes and at < size and data[at] == b'"'):
-        return Cell(start, -1, cell_end(data, at, size, dialect))
-    close = closing_unescaped_quote(data, at, size) if dialect.backslash else closing_quote(data, at, size)
-    return Cell(at + 1, close, skip_spaces(data, min(close + 1, size), size))
+    """Return where the cell after the one at `start` starts, in a row that ends at `end`."""
+    cdef Py_ssize_t close, at = skip_spaces(data, start, end) if dialect.spaced else start
+    if not (dialect.has_quotes and at < end and data[at] == b'"'):
+        return min(cell_end(data, at, end, dialect) + 1, end)
+    close = closing_unescaped_quote(data, at, end) if dialect.backslash else closing_quote(data, at, end)
+    return min(skip_spaces(data, min(close + 1, end), end) + 1, end)
 
 
-cdef inline Py_ssize_t copy_cell(const char* data, Cell cell, bint backslash, char* out) noexcept nogil:
-    """Copy a cell's text to `out` without its quotes and escapes, and return its size."""
-    cdef Py_ssize_t stop, at = cell.start, size = 0
-    while at < cell.close:
-        if backslash:  # it escapes only a quote or itself
-            at += data[at] in b'"\\' and at + 1 < cell.close and data[at + 1] in b'"\\'
-            out[size] = data[at]
-            size, at = size + 1, at + 1
+cdef inline Py_ssize_t copy_cell(
+    const char* data, Py_ssize_t* cursor, Py_ssize_t end, Dialect dialect, uint8_t* out
+) noexcept nogil:
+    """Copy the cell at `cursor` without its quotes and escapes, move past it, and return the text's size.
+
+    The row ends at `end`, and `out` has room for the rest of the row.
+    """
+    cdef const uint8_t* text = <const uint8_t*>data
+    cdef Py_ssize_t size = 0, at = skip_spaces(data, cursor[0], end) if dialect.spaced else cursor[0]
+    cdef Py_ssize_t close, stop
+    if dialect.has_quotes and at < end and data[at] == b'"':
+        if dialect.backslash:  # it escapes only a quote or itself
+            close = closing_unescaped_quote(data, at, end)
+            at += 1
+            while at < close:
+                at += data[at] in b'"\\' and at + 1 < close and data[at + 1] in b'"\\'
+                out[size] = text[at]
+                size, at = size + 1, at + 1
         else:
-            stop = min(find_byte(data, at, cell.close, b'"') + 1, cell.close)
-            memcpy(out + size, data + at, stop - at)
-            size, at = size + stop - at, stop + 1
-    at = min(max(cell.start, cell.close + 1), cell.end)  # spaces after the closing quote are text
-    memcpy(out + size, data + at, cell.end - at)
-    return size + cell.end - at
+            while True:
+                close = fnb_copy_until_quote(text + at + 1, text + end, out + size) - text
+                size += close - at - 1
+                if close + 1 >= end or data[close + 1] != b'"':
+                    break
+                out[size] = b'"'
+                size, at = size + 1, close + 1
+        at = min(close + 1, end)
+        stop = skip_spaces(data, at, end)  # spaces after the closing quote are text
+    else:
+        at, stop = cursor[0], cell_end(data, at, end, dialect)
+    memcpy(out + size, data + at, stop - at)
+    cursor[0] = min(stop + 1, end)
+    return size + stop - at
 
 
 def pick_cells(
@@ -198,34 +213,34 @@ def pick_cells(
     the last with content are empty.
     """
     cdef const char* data = block
-    cdef Py_ssize_t i, place, room, n_passed = 0, n_rows = rows.shape[0], size = 0
+    cdef Py_ssize_t i, place, room = 1, n_passed = 0, n_rows = rows.shape[0], size = 0
     cdef Dialect dialect = dialect_of(delimiter, quoting, ends_in_cr)
     cdef Py_ssize_t[::1] cursors = np.empty(n_rows, np.intp)  # where each row's next cell starts
-    cdef Cell[::1] cells = np.empty(n_rows, [(name, np.intp) for name in ("start", "close", "end")])
     cdef int32_t[::1] offsets
-    cdef uint8_t[::1] text
+    cdef uint8_t[::1] text = None  # with room for all that is left of the rows
     for i in range(n_rows):
         if not size <= rows[i].start <= rows[i].end <= min(len(block), 0x7FFFFFFF):
             raise ValueError("The rows do not lie in the block.")
         cursors[i], size = rows[i].start, rows[i].end
+        room += rows[i].end - rows[i].start
     columns = []
     for place in places:
         if place < n_passed:
             raise ValueError("The places do not ascend.")
-        room = 1
+        offsets, size = np.zeros(n_rows + 1, np.int32), 0
+        if text is None:
+            text = np.empty(room, np.uint8)
         with nogil:
             for i in range(n_rows):
-                cells[i] = Cell(0, -1, 0)
                 if place < (width if rows[i].cells == width else rows[i].filled):
-                    for _ in range(n_passed, place + 1):
-                        cells[i] = read_cell(data, cursors[i], rows[i].end, dialect)
-                        cursors[i] = min(cells[i].end + 1, rows[i].end)
-                    room += cells[i].end - cells[i].start
-        offsets, text = np.zeros(n_rows + 1, np.int32), np.empty(room, np.uint8)
-        with nogil:
-            for i in range(n_rows):
-                size = copy_cell(data, cells[i], dialect.backslash, <char*>&text[offsets[i]])
-                offsets[i + 1] = offsets[i] + <int32_t>size
-        columns.append((offsets.base, text.base))
+                    for _ in range(n_passed, place):
+                        cursors[i] = skip_cell(data, cursors[i], rows[i].end, dialect)
+                    size += copy_cell(data, &cursors[i], rows[i].end, dialect, &text[size])
+                offsets[i + 1] = <int32_t>size
+        if 4 * size > 3 * room:  # the column nearly fills the buffer, and keeps it
+            columns.append((offsets.base, text.base))
+            text, room = None, room - size
+        else:
+            columns.append((offsets.base, text.base[:size + 1].copy()))
         n_passed = place + 1
     return columns
