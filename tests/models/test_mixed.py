@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastnb
 from fastnb import MixedNB
+from fastnb._models.mixed.frames import read_frame
 from fastnb.smoothing import Laplace
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -292,3 +293,11 @@ def test_accuracy_on_files_as_published(name, header, target):
 def test_a_prior_too_large_for_a_float_is_refused():
     with pytest.raises(ValueError, match="class_prior"):
         MixedNB(class_prior=[10**400, 1]).fit({"age": [1.0, 2.0]}, ["a", "b"])
+
+
+@pytest.mark.parametrize("rows", [[], [1, 0, 1], [3, 2, 0], [4, 1]])
+@pytest.mark.parametrize("values", [list("abcde"), [*"abcd", None], ["a", "b", None, "d", "e"], [None] * 5])
+def test_rows_are_taken_alike_with_and_without_missing_values(values, rows):
+    frame = read_frame(pa.table({"x": pa.array(values, pa.string())})).convert_strings(["x"])
+    taken = frame.cells("x").values_in_rows(np.array(rows, np.int64))
+    assert taken.to_pylist() == [values[row] for row in rows]

@@ -163,7 +163,11 @@ class Frame(NamedTuple):
             columns = table.columns if isinstance(table, pa.Table) else table
             dtypes = [getattr(column, "dtype", getattr(column, "type", None)) for column in columns]
         names = [name for name in names if _allows_strings(dtypes[self.columns[name]])]
-        return self._replace(converted={name: self.cells(name) for name in names})
+        converted, all_rows = {}, np.arange(self.n_rows if names else 0)
+        for name in names:
+            cells = self.cells(name)  # the columns with no missing value share one array of rows
+            converted[name] = cells._replace(rows=all_rows) if len(cells.rows) == self.n_rows else cells
+        return self._replace(converted=converted)
 
     def cells(self, name: Name) -> Cells:
         """Return the values of the named column that are not missing."""
