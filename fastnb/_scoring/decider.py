@@ -78,8 +78,9 @@ class Decider:
         self.link = LINKS[task](log_prior)
         self._is_multi_label = task == "multilabel"
         self._classes = classes
-        is_untrained = (class_count == 0) & (form.bias > -np.inf)
-        self._untrained_classes = [] if self._is_multi_label else classes[is_untrained].tolist()
+        self._untrained_classes: list[object] = []
+        if not self._is_multi_label and np.count_nonzero(class_count) < len(class_count):
+            self._untrained_classes = classes[(class_count == 0) & (form.bias > -np.inf)].tolist()
         self._likeliest = int(log_prior.argmax())
         self._scorers: dict[Output, Scorer] = {}
 

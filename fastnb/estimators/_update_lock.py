@@ -27,7 +27,7 @@ def with_update_lock(
         self: Estimator, /, *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Result:
         """Call the method while holding the estimator's lock."""
-        with _LOCKS.setdefault(self, RLock()):
+        with _LOCKS.get(self) or _LOCKS.setdefault(self, RLock()):
             return method(self, *arguments, **keywords)
 
     return call_with_lock

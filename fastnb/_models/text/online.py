@@ -29,6 +29,7 @@ from fastnb._models.text.pruning import Pruning
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._native.scoring.scorers import LinearScorer, Scorer
 from fastnb._native.scoring.sparse_scorer import WideSparseScorer
+from fastnb._native.text.reader import TextReader
 from fastnb._scoring import scorers
 from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.forms import LinearForm, LinkSettings
@@ -148,15 +149,17 @@ class OverlaidModel(TextModel):
         # Rebuild once the subsets have cost as much as a rebuild, so the total is at most twice the optimum.
         cost = vars(self).get("_subsets_cost", 0) + SUBSET_COST + CHARACTER_COST * sum(map(len, few))
         vars(self)["_subsets_cost"] = cost
-        (documents,) = analysis.batches(few)
+        (documents,), tokenizer = analysis.batches(few), analysis.new_tokenizer()
         if (
             cost > REBUILD_COST + overlay.n_pairs
-            or (found := overlay.count_terms_of(analysis, documents)) is None
+            or (found := overlay.count_terms_of(tokenizer, documents)) is None
         ):
             return None
         terms, counts = found
         form = self._subset_form(counts)
-        rows = TextRows(documents, [], lambda: analysis.reader(analysis.index(terms)))
+        index = tokenizer.index(terms.text, terms.offsets, None)
+        # The rows are scored on one thread, so their readers can share the tokenizer.
+        rows = TextRows(documents, [], lambda: TextReader(tokenizer, index, analysis.weighting, None))
         return Decider(form, self.classes, self.class_count), rows
 
     def _subset_form(self, counts: Counts) -> LinearForm:

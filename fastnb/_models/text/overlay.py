@@ -15,6 +15,7 @@ from fastnb._models.text.counting import count_texts
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._native.text.documents import Documents
 from fastnb._native.text.live_counts import LiveCounts
+from fastnb._native.text.tokenizer import Tokenizer
 from fastnb._text.analysis import Analysis
 from fastnb._text.terms import Terms
 
@@ -108,10 +109,10 @@ class Overlay(NamedTuple):
         )
         for change in changes:
             text, label, weight = change
-            class_count[label] += weight
+            class_count[label] = n_in_class = class_count.item(label) + weight
             (document,) = analysis.batches([text])
             gain = live.change(version, analysis.new_tokenizer(), document, label, weight, is_binary)
-            if gain is None or not 0 < class_count[label] < MAX_TOTAL:
+            if gain is None or not 0 < n_in_class < MAX_TOTAL:
                 return None
             class_totals[label] += gain
             version, linked = version + 1, (change, linked)
@@ -123,9 +124,9 @@ class Overlay(NamedTuple):
             self.base, live, version, linked, n_characters, n_documents, class_count, class_totals, *sizes
         )
 
-    def count_terms_of(self, analysis: Analysis, documents: Documents) -> tuple[Terms, Counts] | None:
+    def count_terms_of(self, tokenizer: Tokenizer, documents: Documents) -> tuple[Terms, Counts] | None:
         """Return the documents' known terms and their counts by class, or None if the overlay is outdated."""
-        arrays = self.live.select_counts(self.n_changes, analysis.new_tokenizer(), documents)
+        arrays = self.live.select_counts(self.n_changes, tokenizer, documents)
         if arrays is None:
             return None
         dtypes = np.uint8, np.int64, np.int64, np.int32, np.float64

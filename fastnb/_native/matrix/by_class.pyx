@@ -7,6 +7,7 @@ import numpy as np
 
 cdef enum:
     LANES = 4
+    BLOCK = 512
     MOST_LISTED = 256  # counts in each class whose logarithm is worked out beforehand
 cdef double ALL_WHOLE = 2.0 ** 52  # from here up float64 has no fractions, so adding it rounds to whole
 
@@ -62,20 +63,26 @@ def log_ratios(const double[::1] values, const int32_t[::1] classes, double adde
     Most values are small whole numbers, whose logarithms are looked up.
     """
     check_classes(classes, values.shape[0], totals.shape[0])
-    cdef Py_ssize_t i, c, n, n_listed = min(values.shape[0] // (8 * totals.shape[0] + 1), MOST_LISTED)
+    cdef Py_ssize_t i, c, n, block, start, n_others
+    cdef Py_ssize_t n_listed = min(values.shape[0] // (8 * totals.shape[0] + 1) + 1, MOST_LISTED)
+    cdef Py_ssize_t[BLOCK] others  # the places of a block's values that are not listed
     cdef double[::1] logs = np.empty(values.shape[0])
     cdef double[::1] listed = np.empty(totals.shape[0] * n_listed)
-    cdef double value
+    cdef double last_listed = n_listed - 1
     with nogil:
         for c in range(totals.shape[0]):
             for n in range(n_listed):
                 listed[c * n_listed + n] = log((n + added) / totals[c])
-        for i in range(values.shape[0]):
-            value = values[i]
-            if 0 <= value < n_listed and <Py_ssize_t>value == value:
-                logs[i] = listed[classes[i] * n_listed + <Py_ssize_t>value]
-            else:
-                logs[i] = log((value + added) / totals[classes[i]])
+        for block in range(values.shape[0] // BLOCK + 1):
+            start, n_others = block * BLOCK, 0
+            for i in range(start, min(start + BLOCK, values.shape[0])):  # no branch could be predicted
+                n = <Py_ssize_t>min(max(0.0, values[i]), last_listed)
+                logs[i], others[n_others] = listed[classes[i] * n_listed + n], i
+                n_others += n != values[i]
+            for n in range(n_others):
+                logs[others[n]] = (values[others[n]] + added) / totals[classes[others[n]]]
+            for n in range(n_others):
+                logs[others[n]] = log(logs[others[n]])
     return logs.base
 
 

@@ -245,9 +245,7 @@ cdef class LiveCounts:
         cdef Name* names = <Name*>reserve(&self._names, (self._n_names + count) * sizeof(Name))
         self._vocabulary.look_up(text, spans, count, True, ids)
         reserve(&self._terms, self._vocabulary.size * sizeof(Term))
-        while self.n_met < self._vocabulary.size:
-            self.term(self.n_met)[0] = self.find_stored_term(self.name(self.n_met))
-            self.n_met += 1
+        self.load_stored_terms(self._vocabulary.size - self.n_met)
         for i in range(count):
             prefetch(self.term(ids[i]))
         for i in range(count):
@@ -261,28 +259,42 @@ cdef class LiveCounts:
             term.in_call += 1
         return 0
 
-    cdef Term find_stored_term(self, Name name) noexcept nogil:
-        """Return a term's counts in the stored statistics by binary search, or zeros if it is absent."""
-        cdef Py_ssize_t middle, start, low = 0, high = self._offsets.shape[0] - 1
-        cdef Term term = Term(NULL, NULL, 0, 0, 0, 0, 0, 0)
-        cdef Name other
-        cdef int order
-        while low < high:
-            middle = (low + high) // 2
-            prefetch(&self._offsets[(low + middle) // 2])
-            prefetch(&self._offsets[(middle + 1 + high) // 2])
-            other.length = self._offsets[middle + 1] - self._offsets[middle]
-            other.text = &self._text[self._offsets[middle]] if other.length else NULL
-            other.head = read_head(other.text, other.length, self._text.shape[0] - self._offsets[middle])
-            order = (other.head > name.head) - (other.head < name.head) or compare_tails(&other, &name)
-            if order == 0:
-                start = self._indptr[middle]
-                term.n_pairs = self._indptr[middle + 1] - start
+    cdef inline int compare_stored(self, Py_ssize_t place, const Name* name) noexcept nogil:
+        """Return a number below, at or above 0 as this stored term sorts before, with or after `name`."""
+        cdef Py_ssize_t start = self._offsets[place]
+        cdef Name stored
+        stored.length = self._offsets[place + 1] - start
+        stored.text = &self._text[start] if stored.length else NULL
+        stored.head = read_head(stored.text, stored.length, self._text.shape[0] - start)
+        if stored.head == name.head:
+            return compare_tails(&stored, name)
+        return 2 * <int>(stored.head > name.head) - 1
+
+    cdef void load_stored_terms(self, Py_ssize_t count) noexcept nogil:
+        """Give the next `count` terms of the vocabulary, at most BLOCK, their stored counts or zeros.
+
+        Their binary searches take each step together, so that the waits for memory overlap.
+        """
+        cdef Name[BLOCK] names
+        cdef Py_ssize_t[BLOCK] places
+        cdef Py_ssize_t i, half, place, start, size = self._offsets.shape[0] - 1
+        cdef Term* term
+        for i in range(count):
+            names[i], places[i] = self.name(self.n_met + i), 0
+        while size > 1:
+            half = size // 2
+            for i in range(count):
+                places[i] += half & -<Py_ssize_t>(self.compare_stored(places[i] + half, &names[i]) <= 0)
+            size -= half
+        for i in range(count):
+            term, place = self.term(self.n_met + i), places[i]
+            term[0] = Term(NULL, NULL, 0, 0, 0, 0, 0, 0)
+            if size and self.compare_stored(place, &names[i]) == 0:
+                start = self._indptr[place]
+                term.n_pairs = self._indptr[place + 1] - start
                 term.values, term.classes = <double*>&self._values[start], <int32_t*>&self._classes[start]
-                term.occurrences, term.documents = self._occurrences[middle], self._document_counts[middle]
-                break
-            low, high = (middle + 1, high) if order < 0 else (low, middle)
-        return term
+                term.occurrences, term.documents = self._occurrences[place], self._document_counts[place]
+        self.n_met += count
 
     cdef bint add_count(self, Term* term, int32_t label, double value, int sign) except -1:
         """Add `value` to a term's count in one class, and return whether the counts are still consistent."""
