@@ -58,7 +58,18 @@ cdef enum:
     LEVELS = 65000  # a little under 2^16, so that rounding cannot overflow
     COLUMNS = 24  # the most classes that fit in a cache line beside a key
     TERMS_BETWEEN_CHECKS = 1 << 20  # for Ctrl-C, within one document
+    IN_FLIGHT = 3  # documents
 cdef double LEVEL_ERROR = 2.1  # in steps; derived in `error_bound`
+
+
+# A document's sums so far. Its rare terms are those in the vocabulary but not in the table.
+cdef struct Sums:
+    double[COLUMNS] levels
+    double[COLUMNS] gains
+    Py_ssize_t n_words
+    Py_ssize_t n_rare
+    Py_ssize_t n_waiting
+    int32_t[BLOCK] waiting  # the ids of the rare terms that are not yet in `gains`
 
 
 def slot_size(Py_ssize_t n_classes):
@@ -179,18 +190,27 @@ cdef class FusedScorer(LinearScorer):
         cdef Documents documents
         cdef Vocabulary vocabulary
         cdef double[2 * COLUMNS + 4] scores
-        cdef Py_ssize_t i, best, n_impossible = 0
+        cdef Sums[IN_FLIGHT] sums
+        cdef Py_ssize_t i, best, n_documents = out.shape[0], n_impossible = 0
         tokenizer, documents, vocabulary = reader.sources()
         if documents is None or not 0 <= start <= documents.size - out.shape[0]:
             raise ValueError("There are no such documents.")
         if vocabulary is None or not vocabulary.size == reader.n_features == self.n_features:
             raise ValueError("The rows do not fit the scorer.")
         with nogil:
-            for i in range(out.shape[0]):
-                words = tokenizer.words(documents, start + i, False)
-                if i + 1 < out.shape[0]:
-                    reader.prefetch_row(start + i + 1)
-                best = self.certain_best_of_words(words, vocabulary)
+            # A rare term's weights are two cache misses away. The next two documents are read meanwhile.
+            for i in range(-2, n_documents):
+                if i + 2 < n_documents:
+                    words = tokenizer.words(documents, start + i + 2, False)
+                    if i + 3 < n_documents:
+                        reader.prefetch_row(start + i + 3)
+                    self.sum_words(words, vocabulary, &sums[(i + 2) % IN_FLIGHT])
+                if 0 <= i + 1 < n_documents:
+                    self.prefetch_weights(&sums[(i + 1) % IN_FLIGHT])
+                if i < 0:
+                    continue
+                self.add_waiting_terms(&sums[i % IN_FLIGHT])
+                best = self.certain_best_of_sums(&sums[i % IN_FLIGHT])
                 if best < 0:
                     self.score(reader.read(start + i), scores)
                     best = argmax(scores, self.n_classes)
@@ -198,45 +218,49 @@ cdef class FusedScorer(LinearScorer):
                 n_impossible += best < 0
         return n_impossible
 
-    cdef Py_ssize_t certain_best_of_words(self, const Pieces* words, Vocabulary vocabulary) except -2 nogil:
-        """Return the best class by the 16-bit scores, or -1 if its margin is within the error bound."""
-        cdef double[COLUMNS] levels, gains
+    cdef int sum_words(self, const Pieces* words, Vocabulary vocabulary, Sums* sums) except -1 nogil:
+        """Set `sums` to those of a document's words, with the last of its rare terms left waiting."""
         cdef Span[BLOCK + FUSED_BLOCK] missed
-        cdef Py_ssize_t c, size, best = -1, start = 0, n_missed = 0, n_rare = 0
-        cdef double score, highest = -INFINITY, second = -INFINITY
-        memset(levels, 0, sizeof(levels))
-        memset(gains, 0, sizeof(gains))
+        cdef Py_ssize_t size, start = 0, n_missed = 0
+        memset(sums.levels, 0, sizeof(sums.levels))
+        memset(sums.gains, 0, sizeof(sums.gains))
+        sums.n_words, sums.n_rare, sums.n_waiting = words.count, 0, 0
         while start < words.count:
             size = min(words.count - start, FUSED_BLOCK)
             n_missed += add_slots(
                 use_avx2(), self._table, words.text, <const uint32_t*>(words.spans + start), size,
-                <uint32_t*>(missed + n_missed), levels,
+                <uint32_t*>(missed + n_missed), sums.levels,
             )
             start += size
             while n_missed >= (BLOCK if start < words.count else 1):
                 size = min(n_missed, BLOCK)
                 n_missed -= size
-                n_rare += self.add_rare_terms(vocabulary, words.text, missed + n_missed, size, gains)
+                self.prefetch_weights(sums)
+                self.add_waiting_terms(sums)
+                self.find_rare_terms(vocabulary, words.text, missed + n_missed, size, sums)
             if start % TERMS_BETWEEN_CHECKS == 0:
                 with gil:
                     stop_if_interrupted()
+        return 0
+
+    cdef inline Py_ssize_t certain_best_of_sums(self, const Sums* sums) noexcept nogil:
+        """Return the best class by the 16-bit scores, or -1 if its margin is within the error bound."""
+        cdef Py_ssize_t c, best = -1
+        cdef double score, highest = -INFINITY, second = -INFINITY
         for c in range(self.n_classes):
-            score = self._bias[c] + self._step * levels[c] + (gains[c] + n_rare * self._class_term[c])
+            score = self._bias[c] + self._step * sums.levels[c]
+            score += sums.gains[c] + sums.n_rare * self._class_term[c]
             second = max(second, min(score, highest))
             best = c if score > highest else best
             highest = max(highest, score)
-        return best if highest - second > self.error_bound(words.count) else -1
+        return best if highest - second > self.error_bound(sums.n_words) else -1
 
-    cdef inline Py_ssize_t add_rare_terms(
-        self, Vocabulary vocabulary, const uint8_t* text, const Span* spans, Py_ssize_t count, double* gains
+    cdef inline int find_rare_terms(
+        self, Vocabulary vocabulary, const uint8_t* text, const Span* spans, Py_ssize_t count, Sums* sums
     ) except -1 nogil:
-        """Look up words that the table lacks, and return how many are in the vocabulary.
-
-        Add to a class's gain what each of them weighs above a term that the class never saw.
-        """
-        cdef int32_t[BLOCK] ids
-        cdef Py_ssize_t i, pair, n_known = 0
-        cdef double feature_term
+        """Look up words that the table lacks, and make those in the vocabulary the waiting terms."""
+        cdef int32_t* ids = sums.waiting
+        cdef Py_ssize_t i, n_known = 0
         vocabulary.look_up(text, spans, count, False, ids)
         for i in range(count):
             ids[n_known] = ids[i]
@@ -244,16 +268,29 @@ cdef class FusedScorer(LinearScorer):
         for i in range(n_known):
             prefetch(&self._indptr[ids[i]])
             prefetch(&self._feature_term[ids[i]])
-        for i in range(n_known):
-            prefetch(&self._classes[0] + self._indptr[ids[i]])
-            prefetch(&self._seen[0] + self._indptr[ids[i]])
-        for i in range(n_known):
-            feature_term = self._feature_term[ids[i]]
-            for pair in range(self._indptr[ids[i]], self._indptr[ids[i] + 1]):
-                gains[self._classes[pair]] += self._seen[pair] - (
+        sums.n_waiting = n_known
+        sums.n_rare += n_known
+        return 0
+
+    cdef inline void prefetch_weights(self, const Sums* sums) noexcept nogil:
+        """Start to load the waiting terms' weights into the CPU's cache."""
+        cdef Py_ssize_t i
+        for i in range(sums.n_waiting):
+            prefetch(&self._classes[0] + self._indptr[sums.waiting[i]])
+            prefetch(&self._seen[0] + self._indptr[sums.waiting[i]])
+
+    cdef inline void add_waiting_terms(self, Sums* sums) noexcept nogil:
+        """Add to a class's gain what each waiting term weighs above a term that the class never saw."""
+        cdef Py_ssize_t i, id, pair
+        cdef double feature_term
+        for i in range(sums.n_waiting):
+            id = sums.waiting[i]
+            feature_term = self._feature_term[id]
+            for pair in range(self._indptr[id], self._indptr[id + 1]):
+                sums.gains[self._classes[pair]] += self._seen[pair] - (
                     self._class_term[self._classes[pair]] + feature_term
                 )
-        return n_known
+        sums.n_waiting = 0
 
     cdef inline double error_bound(self, Py_ssize_t length) noexcept nogil:
         """Return a bound on how far the gap between two classes' scores is from their gap in float64.
