@@ -10,7 +10,7 @@ from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import webencodings
 
@@ -117,7 +117,7 @@ def _parse_message(content: bytes) -> Message:
     if b"multipart/" in (lowered := head.lower()) or b"message/" in lowered:
         return message_from_bytes(content, _LimitedMessage, policy=_POLICY)
     message = message_from_bytes(head, _LimitedMessage, policy=_POLICY)
-    message.extend_body(content[len(head) :])
+    cast(_LimitedMessage, message).extend_body(content[len(head) :])
     return message
 
 
