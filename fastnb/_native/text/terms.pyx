@@ -9,7 +9,6 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from fastnb._native.memory cimport Buffer, reserve
-from fastnb._native.simd cimport load64, swap_bytes
 from fastnb._native.text.vocabulary cimport Vocabulary
 
 import numpy as np
@@ -44,18 +43,24 @@ cdef Packed view_terms(const uint8_t[::1] text, const int64_t[::1] offsets) noex
     return Packed(start, &offsets[0], offsets.shape[0] - 1)
 
 
-cdef inline uint64_t sort_key(Packed terms, Py_ssize_t id, Py_ssize_t depth) noexcept nogil:
-    """Return an integer that sorts as the term's bytes from `depth` on do.
-
-    It holds seven bytes, and then how many are left (at most 8), so that a prefix sorts first.
+cdef extern from * nogil:
     """
-    cdef int64_t start = terms.offsets[id] + depth
-    cdef uint64_t left = min(terms.offsets[id + 1] - start, 8), piece = 0
-    if start + 8 <= terms.offsets[terms.size]:
-        piece = load64(terms.text + start)
-    else:
-        memcpy(&piece, terms.text + start, left)
-    return swap_bytes(piece & ((<uint64_t>1 << 8 * min(left, <uint64_t>7)) - 1)) | left
+    #include "simd.h"
+
+    /* This is in C so that it is always inlined: a call for each key doubles the time of `union`. */
+    FNB_INLINED uint64_t fnb_read_sort_key(const uint8_t *text, int64_t start, int64_t stop, int64_t end) {
+        const uint64_t left = stop - start < 8 ? stop - start : 8;
+        uint64_t piece = 0;
+        if (start + 8 <= end) piece = fnb_load64(text + start);
+        else memcpy(&piece, text + start, left);
+        return fnb_swap_bytes(piece & (((uint64_t)1 << 8 * (left < 7 ? left : 7)) - 1)) | left;
+    }
+    #define fnb_sort_key(t, i, d) \\
+        fnb_read_sort_key(t.text, t.offsets[i] + (d), t.offsets[(i) + 1], t.offsets[t.size])
+    """
+    # An integer that sorts as the term's bytes from `depth` on do. It holds seven bytes, and then how many
+    # are left (at most 8), so that a prefix sorts first.
+    uint64_t sort_key "fnb_sort_key"(Packed terms, Py_ssize_t id, Py_ssize_t depth)
 
 
 cdef inline bint is_tie(uint64_t left_key, uint64_t right_key) noexcept nogil:
