@@ -35,6 +35,7 @@ from fastnb._text.terms import Terms
 
 SMALLEST_CHUNK_BYTES = 1 << 14
 THREAD_EFFORT = 1 << 21  # for less, a thread saves less time than merging its counts takes
+FEW_TERMS = 1 << 15  # one thread sorts so few sooner whole than in ranges
 DOCUMENT_COST = 48  # a document's overhead, in bytes of text
 # float64 has 53 bits. Counts in a document are left 13 of them, and tf-idf values have 32 after the point.
 EXACT_WEIGHT, EXACT_TFIDF_WEIGHT = 2**40, 2**21
@@ -283,7 +284,8 @@ class TextCounter:
         places = np.argsort(self._numbers)
         workers, self._workers, self._n_undrained = self._workers, [_ThreadCounts(self._analysis)], 0
         class_count, n_documents = self._class_count[self._numbers] * last, self._n_documents * last
-        if not workers[0].reader.has_trie():
+        is_small = len(workers) == 1 and workers[0].reader.n_features <= FEW_TERMS
+        if not (is_small or workers[0].reader.has_trie()):
             readers, counters = [worker.reader for worker in workers], [worker.counter for worker in workers]
             workers.clear()
             terms, occurrences, document_counts, table = add_by_partitions(readers, counters, places)
@@ -322,7 +324,7 @@ class _ThreadCounts:
         return cost(self.reader.n_features, self.reader.text_size(), self.counter.n_entries())
 
     def drain(self, class_places: np.ndarray) -> tuple[Terms, tuple[np.ndarray, np.ndarray], counts.Counts]:
-        """Return a trie's sorted terms, their occurrences and document counts, and their counts by class."""
+        """Return the sorted terms, their occurrences and document counts, and their counts by class."""
         terms, places = Terms.from_reader(self.reader)
         occurrences, document_counts = self.reader.frequencies(places).T
         del self.reader  # its memory is needed for what follows
