@@ -49,19 +49,21 @@ class _TaskQueues(Generic[Task]):
 
     def __init__(self, n_threads: int) -> None:
         self._queues: list[deque[Task]] = [deque() for _ in range(n_threads)]
-        self._changed = threading.Condition()
+        # Enter the lock itself. A Condition enters and leaves in Python, where Ctrl-C could leave it held.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self.is_closed = False
 
     def extend(self, tasks: Sequence[Task]) -> None:
         """Give each thread an equal stretch of the tasks, unless the queues are closed."""
-        with self._changed:
+        with self._lock:
             for index, task in enumerate(() if self.is_closed else tasks):
                 self._queues[index * len(self._queues) // len(tasks)].append(task)
             self._changed.notify_all()
 
     def take(self, thread: int, n_reserved: int = 0) -> Task | None:
         """Remove and return a task for this thread, or None if no more than `n_reserved` are left."""
-        with self._changed:
+        with self._lock:
             if sum(map(len, self._queues)) <= n_reserved:
                 return None
             own = self._queues[thread]
@@ -69,7 +71,7 @@ class _TaskQueues(Generic[Task]):
 
     def wait_for_task(self, thread: int) -> Task | None:
         """Remove and return a task for this thread, or None once the queues are closed and empty."""
-        with self._changed:
+        with self._lock:
             while not self._changed.wait_for(lambda: self.is_closed or any(self._queues), POLL_SECONDS):
                 if getattr(this_thread, "errors", None):  # Ctrl-C came before the caller's first task
                     return None
@@ -77,7 +79,7 @@ class _TaskQueues(Generic[Task]):
 
     def close(self, drop_tasks: bool = False) -> None:
         """Announce that no more tasks will come."""
-        with self._changed:
+        with self._lock:
             self.is_closed = True
             for queue in self._queues if drop_tasks else ():
                 queue.clear()

@@ -1,11 +1,14 @@
+import inspect
+import itertools
 import random
+import sys
 import threading
 
 import numpy as np
 import pytest
 
 from fastnb import TextClassifier
-from fastnb._base import threads
+from fastnb._base import task_stream, threads
 from fastnb._base.task_stream import run_task_stream
 from fastnb._models.text import counting
 from fastnb._text import documents
@@ -100,3 +103,31 @@ def test_streamed_counts_equal_those_of_one_thread(monkeypatch, options, weighte
     streamed = fit(iter(texts), 3)
     assert len(streams) == 1
     np.testing.assert_array_equal(streamed.predict_log_proba(texts), expected.predict_log_proba(texts))
+
+
+@pytest.mark.parametrize("n_calls_before", range(20))
+def test_an_interrupt_at_the_start_of_any_call_does_not_hang(n_calls_before):
+    calls, outcomes, has_worker_run = itertools.count(), [], threading.Event()
+
+    def interrupt(frame, event, _):
+        is_from_stream = event == "call" and frame.f_back.f_code.co_filename == task_stream.__file__
+        is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+        if is_from_stream and not is_generator and next(calls) == n_calls_before:
+            raise KeyboardInterrupt
+
+    def batches():
+        yield [0]
+        assert has_worker_run.wait(10)
+        sys.setprofile(interrupt)
+        yield from itertools.repeat(range(5))
+
+    def run_interrupted():
+        try:
+            run_task_stream(lambda *_: has_worker_run.set(), batches(), 2)
+        except KeyboardInterrupt:
+            outcomes.append("interrupted")
+
+    caller = threading.Thread(target=run_interrupted, daemon=True)  # its workers are daemons too
+    caller.start()
+    caller.join(10)
+    assert outcomes == ["interrupted"]
