@@ -93,8 +93,8 @@ cdef inline const Slot* search_bucket(
 
     Whether a key is there cannot be predicted, so there is no branch.
     """
-    cdef const Slot* slot = bucket + (
-        (bucket[1].key == key) + 2 * (bucket[2].key == key) + 3 * (bucket[3].key == key)
+    cdef const Slot* slot = bucket + (  # a sum would leave the bucket if a damaged model repeated a term
+        (bucket[1].key == key) | 2 * (bucket[2].key == key) | 3 * (bucket[3].key == key)
     )
     cdef uint64_t is_missing = slot.key != key
     goes_on[0] = bucket[BUCKET - 1].key & is_missing  # keys are odd, and only a full bucket overflows
