@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import cycle, takewhile
-from queue import Empty, Queue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -52,8 +52,12 @@ def map_ahead(work: Callable[[Task], T], tasks: Iterable[Task], n_threads: int) 
 @contextmanager
 def _prefetch(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[T]]:
     """Run a generator in a thread, at most `depth` items ahead of the iterator that this yields."""
-    queue: Queue[T | BaseException] = Queue(depth)
+    # A bounded Queue takes its lock in Python code, where Ctrl-C could leave it held. These do so in C.
+    queue: SimpleQueue[T | BaseException] = SimpleQueue()
+    free_places: SimpleQueue[None] = SimpleQueue()
     stopping = threading.Event()
+    for _ in range(depth):
+        free_places.put(None)
 
     def produce() -> None:
         """Put the generator's items in the queue, followed by the exception that ended it."""
@@ -61,6 +65,7 @@ def _prefetch(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[
         try:
             with closing(items):
                 for item in items:
+                    free_places.get()
                     if not stopping.is_set():
                         queue.put(item)
                     if stopping.is_set():
@@ -72,13 +77,15 @@ def _prefetch(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[
     def consume() -> Iterator[T]:
         """Yield the items from the queue, and raise any error that the producer met."""
         while not isinstance(item := queue.get(), BaseException):
+            free_places.put(None)
             yield item
         if not isinstance(item, StopIteration):
             raise item
 
     def stop() -> None:
-        """Tell the producer thread to stop, empty the queue so that it can, and wait briefly for it."""
+        """Tell the producer thread to stop, wake it, drop what it has read, and wait briefly for it."""
         stopping.set()
+        free_places.put(None)
         with suppress(Empty):
             while True:
                 queue.get_nowait()
