@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from fastnb.cli._app import _build_parser
+
 from .surface import REQUIRED, losses, surface
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -21,6 +23,7 @@ CHANGED_DEFAULTS = {
 
 
 def test_every_released_surface_is_still_there():
+    _build_parser.cache_clear()  # the commands are recorded as the parser is built
     files, current = sorted(FIXTURES.glob("*-surface.json")), surface()
     assert files
     for file in files:
