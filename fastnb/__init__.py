@@ -8,6 +8,8 @@ from fastnb._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fastnb import bayes as bayes
+    from fastnb import feature_extraction as feature_extraction
+    from fastnb import naive_bayes as naive_bayes
     from fastnb import smoothing as smoothing
     from fastnb.estimators._audit import audit as audit
     from fastnb.estimators._bernoulli import BernoulliNB as BernoulliNB
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from fastnb.estimators._to_sklearn import to_sklearn as to_sklearn
 
 
-_PACKAGES = ("bayes", "smoothing")
+_PACKAGES = ("bayes", "feature_extraction", "naive_bayes", "smoothing")
 __all__ = [*estimators.MODULE_BY_NAME, *_PACKAGES]
 
 

@@ -1,9 +1,7 @@
 """Converts between `TextClassifier`'s arguments and their spelling on the command line."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +11,9 @@ from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.pruning import Pruning
 from fastnb._text.analysis import Analysis
 from fastnb.smoothing import Laplace, Smoother
-from fastnb.smoothing._checked import BUILT_IN
+from fastnb.smoothing._names import SMOOTHERS, parse_smoothing
 
 ParsedFlags = Mapping[str, Any]  # a command's flags by parameter name, each of the type that it declares
-
-SMOOTHERS = {re.sub("(?<=.)(?=[A-Z])", "-", kind.__name__).lower(): kind for kind in BUILT_IN}
-LITERALS = {"none": None, "true": True, "false": False}
 
 
 def parse_model_settings(flags: ParsedFlags) -> dict[str, Any]:
@@ -53,32 +48,6 @@ def format_flags(settings: Mapping[str, object]) -> Iterator[str]:
             kind = next(name for name, kind in SMOOTHERS.items() if kind is type(value))
             value = f"{kind}:{','.join(map(str, value.get_params().values()))}"
         yield from (f"--{flag}", ",".join(map(str, value)) if isinstance(value, tuple) else str(value))
-
-
-def parse_smoothing(text: str) -> Smoother:
-    """Build a smoother from text of the form NAME[:VALUE][,KEY=VALUE]..."""
-    name, *arguments = re.split("[:,]", text)
-    kind = SMOOTHERS.get(name.strip().lower().replace("_", "-"))
-    if kind is None:
-        raise ValueError(f"--smoothing must be one of {', '.join(SMOOTHERS)}, not {name!r}.")
-    values = [_parse_literal(argument) for argument in arguments if "=" not in argument]
-    pairs = [argument.split("=", 1) for argument in arguments if "=" in argument]
-    keywords = {key.strip().replace("-", "_"): _parse_literal(value) for key, value in pairs}
-    signature = inspect.signature(kind)
-    try:
-        signature.bind(*values, **keywords)
-    except TypeError as error:
-        takes = ", ".join(signature.parameters) or "no values"
-        raise ValueError(f"--smoothing {text}: {error}. {name} takes {takes}.") from None
-    return kind(*values, **keywords)
-
-
-def _parse_literal(text: str) -> float | bool | str | None:
-    """Parse a smoother's argument as a number, a boolean or None, or else keep it as text."""
-    for number in (int, float):
-        with suppress(ValueError):
-            return number(text)
-    return LITERALS.get(text.strip().lower(), text.strip())
 
 
 def _parse_ngram_range(text: str) -> tuple[int, int]:

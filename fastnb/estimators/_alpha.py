@@ -16,7 +16,7 @@ class AlphaArguments:
 
     alpha: ArrayLike
     force_alpha: bool = True
-    smoothing: Smoother | None = None
+    smoothing: Smoother | str | None = None
 
     def _build_smoother(self, n_words: int | None) -> Smoother:
         """Return the checked smoother: `smoothing` if it is given, or else Laplace with `alpha`."""

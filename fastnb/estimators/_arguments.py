@@ -20,7 +20,7 @@ CONSTRAINTS = {
     "min_categories": [None, "array-like", Interval(Integral, 1, None, closed="left")],
     "n_jobs": [Integral, None],
     "priors": ["array-like", None],
-    "smoothing": [Smoother, None],
+    "smoothing": [Smoother, str, None],
     "var_smoothing": [NOT_NEGATIVE],
 }
 

@@ -89,7 +89,7 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
     fit_prior: bool = True
     class_prior: ArrayLike | None = None
     min_categories: ArrayLike | None = None
-    smoothing: Smoother | None = None
+    smoothing: Smoother | str | None = None
     handle_unknown: str = "error"
     rule: str = "mean"
     random_state: RandomStateLike = None

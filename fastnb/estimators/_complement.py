@@ -69,7 +69,7 @@ class ComplementNB(WordAttributes[CountModel], CountClassifier):
     fit_prior: bool = True
     class_prior: ArrayLike | None = None
     norm: bool = False
-    smoothing: Smoother | None = None
+    smoothing: Smoother | str | None = None
     n_jobs: int | None = None
 
     @property

@@ -77,7 +77,7 @@ class MixedNB(TableClassifier):
         self,
         columns: ColumnKinds | None = None,
         *,
-        smoothing: Smoother | None = None,
+        smoothing: Smoother | str | None = None,
         fit_prior: bool = True,
         class_prior: ArrayLike | None = None,
         n_jobs: int | None = None,

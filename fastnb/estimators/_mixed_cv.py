@@ -68,7 +68,7 @@ class MixedNBCV(TableClassifier):
         self,
         columns: ColumnKinds | None = None,
         *,
-        smoothing: Smoother | None = None,
+        smoothing: Smoother | str | None = None,
         fit_prior: bool = True,
         class_prior: ArrayLike | None = None,
         random_state: RandomStateLike = None,

@@ -67,7 +67,7 @@ class MultinomialNB(WordAttributes[CountModel], CountClassifier):
     force_alpha: bool = True
     fit_prior: bool = True
     class_prior: ArrayLike | None = None
-    smoothing: Smoother | None = None
+    smoothing: Smoother | str | None = None
     rule: str = "mean"
     random_state: RandomStateLike = None
     n_jobs: int | None = None

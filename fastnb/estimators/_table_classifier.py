@@ -30,7 +30,7 @@ ColumnKinds: TypeAlias = Mapping[Any, str | TextClassifier]  # by a column's nam
 
 class TableClassifier(RankingClassifier[MixedModel]):
     columns: ColumnKinds | None
-    smoothing: Smoother | None
+    smoothing: Smoother | str | None
     fit_prior: bool
     class_prior: ArrayLike | None
 

@@ -140,7 +140,7 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
     _reseeded = False  # and whether that was a new `random_state`
 
     model: str = "multinomial"
-    smoothing: Smoother | None = None
+    smoothing: Smoother | str | None = None
     weighting: str = "count"
     analyzer: str = "word"
     ngram_range: tuple[int, int] = (1, 1)

@@ -1,29 +1,16 @@
-"""The built-in smoothers, and the checks that any other smoother's estimate must pass."""
+"""The checks of a `smoothing` argument, and those that the estimate of a user's own smoother must pass."""
 
 import copy
 
 import numpy as np
 
 from fastnb._base.counts import Counts
-from fastnb.smoothing._additive import Laplace, MEstimate
+from fastnb.smoothing._additive import Laplace
 from fastnb.smoothing._base import Smoother
 from fastnb.smoothing._counts import Estimate
-from fastnb.smoothing._discounting import AbsoluteDiscounting, KneserNey, PitmanYor
-from fastnb.smoothing._good_turing import ChurchGale, GoodTuring, Katz
-from fastnb.smoothing._interpolated import JelinekMercer, WittenBell
+from fastnb.smoothing._names import BUILT_IN as BUILT_IN
+from fastnb.smoothing._names import parse_smoothing
 
-BUILT_IN: tuple[type[Smoother], ...] = (
-    Laplace,
-    MEstimate,
-    JelinekMercer,
-    WittenBell,
-    AbsoluteDiscounting,
-    KneserNey,
-    GoodTuring,
-    Katz,
-    ChurchGale,
-    PitmanYor,
-)
 SUM_TOLERANCE = 1e-6
 
 
@@ -68,8 +55,12 @@ def checked_smoother(smoothing: object, n_words: int | None) -> Smoother:
     """Validate the `smoothing` argument, and return a copy that the caller cannot change later."""
     if smoothing is None:
         return Laplace()
+    if isinstance(smoothing, str):
+        smoothing = parse_smoothing(smoothing)
     if not isinstance(smoothing, Smoother):
-        raise ValueError(f"smoothing must be None or a smoother from fastnb.smoothing, not {smoothing!r}.")
+        raise ValueError(
+            f"smoothing must be None or a smoother from fastnb.smoothing, or its name, not {smoothing!r}."
+        )
     smoothing._check(n_words)
     return copy.deepcopy(smoothing)
 

@@ -40,7 +40,7 @@ class TableSettings(NamedTuple):
     """The arguments of a table model."""
 
     declared: Mapping[Name, str | TextSettings] = {}  # the other columns' kinds are chosen
-    smoothing: Smoother | None = None
+    smoothing: Smoother | str | None = None
     fit_prior: bool = True
     class_prior: ArrayLike | None = None
 
