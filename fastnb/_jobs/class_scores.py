@@ -1,7 +1,5 @@
 """Scores documents for the commands: the labels that each gets, and its score for some chosen classes."""
 
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -12,8 +10,10 @@ from fastnb._base.threads import split_evenly
 from fastnb._models.protocol import Model
 from fastnb._scoring.decider import above_threshold
 from fastnb._scoring.links.base import top_columns
+from fastnb._scoring.precision_threshold import best_log_odds as best_log_odds
+from fastnb._scoring.precision_threshold import chosen_log_odds as chosen_log_odds
+from fastnb._scoring.precision_threshold import find_classes
 from fastnb._scoring.tagging import sigmoid
-from fastnb._scoring.weights import difference, log_sum_exp
 
 PIECE_SCORES = 1 << 20  # the most scores that a job holds at once
 
@@ -56,19 +56,7 @@ def class_indices(model: Model[object], names: object) -> tuple[int, ...]:
 
     A label may also be given as it is printed.
     """
-    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
-        names = [] if names is None else [names]
-    indices = {str(label): number for number, label in enumerate(model.classes.tolist())}
-    numbers = set()
-    for name in map(str, names):
-        number = indices.get(name, indices.get(unicodedata.normalize("NFC", name.strip())))
-        if number is None:
-            listed = ", ".join(f"{label!r:.40}" for label in list(indices)[:10]) + " ..." * (
-                len(indices) > 10
-            )
-            raise ValueError(f"The model has no class {name!r:.60}. It has {listed}.")
-        numbers.add(number)
-    return tuple(sorted(numbers))
+    return find_classes(model.classes, names)
 
 
 def score_documents(
@@ -91,18 +79,6 @@ def score_documents(
             parts.append(_single_label_columns(model.predict(texts[rows], "log_proba", n_jobs), is_chosen))
     sizes, codes, *scores = map(np.concatenate, zip(*parts, strict=True))
     return DocumentScores(Labels(model.classes, codes, np.append(0, sizes.cumsum())), *scores)
-
-
-def chosen_log_odds(log_proba: np.ndarray, is_chosen: np.ndarray) -> np.ndarray:
-    """Return each row's log-odds of the chosen classes together against all the others."""
-    return difference(log_sum_exp(log_proba[:, is_chosen]), log_sum_exp(log_proba[:, ~is_chosen]))
-
-
-def best_log_odds(log_proba: np.ndarray) -> np.ndarray:
-    """Return each row's log-odds of its likeliest class against all the others."""
-    best, others = (np.arange(len(log_proba)), log_proba.argmax(axis=1)), log_proba.copy()
-    others[best] = -np.inf
-    return log_proba[best] - log_sum_exp(others)
 
 
 def _single_label_columns(log_proba: np.ndarray, is_chosen: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from numpy.typing import ArrayLike
 
 from fastnb._base.labels import Labels
+from fastnb._learning.card_changes import revise_card
 from fastnb._learning.nbsvm import updating
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import texts_source
@@ -14,6 +15,7 @@ from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.online import update_without_rebuild
 from fastnb._models.text_models import FullTextModel
+from fastnb._scoring.model_card import ModelCard
 
 Full = TypeVar("Full", bound=FullTextModel)
 Texts = Iterable[object]
@@ -31,10 +33,19 @@ def learn_texts(
     model: FullTextModel, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, plan: Plan
 ) -> FullTextModel:
     """Return the model, which may be untrained, with these texts learnt."""
+    return update_model_and_card(model, texts, labels, sample_weight, plan)[0]
+
+
+def update_model_and_card(
+    model: FullTextModel, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, plan: Plan
+) -> tuple[FullTextModel, ModelCard]:
+    """Return the model, which may be untrained, with these texts learnt, and what `plan.card` becomes."""
     model.check_can_learn_in_batches()
     has_budget, learn_few = plan.budget is not None, _choose_updater(model).learn_few
-    learnt = None if has_budget else learn_few(model, texts, labels, sample_weight, plan.n_jobs)
-    return learnt or train(model, texts_source(texts, labels, sample_weight, has_budget), plan).model
+    if not has_budget and (learnt := learn_few(model, texts, labels, sample_weight, plan.n_jobs)):
+        return learnt, revise_card(plan.card, "update", model, learnt)
+    training = train(model, texts_source(texts, labels, sample_weight, has_budget), plan)
+    return training.model, training.card
 
 
 def forget_texts(

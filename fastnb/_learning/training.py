@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from fastnb._learning.reservoir import Reservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
 from fastnb._learning.sources import DocumentSource, DocumentStream, TrainingSource
+from fastnb._scoring.model_card import ModelCard
 
 Trained = TypeVar("Trained")  # the type of the model
 Source = TypeVar("Source", bound=TrainingSource)
@@ -63,6 +64,10 @@ class Plan(NamedTuple):
     fixed: Mapping[str, Any] = {}  # the arguments that tuning leaves as given
     observer: Observer = Observer()
     unlabelled: DocumentStream | None = None  # its labels are not read
+    precision: float | None = None  # that the card's threshold is to reach
+    precision_classes: tuple[object, ...] = ()  # the classes that the threshold is for; empty is all
+    reports_score: bool = False  # whether to measure a held-out score even where that takes extra work
+    card: ModelCard = ModelCard()  # of the model that an update starts from
 
 
 @dataclass
@@ -78,6 +83,7 @@ class Training(Generic[Trained, Source, Drawn]):
     drawn_sample: Drawn | None = None
     trials: list[Trial] = field(default_factory=list)
     guessed: Sample | None = None  # of the unlabelled documents, under the labels that they were counted with
+    card: ModelCard = field(default_factory=ModelCard)  # of the new model, once the last stage has run
 
     def sample(self) -> Drawn:
         """Return a sample of the training data.

@@ -6,6 +6,7 @@ default. Those values are recorded here and never change, so the defaults in Pyt
 
 from collections.abc import Callable, Mapping
 
+from fastnb._scoring.model_card import ModelCard
 from fastnb._store.archive import Header, Json
 from fastnb._store.encoding import Encoder
 from fastnb._store.training_input import TrainingInput
@@ -80,6 +81,8 @@ def migrate_estimator_state(estimator_class: type, state: Mapping[str, object]) 
             stored = {key: getattr(stored, key) for key in TRAINING_INPUT_2}
         assert isinstance(stored, dict)
         migrated["_training_input"] = TrainingInput.from_fields(ABSENT_TRAINING_INPUT | stored)
+        card = state.get("_card", ModelCard())
+        migrated["_card"] = ModelCard.from_fields(card) if isinstance(card, dict) else card
     return migrated
 
 
@@ -91,7 +94,8 @@ def _migrate_to_format_3(header: Header) -> Header:
     for name, value in ABSENT_ARGUMENTS.get(header["estimator"], {}).items():
         if name not in stored_names:
             pairs.append([name, Encoder().encode(value, name)])
-    return header | {"training_input": ABSENT_TRAINING_INPUT | header.get("training_input", {})}
+    training_input = ABSENT_TRAINING_INPUT | header.get("training_input", {})
+    return header | {"training_input": training_input, "card": ModelCard().to_fields()}
 
 
 def _fill_absent_fields(value: Json) -> None:

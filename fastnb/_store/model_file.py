@@ -12,6 +12,7 @@ from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.scoring import AnyTextModel
+from fastnb._scoring.model_card import ModelCard
 from fastnb._store.archive import Archive, Header, build_archive, verify_checksum, write_archive
 from fastnb._store.encoding import Encoder, decode
 from fastnb._store.migrations import migrate_header
@@ -44,6 +45,7 @@ class SavedModel(NamedTuple):
     attributes: dict[str, object]  # what scikit-learn notes about the columns
     model: Model[object]
     training_input: TrainingInput = TrainingInput()
+    card: ModelCard = ModelCard()
 
 
 def write_model(saved: SavedModel, path: Path) -> None:
@@ -71,6 +73,7 @@ def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
     header["training_input"] = saved.training_input._asdict()
+    header["card"] = saved.card.to_fields()
     return {"format": "fastnb", "version": FORMAT_VERSION, **header}, encoder.arrays
 
 
@@ -90,7 +93,8 @@ def read_model(path: Path) -> SavedModel:
                 header = migrate_header(header)
                 decoded = {key: decode(header[key], archive.array) for key in ENCODED_KEYS}
                 remembered = TrainingInput.from_fields(header["training_input"])
-                return _validate_saved(SavedModel(**decoded, training_input=remembered))
+                card = ModelCard.from_fields(header["card"])
+                return _validate_saved(SavedModel(**decoded, training_input=remembered, card=card))
         except StemmerMismatchError as error:
             raise ValueError(f"{name}: {error}") from None
         except DECODING_ERRORS as error:
