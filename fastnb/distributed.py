@@ -94,7 +94,7 @@ def predict_files(
     client: "Client | str | None" = None,
     output_format: str | None = None,
     top_k: int = 1,
-    min_probability: float = 0.0,
+    min_probability: float | None = None,
     classes: object = None,
     known_share: bool = False,
     raw: bool = False,
@@ -117,7 +117,9 @@ def predict_files(
     output_format : {"csv", "jsonl", "parquet"}, default=None
         None goes by the folder's suffix, and is otherwise CSV.
     top_k, min_probability, known_share, raw
-        As the flags of `fastnb predict`. At ``top_k=1``, a multi-label model goes by its threshold.
+        As the flags of `fastnb predict`. At ``top_k=1``, a multi-label model goes by its threshold. A
+        stored precision threshold leaves unsure documents unlabelled, unless `min_probability` is given
+        or `top_k` is above 1.
     classes : label or list of labels, default=None
         Adds this class's probability and log-odds, as `--class` does. Several count as one.
     overwrite : bool, default=False
@@ -133,16 +135,18 @@ def predict_files(
         The parts' paths, in the order of the input.
     """
     check_n_jobs(n_jobs)
-    if not (isinstance(min_probability, Real) and 0 <= float(min_probability) <= 1):
+    if min_probability is not None and not (
+        isinstance(min_probability, Real) and 0 <= float(min_probability) <= 1
+    ):
         raise ValueError(f"min_probability must be from 0 to 1, such as 0.9, not {min_probability!r}.")
     format = result_format(Path(without_secrets(os.fspath(output))), output_format)
     top_k = check_whole("top_k", top_k, 1)
-    results = Results(
-        format, None if top_k == 1 else top_k, float(min_probability), bool(raw), (), bool(known_share)
-    )
+    least = None if min_probability is None else float(min_probability)
+    results = Results(format, None if top_k == 1 else top_k, least, bool(raw), (), bool(known_share))
     with connect_to_cluster(client) as client, model_file(model) as path:
         text_model, saved = read_text_model(path)
         corpus, shards = _open_shards(sources, reading | {"label": None}, saved.training_input)
+        results = results.with_stored_threshold(text_model, saved.card)
         job = PredictJob((os.fspath(output),), replace(results, chosen=class_indices(text_model, classes)))
         outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards, bool(overwrite))
     warn_of_skipped(corpus)

@@ -4,9 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, Sliceable, score_doc
 from fastnb._jobs.scoring_ahead import score_ahead
 from fastnb._models.capabilities import reads_text
 from fastnb._models.protocol import Model
+from fastnb._scoring.model_card import ModelCard
+from fastnb._scoring.precision_threshold import PrecisionThreshold
 from fastnb.io import Batch, Corpus
 from fastnb.io._outputs import OpenOutput, split_compression
 from fastnb.io._reading import format_from_extension
@@ -30,10 +32,20 @@ class Results:
 
     format: str | None  # None takes the format from each file's name
     top_k: int | None  # None is one label, or those that a multi-label model gives
-    min_probability: float
+    min_probability: float | None  # None leaves it to a stored threshold
     raw: bool
     chosen: tuple[int, ...] = ()  # the classes to score, by index
     known_share: bool = False
+    threshold: PrecisionThreshold | None = None  # set by `with_stored_threshold`
+
+    def with_stored_threshold(self, model: Model[object], card: ModelCard) -> Self:
+        """Return the settings with the card's threshold, unless they set one by hand or ask for a ranking."""
+        is_ranking = self.top_k is not None and (self.top_k > 1 or model.is_multi_label)
+        return (
+            self
+            if is_ranking or self.min_probability is not None
+            else replace(self, threshold=card.threshold)
+        )
 
 
 @dataclass(frozen=True)
@@ -63,9 +75,9 @@ class PredictJob:
     def run(
         self, model: Model[object], corpus: Corpus, open_output: OpenOutput, n_jobs: int | None
     ) -> Counter[str]:
-        """Write the predictions for the corpus, and return the number of rows under "rows"."""
+        """Write the predictions for the corpus, and return the numbers of "rows" and of "unlabelled" ones."""
         file = open_output(self.outputs[0])
-        return Counter(rows=write_predictions(model, corpus, file, self.results, n_jobs, self.escape))
+        return write_predictions(model, corpus, file, self.results, n_jobs, self.escape)
 
 
 def write_predictions(
@@ -75,14 +87,14 @@ def write_predictions(
     results: Results,
     n_jobs: int | None,
     escape: Callable[[str], str] | None = None,
-) -> int:
-    """Write the model's predictions for the corpus to a file, and return the number of rows.
+) -> Counter[str]:
+    """Write the model's predictions to a file, and count the "rows" and those that a threshold left "unlabelled".
 
     `escape` is applied to the labels and to the kept cells.
     """
     layout, names = _result_columns(model, corpus, results, escape), _kept_names(corpus)
     format = results.format or result_format(Path(file.name), None)
-    n_rows = 0
+    counts = Counter(rows=0)
 
     def split_batches() -> Iterator[_Piece]:
         """Yield the batches in pieces whose results have a bounded size."""
@@ -103,9 +115,13 @@ def write_predictions(
             if escape:
                 kept = [[escape(cell or "") for cell in as_list(column)] for column in kept]
             writer.write(kept, *predictions)
-            n_rows += rows.stop - rows.start
+            counts["rows"] += rows.stop - rows.start
+            if results.threshold is not None:
+                classes, _, _, sizes = predictions
+                is_unlabelled = classes == layout.no_label if sizes is None else sizes == 0
+                counts["unlabelled"] += int(is_unlabelled.sum())
         writer.finish()
-    return n_rows
+    return counts
 
 
 def _kept_names(corpus: Corpus) -> list[str]:
@@ -131,19 +147,21 @@ def _predict_columns(
 ) -> _Predictions:
     """Return the class indices, probabilities, extra scores and label counts that a writer takes."""
     extra, counts = [], None
-    if model.is_multi_label or results.chosen:
-        cutoff = Cutoff(results.top_k, results.min_probability or None)
+    has_scores = bool(results.chosen) or results.threshold is not None
+    if model.is_multi_label or has_scores:
+        cutoff = Cutoff(results.top_k, results.min_probability or None, stored=results.threshold)
         scores = score_documents(model, texts, results.chosen, n_jobs, cutoff)
         extra = [scores.probability, scores.log_odds] if results.chosen else []
     if model.is_multi_label:
         order, counts = np.lexsort((-scores.given_score, scores.given.rows)), scores.given.sizes
         classes, probabilities = scores.given.codes[order], scores.given_probability[order]
     else:
-        if results.chosen and layout.top_k == 1:  # this spares a second pass over the text
+        if has_scores and layout.top_k == 1:  # this spares a second pass over the text
             classes, probabilities = scores.given.codes[:, None], scores.given_probability[:, None]
+            classes[scores.is_unlabelled] = layout.no_label
         else:
             classes, probabilities = model.top(texts, layout.top_k, n_jobs)
-        classes[probabilities < results.min_probability] = layout.no_label
+        classes[probabilities < (results.min_probability or 0)] = layout.no_label
     if results.known_share and reads_text(model):
         extra.append(model.known_share(texts, n_jobs))
     return classes, probabilities, extra, counts

@@ -12,11 +12,7 @@ Change = Literal["update", "forget", "merge", "relabel", "settings", "compact"]
 Measured = TypeVar("Measured", HeldOutScore, PrecisionThreshold)
 
 MOST_SHARE_CHANGED = 0.1  # of a model's documents, that may come or go before it needs another test
-SET_AGAIN = {
-    True: "To set it again: fastnb evaluate MODEL NEW_DATA --precision {precision:g}{classes} --save MODEL",
-    False: "To set it again, fit with precision={precision:g}, or save the model and run: "
-    "fastnb evaluate MODEL NEW_DATA --precision {precision:g}{classes} --save MODEL",
-}
+LEAST_SHARE_OF_TERMS = 0.9  # that a compact model must keep. Those it drops first weigh least.
 
 
 def count_documents(model: Model[Never]) -> int:
@@ -50,7 +46,7 @@ def revise_card(
         total = count_documents(after)
         n_changed = abs(total - count_documents(before)) if card.score or card.threshold else 0
         day = card.date if change == "forget" else current_day()
-        card = ModelCard(day, max(total - card.n_unlabelled, 0), *card[2:])
+        card = ModelCard(day, max(total - card.n_unlabelled, 0), *card[2:5])
     if card.score is None and card.threshold is None:
         return card
     score, threshold = card.score, card.threshold
@@ -64,6 +60,12 @@ def revise_card(
     return ModelCard(*card[:3], score, threshold, card.no_score_reason)
 
 
+def join_cards(left: ModelCard, right: ModelCard) -> ModelCard:
+    """Return the card to revise for a merge: the left one, with the right one's threshold if it has none."""
+    n_unlabelled = left.n_unlabelled + right.n_unlabelled
+    return left._replace(n_unlabelled=n_unlabelled, threshold=left.threshold or right.threshold)
+
+
 def _find_change_of_answers(change: Change, before: Model[Never], after: Model[Never]) -> str | None:
     """Return why the change gives other answers, however few documents it involves, or None."""
     if len(after.classes) != len(before.classes):
@@ -74,6 +76,8 @@ def _find_change_of_answers(change: Change, before: Model[Never], after: Model[N
         return "the model was merged with another"
     if change == "settings":
         return "the model's settings have changed"
+    if change == "compact" and after.summary()["terms"] < LEAST_SHARE_OF_TERMS * before.summary()["terms"]:
+        return "terms were dropped to make the model fit its size"
     return None
 
 
@@ -105,9 +109,12 @@ def describe_threshold_state(card: ModelCard, is_command: bool = True) -> str | 
         return f"{subject} still stands."
     from shlex import quote
 
-    classes = "".join(f" --class {quote(name)}" for name in threshold.classes)
-    advice = SET_AGAIN[is_command].format(precision=threshold.precision, classes=classes)
-    return f"{subject} is still applied, but may not hold: {threshold.outdated_by}. {advice}"
+    flags = "".join(f" --class {quote(name)}" for name in threshold.classes)
+    return (
+        f"{subject} is still applied, but may not hold: {threshold.outdated_by}. To set it again, "
+        f"{'' if is_command else 'fit again, or save the model and '}run: "
+        f"fastnb evaluate MODEL NEW_DATA --precision {threshold.precision:g}{flags} --save MODEL"
+    )
 
 
 def warn_if_threshold_fell(before: ModelCard, after: ModelCard) -> None:

@@ -2,12 +2,13 @@
 
 import os
 import zipfile
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from fastnb._base.checks import check_size
 from fastnb._base.labels import check_some_weight
+from fastnb._learning.card_changes import Change, join_cards, revise_card
 from fastnb._models.matrix_model import MatrixModel
 from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
@@ -55,15 +56,25 @@ def write_model(saved: SavedModel, path: Path) -> None:
 
 def compact_saved(saved: SavedModel, max_size: int | str | None) -> AnyTextModel:
     """Return a compact, prediction-only version of the model, whose file takes at most `max_size`."""
+    return cast(AnyTextModel, compact_with_card(saved, max_size).model)
+
+
+def compact_with_card(saved: SavedModel, max_size: int | str | None) -> SavedModel:
+    """Return the saved model as a compact, prediction-only one, whose file takes at most `max_size`."""
     from fastnb._models.compact.compacting import compact_model  # here, so that loading a model does without
 
     limit = None if max_size is None else check_size("`max_size`", max_size)
 
     def file_size(model: AnyTextModel) -> int:
         """Return the size in bytes of the file that this compact model would be saved as."""
-        return len(build_archive(*encode_model(saved._replace(model=model))))
+        return len(build_archive(*encode_model(change_model(saved, "compact", model))))
 
-    return compact_model(saved.model, limit, file_size)
+    return change_model(saved, "compact", compact_model(saved.model, limit, file_size))
+
+
+def change_model(saved: SavedModel, change: Change, model: Model[object]) -> SavedModel:
+    """Return the saved model with the model that a change has made of it, and with its card revised."""
+    return saved._replace(model=model, card=revise_card(saved.card, change, saved.model, model))
 
 
 def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
@@ -148,10 +159,12 @@ def remove_refinement(saved: SavedModel) -> SavedModel:
 
     model, off = saved.model, {"refine": False}
     if isinstance(model, NbsvmModel):
-        return saved._replace(model=remove_svm(model), arguments=saved.arguments | off)
+        plain = remove_svm(model) if model.estimation.refine else model
+        return change_model(saved, "settings", plain)._replace(arguments=saved.arguments | off)
     if not isinstance(model, TextModel) or model.refinement is None:
         return saved
-    return saved._replace(model=model.with_settings(model.options() | off), arguments=saved.arguments | off)
+    unrefined = model.with_settings(model.options() | off)
+    return change_model(saved, "settings", unrefined)._replace(arguments=saved.arguments | off)
 
 
 def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
@@ -170,4 +183,5 @@ def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
     model = left.model.merge_with(right.model)
     if isinstance(model, NbsvmModel):  # a merge may drop the SVM
         left = left._replace(arguments=left.arguments | {"refine": model.estimation.refine})
-    return left._replace(model=model, training_input=remembered)
+    left = left._replace(card=join_cards(left.card, right.card), training_input=remembered)
+    return change_model(left, "merge", model)

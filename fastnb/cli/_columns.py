@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from fastnb._store.model_info import describe_columns as describe_columns
+
 if TYPE_CHECKING:
     from fastnb._models.mixed.model import MixedModel
 
 COLUMNS_SHOWN = 200
 NAME_LENGTH = 40
-
-
-def describe_columns(model: "MixedModel") -> dict[str, dict[str, object]]:
-    """Return the kind and the weight of each column of a table model, by column name."""
-    weights = model.weights
-    return {str(name): {"kind": kind, "weight": weights[name]} for name, kind in model.kinds.items()}
 
 
 def format_column_table(model: "MixedModel") -> Iterator[str]:

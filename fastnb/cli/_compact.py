@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from fastnb._store.model_file import compact_saved, read_model
+from fastnb._learning.card_changes import describe_threshold_state
+from fastnb._store.model_file import compact_with_card, read_model
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import format_count, print_message
@@ -22,8 +23,10 @@ def compact(
 ) -> None:
     """Write a small copy of a text model, for prediction only."""
     with claim_model_file(output, [model], overwrite) as target:
-        saved = read_model(model)
-        small = compact_saved(saved, max_size)
-        target.write(saved._replace(model=small))
-    terms = f"{len(small.terms):,} of {format_count(small.summary()['terms_before_compacting'], 'term')}"
+        small = compact_with_card(read_model(model), max_size)
+        target.write(small)
+    sizes = small.model.summary()
+    terms = f"{sizes['terms']:,} of {format_count(sizes['terms_before_compacting'], 'term')}"
     print_message(f"Wrote {output}, for prediction only: {terms} in {output.stat().st_size:,} bytes.")
+    if state := describe_threshold_state(small.card):
+        print_message(state)

@@ -8,8 +8,7 @@ from typing import Annotated, Any, BinaryIO, TextIO, cast
 import typer
 
 from fastnb._base.threads import check_n_jobs
-from fastnb._jobs.class_scores import class_indices
-from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
+from fastnb._jobs.filter import FilterJob, FilterSummary, choose_selection, run_filter
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, open_client
 from fastnb.cli._model_input import open_model_input, read_model_for_files
@@ -17,7 +16,7 @@ from fastnb.cli._terminal import escape_controls, format_count, print_message, s
 from fastnb.io._outputs import STDOUT
 
 OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
-CLASS_HELP = "Keep the records of this class. May repeat: the classes then count as one."
+CLASS_HELP = "Keep the records of this class. May repeat: the classes then count as one. By default, those of a stored threshold."
 
 
 @shared.with_input_flags(**shared.NO_LABELS)
@@ -49,24 +48,28 @@ def filter(
     scheduler: Scheduler = None,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Keep the records of a class, as they are."""
+    """Keep the records of a class, as they are. A stored threshold applies unless a flag sets another."""
     check_n_jobs(n_jobs)
     data = data or ["-"]
     classifier, saved = read_model_for_files(model, scheduler=scheduler)
-    chosen = class_indices(classifier, classes)
+    limits = min_probability, min_log_odds, top_fraction
+    selection = choose_selection(classifier, saved.card, classes, *limits, split)
     outputs = tuple(
         STDOUT if path == "/dev/stdout" else path for path in (output, rejected) if path is not None
     )
-    job = FilterJob(outputs, Selection(chosen, min_probability, min_log_odds, top_fraction), annotate, split)
+    job = FilterJob(outputs, selection, annotate, split)
     corpus = open_model_input(classifier, saved.training_input, inputs, data).with_raw_records()
     on_terminal = STDOUT in outputs and sys.stdout.isatty()
+    notes: list[str] = []
     with (
         open_client(scheduler) as client,
         show_read_progress("Filtering", corpus, not (on_terminal or client)),
         redirect_stdout(_EscapingStdout(sys.stdout)) if on_terminal else nullcontext(),
     ):
-        summary = run_filter(job, classifier, model, corpus, n_jobs, client, overwrite)
+        summary = run_filter(job, classifier, model, corpus, n_jobs, client, overwrite, notes.append)
     shared.report_skipped(corpus)
+    for note in notes:
+        print_message(note)
     _report_kept_records(summary)
 
 

@@ -2,12 +2,13 @@
 
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.train import corpus_source, forget_source
-from fastnb._store.model_file import read_model, remove_refinement
+from fastnb._learning.card_changes import describe_threshold_state
+from fastnb._store.model_file import change_model, read_model, remove_refinement
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._model_changes import report_written_model, require_updatable_model
 from fastnb.cli._model_input import open_training_corpus
-from fastnb.cli._terminal import format_count, show_read_progress
+from fastnb.cli._terminal import format_count, print_message, show_read_progress
 
 
 @shared.with_input_flags(missing=None)
@@ -31,8 +32,11 @@ def forget(
         corpus = open_training_corpus(inputs, data, saved.training_input)
         with show_read_progress("Forgetting", corpus):
             remaining = forget_source(old, corpus_source(corpus, as_label, old.classes.tolist()), n_jobs)
-        target.write(saved._replace(model=remaining))
+        saved = change_model(saved, "forget", remaining)
+        target.write(saved)
     shared.report_skipped(corpus)
     report_written_model(
         f"Forgot {format_count(old.n_documents - remaining.n_documents, 'document')}", remaining, target
     )
+    if state := describe_threshold_state(saved.card):
+        print_message(state)

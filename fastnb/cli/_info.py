@@ -1,11 +1,10 @@
 """The `fastnb info` command, which describes a model file."""
 
-import numpy as np
-
 from fastnb._models.capabilities import reads_table
 from fastnb._store.model_file import read_model
+from fastnb._store.model_info import convert_to_python, describe_model, list_measurements
 from fastnb.cli import _shared_flags as shared
-from fastnb.cli._columns import describe_columns, format_column_table
+from fastnb.cli._columns import format_column_table
 from fastnb.cli._terminal import escape_controls, print_fields, print_json, print_message, print_table
 
 CLASSES_SHOWN = 200
@@ -20,23 +19,18 @@ INPUT_TITLES = {
 
 
 def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
-    """Describe a model file: its size, settings and classes."""
+    """Describe a model file: its date, size, held-out score, threshold, settings and classes."""
     saved = read_model(model)
+    if as_json:
+        print_json(describe_model(saved, model))
+        return
     classes = saved.model.classes.tolist()
     sizes = {"bytes": model.stat().st_size, **saved.model.summary()}
     counts = saved.model.class_count.tolist()
-    settings = {name: _convert_to_python(value) for name, value in saved.arguments.items()}
+    settings = {name: convert_to_python(value) for name, value in saved.arguments.items()}
     remembered = saved.training_input.non_default_fields()
     details, is_compact = saved.model.details(), saved.model.is_compact
     table = saved.model if reads_table(saved.model) else None
-    if as_json:
-        summary: dict[str, object] = {"classes": classes, "class_counts": counts, "settings": settings}
-        summary |= {detail.key: detail.value for detail in details}
-        summary |= {"compact": True} if is_compact else {}
-        summary |= {"columns": describe_columns(table)} if table else {}
-        print_json({"estimator": saved.estimator, **sizes, **summary, "training_input": remembered})
-        return
-
     sizes["classes"] = len(classes)
     lines = [(name.replace("_", " ").capitalize(), f"{size:,}") for name, size in sizes.items()]
     lines += [
@@ -47,6 +41,12 @@ def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
     if is_compact:
         lines.insert(0, ("Compact", "for prediction only, with rounded weights and no counts"))
     lines += [(detail.title, detail.text) for detail in details]
+    card, unit = saved.card, "rows" if saved.model.inputs != "text" else "documents"
+    if card.date is not None:
+        size = "" if card.n_documents is None else f", on {card.n_documents:,} {unit}"
+        guessed = f" and {card.n_unlabelled:,} unlabelled ones" if card.n_unlabelled else ""
+        lines.append(("Trained", f"{card.date}{size}{guessed}"))
+    lines += list_measurements(card, saved.model.is_multi_label, unit)
     print_fields([("Estimator", saved.estimator), *lines])
     if table:
         print("", *map(escape_controls, format_column_table(table)), sep="\n")
@@ -57,11 +57,6 @@ def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
         print_message(f"Showing the first {CLASSES_SHOWN} classes; --json has them all.")
     rows = [[label, f"{count:,.12g}"] for label, count in zip(classes, counts, strict=True)]
     print_table(["Class"], ["Rows" if table else "Documents"], rows[:CLASSES_SHOWN])
-
-
-def _convert_to_python(value: object) -> object:
-    """Convert a NumPy array or scalar to Python values, and leave any other value alone."""
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _truncate_value(value: object) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fastnb._jobs.merge import merge_files
+from fastnb._learning.card_changes import describe_threshold_state
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import format_count, print_message
@@ -32,3 +33,5 @@ def merge(
         print_message(SVM_DROPPED)
     classes = format_count(len(total.model.classes), "class", "classes")
     print_message(f"Merged {format_count(len(models), 'model')}. Wrote {output}: {classes}.")
+    if state := describe_threshold_state(total.card):
+        print_message(state)

@@ -9,7 +9,7 @@ import typer
 from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.shards import file_shards
-from fastnb._jobs.class_scores import class_indices
+from fastnb._jobs.class_scores import class_indices, describe_abstentions
 from fastnb._jobs.mapping import STDOUT, run_in_parts, run_job
 from fastnb._jobs.predict import PredictJob, Results
 from fastnb.cli import _shared_flags as shared
@@ -38,8 +38,13 @@ def predict(
     ] = None,
     top_k: Annotated[int, typer.Option(min=1, metavar="K", help="Give the K likeliest labels.")] = 1,
     min_probability: Annotated[
-        float, typer.Option(metavar="P", help="Leave a label empty if its probability is below P.")
-    ] = 0.0,
+        float | None,
+        typer.Option(
+            metavar="P",
+            help="Leave a label empty if its probability is below P. 0 turns a stored threshold off.",
+            show_default="the model's threshold, if it has one",
+        ),
+    ] = None,
     classes: Annotated[
         list[str] | None,
         typer.Option(
@@ -58,9 +63,9 @@ def predict(
     scheduler: Scheduler = None,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Label documents: one row for each, in order."""
+    """Label documents: one row for each, in order. A stored threshold leaves unsure ones unlabelled."""
     check_n_jobs(n_jobs)
-    if not 0 <= min_probability <= 1:
+    if min_probability is not None and not 0 <= min_probability <= 1:
         raise ValueError(f"--min-probability must be from 0 to 1, such as 0.9, not {min_probability}.")
     data = data or ["-"]
     output = STDOUT if output in (None, "/dev/stdout") else str(output)
@@ -77,7 +82,7 @@ def predict(
     has_top_k = getattr(context.get_parameter_source("top_k"), "name", None) == "COMMANDLINE"
     results = Results(
         format if is_named else None, top_k if has_top_k else None, min_probability, raw, chosen, known_share
-    )
+    ).with_stored_threshold(classifier, saved.card)
     job = PredictJob((output,), results, escape_controls if on_terminal else None)
     if scheduler is not None:
         shards = file_shards(corpus)
@@ -87,7 +92,14 @@ def predict(
         reused = f", {outcome.n_reused:,} from an earlier run" if outcome.n_reused else ""
         rows, parts = format_count(outcome.counts["rows"], "row"), format_count(len(outcome.paths), "part")
         print_message(f"{output} has {rows} in {parts}{reused}.")
-        return
-    with show_read_progress("Predicting", corpus, wanted=not on_terminal):
-        run_job(job, classifier, model, corpus, n_jobs, bare_is_folder=False, overwrite=overwrite)
-    shared.report_skipped(corpus)
+        counts = outcome.counts
+    else:
+        with show_read_progress("Predicting", corpus, wanted=not on_terminal):
+            counts = run_job(
+                job, classifier, model, corpus, n_jobs, bare_is_folder=False, overwrite=overwrite
+            )
+        shared.report_skipped(corpus)
+    if results.threshold is not None:
+        print_message(describe_abstentions(results.threshold, counts["unlabelled"], counts["rows"]))
+    elif saved.card.threshold is not None and min_probability is None:
+        print_message("--top-k ranks the labels of every record, so the model's threshold was not applied.")

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,12 +12,14 @@ import numpy as np
 from fastnb._base.checks import check_number
 from fastnb._base.labels import Labels
 from fastnb._base.option_rules import check_options
-from fastnb._jobs.class_scores import Cutoff, Sliceable, score_documents
+from fastnb._jobs.class_scores import Cutoff, Sliceable, class_indices, describe_abstentions, score_documents
 from fastnb._jobs.filter.class_folders import folder_names
 from fastnb._jobs.filter.top_fraction import Buckets, find_top_fraction_threshold
 from fastnb._jobs.mapping import ModelPath, OpenOutput, check_outputs, run_job
 from fastnb._jobs.scoring_ahead import score_ahead
 from fastnb._models.protocol import Model
+from fastnb._scoring.model_card import ModelCard
+from fastnb._scoring.precision_threshold import PrecisionThreshold
 from fastnb.io import Batch, Corpus
 from fastnb.io._record_writers import (
     RecordWriter,
@@ -52,6 +55,7 @@ class Selection:
     min_probability: float | None = None
     min_log_odds: float | None = None
     top_fraction: float | None = None
+    stored: PrecisionThreshold | None = None  # the model's own, which goes with none of the three above
 
     def __post_init__(self) -> None:
         limits = {"min_probability": (0, 1), "top_fraction": (0, 1)}
@@ -66,12 +70,39 @@ class Selection:
             raise ValueError("`top_fraction` must be above 0, such as 0.1 for the best tenth.")
 
 
+def choose_selection(
+    model: Model[object],
+    card: ModelCard,
+    classes: object,
+    min_probability: float | None,
+    min_log_odds: float | None,
+    top_fraction: float | None,
+    split: bool,
+) -> Selection:
+    """Return the rule for these arguments of `filter`, with the card's threshold and classes as defaults.
+
+    `split` sorts the records of all classes, unless some are named.
+    """
+    chosen, stored = class_indices(model, classes), card.threshold
+    if stored is None:
+        return Selection(chosen, min_probability, min_log_odds, top_fraction)
+    if not (chosen or split):
+        chosen = class_indices(model, stored.classes)
+    if min_log_odds is None and top_fraction is None:
+        if min_probability is None:
+            return Selection(chosen, stored=stored)
+        if min_probability == 0 and (chosen or split):  # the threshold is off, and the best class decides
+            return Selection(chosen)
+    return Selection(chosen, min_probability, min_log_odds, top_fraction)
+
+
 class _Selected(NamedTuple):
     """The outcome of classifying a batch: which records to keep, their labels, and the fields to add."""
 
     is_kept: np.ndarray
     given: Labels  # the classes whose folders it would go to
     added: dict[str, AddedField]  # the fields to add
+    n_unlabelled: int = 0  # by a stored threshold
 
 
 @dataclass(frozen=True)
@@ -134,9 +165,11 @@ class FilterJob:
                 corpus,
                 n_jobs,
             )
-            for batch, (is_kept, given, added) in stack.enter_context(closing(selected)):
+            for batch, (is_kept, given, added, n_unlabelled) in stack.enter_context(closing(selected)):
                 kept = np.flatnonzero(is_kept)
                 counts.update(records_read=len(is_kept), records_kept=len(kept), bytes_read=raw_size(batch))
+                if self.selection.stored is not None:
+                    counts["unlabelled"] += n_unlabelled
                 groups = _group_by_folder(kept, given, folders) if folders else [("", kept)]
                 size = sum(write_rows(batch, rows, added, self.outputs[0], folder) for folder, rows in groups)
                 has_copies = sum(len(rows) for _, rows in groups) > len(kept)
@@ -155,7 +188,7 @@ class FilterJob:
             best = np.searchsorted(model.classes, model.predict(texts, "best", n_jobs))
             given = Labels(model.classes, best, np.arange(len(best) + 1))
             return _Selected(np.isin(best, chosen, invert=not chosen), given, {})
-        cutoff = Cutoff(None, selection.min_probability, selection.min_log_odds)
+        cutoff = Cutoff(None, selection.min_probability, selection.min_log_odds, selection.stored)
         scores = score_documents(model, texts, chosen, n_jobs, cutoff)
         given = scores.given
         is_wanted = np.isin(given.codes, chosen, invert=not chosen)
@@ -168,7 +201,9 @@ class FilterJob:
             is_kept = (given.sizes > 0) | (selection == Selection() and not self.needs_folder)
         else:
             added = {"label": model.classes[given.codes], "probability": scores.given_probability}
-            is_kept = is_wanted
+            is_kept = is_wanted & ~scores.is_unlabelled
+            if self.annotate and selection.stored is not None:
+                added["label"] = np.where(scores.is_unlabelled, "", model.classes.astype(str)[given.codes])
             if selection.min_log_odds is not None:
                 is_kept = scores.log_odds >= selection.min_log_odds
             elif selection.min_probability is not None:
@@ -177,9 +212,8 @@ class FilterJob:
                 ) >= selection.min_probability
         if chosen:
             added |= {"class_probability": scores.probability, "log_odds": scores.log_odds}
-        return _Selected(
-            is_kept, given, {ADDED_PREFIX + name: added[name] for name in added if self.annotate}
-        )
+        added = {ADDED_PREFIX + name: added[name] for name in added if self.annotate}
+        return _Selected(is_kept, given, added, int(scores.is_unlabelled.sum()))
 
 
 def _group_by_folder(kept: np.ndarray, given: Labels, folders: list[str]) -> list[tuple[str, np.ndarray]]:
@@ -222,10 +256,12 @@ def run_filter(
     n_jobs: int | None,
     client: "Client | None",
     overwrite: bool = False,
+    report: Callable[[str], object] = lambda line: None,
 ) -> FilterSummary:
     """Filter a corpus, locally or on a cluster, and return how much was read and kept.
 
     The corpus must hold its raw records. Under `top_fraction`, earlier passes over it find the threshold.
+    `report` is given a line on how many records a stored threshold left unlabelled.
     """
     to_one_file = not check_outputs(job, model_path, corpus, client)
     check_records_copyable(corpus, to_one_file)
@@ -247,6 +283,8 @@ def run_filter(
         threshold = find_top_fraction_threshold(job.selection.top_fraction, count_buckets)
         job = replace(job, selection=Selection(chosen, min_log_odds=threshold))
     counts = run_job(job, model, model_path, corpus, n_jobs, client, overwrite=overwrite)
+    if job.selection.stored is not None:
+        report(describe_abstentions(job.selection.stored, counts["unlabelled"], counts["records_read"]))
     return FilterSummary(
         **{name: counts[name] for name in FilterSummary._fields[:-1]}, min_log_odds=threshold
     )
