@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import Immutable, cached
 from fastnb._base.stored import Stored, check_array, check_offsets, require
 from fastnb._base.threads import run_tasks
@@ -94,6 +95,11 @@ class Counts(Immutable, Stored):
         dense = np.zeros((self.n_classes, self.n_words))
         dense[self.classes, self.words] = self.values
         return dense
+
+    def relabel(self, mapping: ClassMapping) -> "Counts":
+        """Return the counts under the new classes, with those of joined classes added."""
+        groups = mapping.group_pairs(self.indptr, self.classes)
+        return Counts(groups.indptr, groups.classes, groups.reduce(self.values), len(mapping.classes))
 
     def check_stored(self) -> None:
         """Refuse arrays from a model file that do not fit together."""

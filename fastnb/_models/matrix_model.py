@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import Immutable, cached
 from fastnb._models.protocol import Input, Model
 from fastnb._scoring.decider import Decider, Output, Rows
@@ -27,6 +28,9 @@ class Statistics(Protocol):
     @property
     def n_features(self) -> int:
         """The number of columns of the training matrix."""
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the statistics under the new classes, with those of joined classes pooled."""
 
     def __add__(self, other: Self) -> Self: ...
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Protocol, Self,
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.stored import Stored
 from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.explanation import Explanation
@@ -63,6 +64,9 @@ class Model(Stored, Protocol[Input]):
 
     def merge_with(self, other: Self) -> Self:
         """Return a model with the sum of both models' statistics, under this one's settings."""
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under the mapping's new classes, or raise a ValueError if it cannot join them."""
 
     def predict(self, rows: Input, output: Output, n_jobs: int | None) -> np.ndarray:
         """Return each row's predicted label for "best", and otherwise an array of rows x classes.

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastnb._base import counts
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import Counts
 from fastnb._base.stored import Stored, check_array, require
+from fastnb._scoring.svm_joining import join_bias, join_weights
 from fastnb._scoring.weights import LinearWeights
 
 LARGEST = 1e30  # so that no score overflows
@@ -29,6 +31,13 @@ class Correction(Stored):
     def times(self, factor: float) -> "Correction":
         """Return the correction with its weights and bias multiplied by a factor."""
         return replace(self, values=self.values * np.float32(factor), bias=self.bias * factor)
+
+    def relabel(self, mapping: ClassMapping, labels_per_document: float = 1.0) -> "Correction":
+        """Return the correction under the new classes, with the weights of joined classes combined."""
+        groups = mapping.group_pairs(self.indptr, self.classes)
+        values = join_weights(mapping, groups, self.indptr, self.values).astype(np.float32)
+        bias = join_bias(mapping, self.bias, labels_per_document)
+        return Correction(groups.indptr, groups.classes, values, bias)
 
     def weights(self) -> LinearWeights:
         """Return the correction alone as linear weights, with 0 for the pairs that it lacks."""

@@ -1,12 +1,13 @@
 """Temperature scaling, which calibrates probabilities and leaves the best class unchanged."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number, check_whole
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.stored import Stored, check_array, require
 from fastnb._native.scoring.scorers import Scorer, TemperedScorer
 
@@ -17,6 +18,7 @@ MIN_MARGIN = 1e-3
 L2_PENALTY = 0.5  # pulls towards a neutral temperature, and matters only when few answers are wrong
 MAX_SCORE_GAP = 1e9  # stands in for an impossible class
 MAX_GROWTH = 1.5  # a model with this many times the documents gives scores of another scale
+GUESSED = 1  # as a temperature's number of documents, this has it fitted again from later updates
 MAX_RIVALS = 127  # the scores that `RecentScores` keeps beside the true class's
 MAX_ITERATIONS = 100
 MAX_STEP = 2.0
@@ -50,6 +52,13 @@ class Temperature:
     def suits(self, n_documents: int) -> bool:
         """Return whether a model that has grown to this size can keep the temperature."""
         return not self.is_stale and n_documents <= MAX_GROWTH * (self.n_documents or n_documents)
+
+    def relabel(self, mapping: ClassMapping, margin_growth: float = 1.0) -> Self:
+        """Return the temperature for the new classes. After a join, later updates fit it again."""
+        if not mapping.is_join:
+            return self
+        scale, usual_lead = self.scale * margin_growth, self.usual_lead * margin_growth
+        return replace(self, scale=scale, usual_lead=usual_lead, n_documents=GUESSED)
 
     def split_scale(self) -> tuple[float, Self | None]:
         """Return the divisor at the usual margin, and the temperature that is then left to apply, if any."""
@@ -157,6 +166,12 @@ class RecentScores(Stored):
             (self.weights, later.weights),
         )
         return type(self)(*(np.concatenate(pair)[-limit:] for pair in pairs))
+
+    def relabel(self, mapping: ClassMapping) -> Self | None:
+        """Return the scores under the new names, or None after a join, which changes them."""
+        if mapping.is_join or not np.isin(self.labels, mapping.old_classes).all():
+            return None
+        return replace(self, labels=mapping.rename(self.labels))
 
     def fit_temperature(self) -> Temperature:
         """Return the temperature that minimises log loss on these scores."""

@@ -1,11 +1,12 @@
 """A model over category codes: statistics, settings, and the estimate that follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import Counts
 from fastnb._base.immutable import cached, read_only_view
 from fastnb._base.stored import check_array, require
@@ -53,6 +54,11 @@ class CategoricalModel(MatrixModel[CategoricalRows]):
             shape = self.statistics.n_categories.shape
             check_array(self.min_categories, np.int64, shape, "min_categories", low=1)
         self.validate()
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model that training on the new labels would give. Fixed priors add in a join."""
+        prior = mapping.sum_prior(self.class_prior)
+        return replace(self, statistics=self.statistics.relabel(mapping), class_prior=prior).validate()
 
     @property
     def n_categories(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import Counts
 from fastnb._base.labels import Labels, check_stored_classes
 from fastnb._base.stored import Stored, check_array, require
@@ -54,6 +55,11 @@ class CategoricalStatistics(Stored):
         )
         total = left._as_count_statistics() + right._as_count_statistics()
         return type(self)(total.classes, total.class_count, total.counts, left.n_categories)
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the statistics under the new classes, with those of joined classes added."""
+        new = self._as_count_statistics().relabel(mapping)
+        return type(self)(new.classes, new.class_count, new.counts, self.n_categories)
 
     def with_min_categories(self, at_least: np.ndarray) -> Self:
         """Return the same counts, padded to at least this many categories in each feature."""

@@ -1,11 +1,12 @@
 """Models that hold a compact table in place of counts, and so can only predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NoReturn, Self
 
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_whole
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import cached
 from fastnb._base.labels import check_stored_classes
 from fastnb._base.stored import require
@@ -78,6 +79,19 @@ class Compact(AnyTextModel):
         """Raise a ValueError, because compact models cannot be merged."""
         raise ValueError(compact_error_message("merge"))
 
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under new names of its classes, and refuse to join any."""
+        if mapping.is_join:
+            raise ValueError(compact_error_message("join classes of"))
+        order, width = mapping.places.argsort(), self.columns_per_class
+        return replace(
+            self,
+            classes=mapping.classes,
+            class_count=self.class_count.take(order),
+            table=self.table.move_columns((width * mapping.places[:, None] + np.arange(width)).ravel()),
+            bias=self.bias.take(order),
+        )
+
     def check_stored(self) -> None:
         """Raise an error if the fields that were read from a file are invalid."""
         require(type(self.analysis) is Analysis and type(self.table) is CompactTable, "compact model")
@@ -132,6 +146,10 @@ class CompactMultiLabelModel(Compact, AnyMultiLabelModel):
     def keeps_best(self) -> bool:
         """Whether the best label is given even below the threshold."""
         return self.always_labels
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under new names of its labels, and refuse to join any."""
+        return replace(super().relabel(mapping), columns=self._relabel_columns(mapping))
 
     @property
     def log_odds(self) -> tuple[LinearWeights, np.ndarray]:

@@ -1,11 +1,12 @@
 """The compact version of the default model, which has rounded SVM and Naive Bayes weights."""
 
-from dataclasses import dataclass
-from typing import ClassVar, cast
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import cached
 from fastnb._base.stored import require
 from fastnb._models.compact.model import Compact
@@ -64,6 +65,12 @@ class CompactNbsvm(Compact):
         table = self._term_table
         return TfidfReading(self.analysis, table.keys, table.document_counts, self.n_documents)
 
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under new names of its classes, and refuse to join any."""
+        return replace(
+            super().relabel(mapping), empty_scores=self.empty_scores.take(mapping.places.argsort())
+        )
+
     def _form_with(self, link: LinkSettings) -> NbsvmForm:
         """Return the scoring function, with this link."""
         weights = self._term_table, np.empty(0), self.blend, self.table.step
@@ -113,6 +120,10 @@ class CompactNbsvmMultiLabelModel(CompactNbsvm, AnyMultiLabelModel):
     def keeps_best(self) -> bool:
         """Whether the best label is given even below the threshold."""
         return self.always_labels
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under new names of its labels, and refuse to join any."""
+        return replace(super().relabel(mapping), columns=self._relabel_columns(mapping))
 
     @property
     def form(self) -> NbsvmForm:

@@ -1,6 +1,6 @@
 """The terms and quantized weights of a compact model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -67,6 +67,16 @@ class CompactTable(Immutable, Stored):
         seen += weights.unseen_at_pairs()
         scales = self.largest_scale * 0.5 ** (scale_levels / SCALES_IN_AN_OCTAVE)
         return Unpacked(terms, weights, None if np.all(scales == 1) else scales)
+
+    def move_columns(self, places: np.ndarray) -> Self:
+        """Return the table with column c at `places[c]`, and exactly the same weights."""
+        if np.array_equal(places, np.arange(len(places))):
+            return self
+        *others, sizes, columns, gains = self.packed.arrays()
+        columns = places.take(columns)
+        order = np.lexsort((columns, np.repeat(np.arange(len(sizes)), sizes)))
+        packed = Packed.of([*others, sizes, columns.take(order), gains.take(order)])
+        return replace(self, packed=packed, class_term=self.class_term.take(places.argsort()))
 
     def check_stored(self) -> None:
         """Raise an error if the table that was read from a file is invalid."""

@@ -1,11 +1,12 @@
 """A model over a count matrix: statistics, settings, and the estimate that follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from fastnb._base.checks import check_choice, check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import cached, read_only_view
 from fastnb._base.stored import require
 from fastnb._models.counts.formulas import FORMULAS, FormulaInput, Likelihood, check_combination
@@ -73,6 +74,11 @@ class CountModel(MatrixModel[Rows]):
                 f"binarize ({self.binarize} and {other.binarize})."
             )
         return super().merge_with(other)
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model that training on the new labels would give. Fixed priors add in a join."""
+        prior = mapping.sum_prior(self.class_prior)
+        return replace(self, statistics=self.statistics.relabel(mapping), class_prior=prior).validate()
 
     @cached
     def log_prior(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from fastnb._base import counts
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import Counts
 from fastnb._base.labels import Labels, check_stored_classes, check_total_weight, join_classes, places_in
 from fastnb._base.matrix import Matrix
@@ -85,6 +86,12 @@ class CountStatistics(Stored):
             len(classes),
         )
         return type(self)(classes, class_count, table, rounding if rounding.any() else None)
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the statistics under the new classes, with those of joined classes added."""
+        own = mapping.restrict_to(self.classes)
+        rounding = None if self.rounding is None else own.sum_by_class(self.rounding)
+        return type(self)(own.classes, own.sum_by_class(self.class_count), self.counts.relabel(own), rounding)
 
     def after_subtraction(self, before: Self) -> Self:
         """Drop the pairs and classes that a subtraction has emptied, or raise if a count is negative."""

@@ -1,11 +1,12 @@
 """A Gaussian model: statistics, settings, and the estimate that follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import cached
 from fastnb._base.stored import check_array, require
 from fastnb._models.gaussian.form import Densities, GaussianForm
@@ -62,6 +63,11 @@ class GaussianModel(MatrixModel[Rows]):
         if self.priors is not None:
             check_array(self.priors, np.float64, self.classes.shape, "priors")
         self.validate()
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model that training on the new labels would give. Fixed priors add in a join."""
+        prior = mapping.sum_prior(self.priors)
+        return replace(self, statistics=self.statistics.relabel(mapping), priors=prior).validate()
 
     @cached
     def log_prior(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.labels import Labels, check_stored_classes, check_total_weight, join_classes, places_in
 from fastnb._base.matrix import Matrix
 from fastnb._base.stored import Stored, check_array, require
@@ -112,6 +113,17 @@ class GaussianStatistics(Stored):
         return self._from_moments(
             classes, pool_moments(self._moments_for_classes(classes), other._moments_for_classes(classes))
         )
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the statistics under the new classes, with the moments of joined classes pooled."""
+        own = mapping.restrict_to(self.classes)
+        shape = (len(own.classes), self.n_features)
+        pooled = Moments(np.zeros((len(own.classes), 1)), np.zeros(shape), np.zeros(shape))
+        for old, new in enumerate(own.places.tolist()):
+            member = Moments(self.class_count[old : old + 1], self.means[old], self.variances[old])
+            union = pool_moments(Moments(*(part[new] for part in pooled)), member)
+            pooled.weight[new], pooled.mean[new], pooled.variance[new] = union
+        return self._from_moments(own.classes, pooled)
 
     def _moments_for_classes(self, classes: np.ndarray) -> Moments:
         """Return the moments laid out for a larger list of classes, with zeros for the new ones."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import Immutable, cached
 from fastnb._base.labels import (
     Labels,
@@ -141,6 +142,19 @@ class MixedModel(Immutable, Model[object]):
     def merge_with(self, other: Self) -> Self:
         """Return a validated model with the sum of both models' statistics."""
         return self.add_statistics(other).validate()
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under the new classes. The columns' weights and the temperature stay."""
+        return replace(
+            self,
+            classes=mapping.classes,
+            class_count=mapping.sum_by_class(self.class_count),
+            columns=tuple(
+                replace(column, statistics=column.statistics and column.statistics.relabel(mapping))
+                for column in self.columns
+            ),
+            class_prior=mapping.sum_prior(self.class_prior),
+        ).validate()
 
     def add_statistics(self, other: Self) -> Self:
         """Return a model with the sum of both models' statistics, without checking that it can predict."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 import numpy as np
 
 from fastnb._base.checks import check_whole
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import argument_names, arguments_of
 from fastnb._base.labels import places_in
 from fastnb._base.stored import check_array, require
@@ -15,6 +16,7 @@ from fastnb._models.multi_label.scoring import NO_MERGE, AnyMultiLabelModel
 from fastnb._models.protocol import Operation
 from fastnb._models.text.pruning import Pruning
 from fastnb._scoring.tagging import Sigmoid
+from fastnb._scoring.temperature import GUESSED
 
 LOWEST_SCORE = -1e30
 
@@ -53,6 +55,12 @@ class Recalibration:
         scores = widen_scores(self.scores, places, n_labels)
         rows, labels = np.divmod(self.truth, len(places))
         return replace(self, scores=scores, truth=(rows * n_labels + places.take(labels)).astype(np.int32))
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the state under the new names of labels, none of which are joined."""
+        order = mapping.places.argsort()
+        truth = np.flatnonzero(self.truth_matrix[:, order]).astype(np.int32)
+        return replace(self, scores=self.scores.take(order, axis=1), truth=truth)
 
     def check_stored(self) -> None:
         check_whole("n_documents", self.n_documents, 0, 2**62)
@@ -102,6 +110,12 @@ class FullMultiLabelModel(AnyMultiLabelModel):
         """Raise a ValueError unless the operation is an update."""
         if operation != "update":
             super().check_supports(operation)
+
+    def _relabel_recalibration(self, mapping: ClassMapping) -> Recalibration | None:
+        """Return `recalibration` under the new labels. After a join, later updates calibrate again."""
+        if mapping.is_join:
+            return Recalibration.begin(GUESSED, len(mapping.classes))
+        return self.recalibration and self.recalibration.relabel(mapping)
 
     def merge_with(self, other: Self) -> NoReturn:
         raise ValueError(NO_MERGE)

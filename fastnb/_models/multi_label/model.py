@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import Counts, scale_by_word
 from fastnb._base.immutable import argument_names, arguments_of, cached
 from fastnb._base.labels import join_classes, places_in
@@ -14,6 +15,7 @@ from fastnb._base.option_rules import check_options
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
+from fastnb._models.multi_label.overlap import LabelOverlap
 from fastnb._models.multi_label.scoring import NO_UPDATE, check_threshold
 from fastnb._models.protocol import Operation
 from fastnb._models.text.model import TextModel
@@ -81,6 +83,28 @@ class MultiLabelModel(FullMultiLabelModel):
         by_label = CountStatistics(classes, np.bincount(places, by_label.class_count, len(classes)), table)
         counted = replace(counted, addends=(replace(statistics, by_class=by_label),))
         return replace(self, classes=classes, counted=counted)
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under the new labels. A document counts about once for labels that are joined."""
+        statistics, totals = self.counted.statistics, self._totals
+        table = statistics.by_class.counts
+        groups = mapping.group_pairs(table.indptr, table.classes)
+        overlap = LabelOverlap(mapping, groups, table.values > 0, statistics.document_counts)
+        values = overlap.join_counts(table.values, totals.term_totals)
+        by_label = CountStatistics(
+            mapping.classes,
+            overlap.join_sizes(self.class_count, totals.weight - totals.unlabelled_weight),
+            Counts(groups.indptr, groups.classes, values, len(mapping.classes)),
+        )
+        labels_per_document = self.class_count.sum() / totals.weight
+        return replace(
+            self,
+            classes=mapping.classes,
+            counted=replace(self.counted, addends=(replace(statistics, by_class=by_label),)),
+            correction=self.correction and self.correction.relabel(mapping, labels_per_document),
+            columns=self._relabel_columns(mapping),
+            recalibration=self._relabel_recalibration(mapping),
+        )
 
     @property
     def random_state(self) -> int | None:

@@ -7,14 +7,17 @@ from typing import Any, Self
 import numpy as np
 
 from fastnb._base.checks import check_flag
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import arguments_of
 from fastnb._base.labels import Labels
 from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
 from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.multi_label.overlap import LabelOverlap
 from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings
-from fastnb._models.nbsvm.table import TermTable
+from fastnb._models.nbsvm.statistics import NbsvmStatistics
+from fastnb._models.nbsvm.table import DOCUMENTS, LABEL, MASS, TermTable
 from fastnb._models.protocol import Detail
 from fastnb._models.text_models import with_default_terms
 from fastnb._scoring.decider import Decider
@@ -71,6 +74,16 @@ class NbsvmMultiLabelModel(NbsvmModel, FullMultiLabelModel):
         own = {"refine": True, "alpha": None, "threshold": self.given_threshold}
         return arguments_of(self.analysis, self.pruning) | own | {"random_state": self.random_state}
 
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the model under the new labels. A document counts about once for labels that are joined."""
+        model = super().relabel(mapping)
+        return replace(
+            model,
+            statistics=_remove_overlap(self.statistics, model.statistics, mapping),
+            columns=self._relabel_columns(mapping),
+            recalibration=self._relabel_recalibration(mapping),
+        )
+
     def details(self) -> list[Detail]:
         return [*super().details(), *AnyMultiLabelModel.details(self)]
 
@@ -95,6 +108,25 @@ class NbsvmMultiLabelModel(NbsvmModel, FullMultiLabelModel):
 
     def _decider_of(self, table: TermTable) -> Decider:
         return super()._decider_of(table).with_threshold(self._threshold_rule())
+
+
+def _remove_overlap(old: NbsvmStatistics, summed: NbsvmStatistics, mapping: ClassMapping) -> NbsvmStatistics:
+    """Return the `summed` statistics of joined labels, less the documents that they count more than once."""
+    if not mapping.is_join:
+        return summed
+    table, cells = old.table, summed.table.cells.copy()
+    groups = mapping.group_pairs(table.indptr, table.cells[:, LABEL])
+    overlap = LabelOverlap(mapping, groups, table.cells[:, DOCUMENTS] > 0, table.document_counts)
+    documents = np.rint(overlap.join_counts(table.cells[:, DOCUMENTS], table.document_counts))
+    cells[:, MASS] = np.rint(cells[:, MASS] * documents / np.maximum(cells[:, DOCUMENTS], 1))
+    cells[:, DOCUMENTS] = documents
+    sizes = np.rint(overlap.join_sizes(old.class_documents, old.n_documents)).astype(np.int64)
+    return replace(
+        summed,
+        class_count=summed.class_count * sizes / np.maximum(summed.class_documents, 1),
+        class_documents=sizes,
+        layers=(replace(summed.table, cells=cells).with_keys(table.keys),),
+    )
 
 
 def untrained_multi_label_model(options: Mapping[str, Any]) -> NbsvmMultiLabelModel | MultiLabelModel:

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from fastnb._base.checks import check_flag, check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import cached
 from fastnb._base.labels import check_stored_classes
 from fastnb._base.stored import check_array, require
@@ -110,6 +111,12 @@ class AnyMultiLabelModel(AnyTextModel):
         if self.columns is not None:
             check_array(self.columns, np.int32, self.classes.shape, "columns")
             require(np.array_equal(np.sort(self.columns), np.arange(len(self.classes))), "columns")
+
+    def _relabel_columns(self, mapping: ClassMapping) -> np.ndarray | None:
+        """Return `columns` under the new labels. Joined labels take the place of the first of them."""
+        if self.columns is None:
+            return None
+        return np.array(list(dict.fromkeys(mapping.places.take(self.columns).tolist())), np.int32)
 
     def _threshold_rule(self) -> DecisionThreshold:
         """Return the rule by which the decider gives labels."""

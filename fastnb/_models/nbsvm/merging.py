@@ -19,7 +19,7 @@ from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.table import DOCUMENTS, EMPTY, MASS, NEVER, WEIGHT, TermTable
 from fastnb._models.nbsvm.vocabulary import bound_vocabulary, choose_full_from
 from fastnb._scoring.priors import validate_prior
-from fastnb._scoring.temperature import MIN_MARGIN, Temperature
+from fastnb._scoring.temperature import GUESSED, MIN_MARGIN, Temperature
 
 Merged = TypeVar("Merged", bound=NbsvmState)
 
@@ -28,7 +28,6 @@ LARGER_BY = 2  # a model with this many times the other's documents keeps its SV
 SKEW, LEAST_DEVIANCE = 3, 16  # a class's share differs by this factor, and by four standard errors
 # An SVM is weakened by this power of its share of the documents, since Naive Bayes has seen them all.
 SHRINKAGE = 1 / 6
-GUESSED = 1  # as a temperature's number of documents, this has it fitted again from later updates
 
 
 def merge_models(left: Merged, right: Merged) -> Merged:

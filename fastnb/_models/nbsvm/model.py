@@ -6,12 +6,14 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import arguments_of, cached
 from fastnb._base.labels import check_some_weight
 from fastnb._base.stored import require
 from fastnb._base.threads import call_in_parallel
 from fastnb._models.nbsvm.counting import NbsvmCounter
 from fastnb._models.nbsvm.merging import merge_models, remove_svm
+from fastnb._models.nbsvm.relabelling import relabel_model
 from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings, TfidfReading
 from fastnb._models.nbsvm.state import NbsvmState, SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
@@ -137,6 +139,9 @@ class NbsvmModel(NbsvmState, AnyTextModel):
     def merge_with(self, other: Self) -> Self:
         check_can_merge(self, other)
         return merge_models(self, other)
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        return relabel_model(self, mapping)
 
     def counter(self, n_jobs: int | None, budget: int | None = None) -> NbsvmCounter:
         """Return the counter of documents for this model."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnb._base.checks import check_choice, check_flag, check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import scale_by_word
 from fastnb._models.counts.formulas import check_combination
 from fastnb._models.counts.model import CountModel
@@ -63,6 +65,10 @@ class Estimation:
             refine=check_flag("refine", self.refine),
         )
         check_combination(self.model, self.smoothing, self.rule)
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the settings with any fixed prior moved to the new classes."""
+        return replace(self, class_prior=mapping.sum_prior(self.class_prior))
 
     def adapted_analysis(self, analysis: Analysis) -> Analysis:
         """Return the text analysis with the weighting that this event model needs, or raise on a clash."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import argument_names, arguments_of, cached
 from fastnb._base.labels import check_some_weight, join_classes
 from fastnb._base.stored import require
@@ -209,6 +210,17 @@ class TextModel(AnyTextModel):
         model = self._replace_statistics((self.statistics + other.statistics,))
         validate_prior(self.estimation.class_prior, len(model.classes))
         return replace(model, analysis=self._shared_analysis(other))
+
+    def relabel(self, mapping: ClassMapping) -> "TextModel":
+        return TextModel(
+            self.analysis,
+            self.pruning,
+            self.estimation.relabel(mapping),
+            (self.statistics.relabel(mapping),),
+            self.temperature and self.temperature.relabel(mapping),
+            self.refinement and self.refinement.relabel(mapping, self.class_count),
+            self.recent_scores and self.recent_scores.relabel(mapping),
+        ).validate()
 
     def _shared_analysis(self, other: Self) -> Analysis:
         """Return the analysis under which the counts of both models hold, if only one folds İ to i."""

@@ -1,13 +1,16 @@
 """The discriminative correction of a refined text model, and how it joins the Naive Bayes weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from fastnb._base.checks import check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.stored import Stored, require
 from fastnb._scoring.correction import LARGEST, Correction
 from fastnb._scoring.forms import LinearForm
+from fastnb._scoring.svm_joining import estimate_margin_growth
 from fastnb._scoring.temperature import Temperature
 
 # The correction is divided by the term scales, so very small ones would make it too wide for 16 bits.
@@ -36,6 +39,12 @@ class Refinement(Stored):
         weights = self.correction.add_to_weights(form.weights, self.blend, scales)
         bias = np.where(form.bias > -np.inf, self.correction.bias, -np.inf)
         return LinearForm(weights, bias, form.link._replace(temperature=self.temperature), scales)
+
+    def relabel(self, mapping: ClassMapping, class_count: np.ndarray) -> Self:
+        """Return the refinement under the new classes, given the sizes of the old ones."""
+        growth = estimate_margin_growth(mapping, class_count)
+        temperature = self.temperature and self.temperature.relabel(mapping, growth)
+        return replace(self, correction=self.correction.relabel(mapping), temperature=temperature)
 
     def check_stored(self) -> None:
         """Raise ValueError if the fields that were read from a file are invalid."""

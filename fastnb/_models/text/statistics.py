@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from fastnb._base.checks import check_number
+from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import Counts, select_words
 from fastnb._base.labels import Labels
 from fastnb._base.stored import Stored, check_array, require
@@ -71,6 +72,10 @@ class TextStatistics(Stored):
             add_aligned(self._charges(), other._charges()) if max_undercount else None,
             totals,
         )
+
+    def relabel(self, mapping: ClassMapping) -> Self:
+        """Return the statistics under the new classes, with those of joined classes added."""
+        return replace(self, by_class=self.by_class.relabel(mapping))
 
     def spread_over_labels(self, sets: Labels) -> Self:
         """Return counts by label, from counts whose classes are the numbers of these sets of labels."""
