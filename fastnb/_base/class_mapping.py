@@ -65,6 +65,23 @@ class ClassMapping(NamedTuple):
         """Return the new name of each of these old classes."""
         return self.classes[self.places[np.searchsorted(self.old_classes, labels)]]
 
+    def to_dict(self) -> dict[Label, Label]:
+        """Return each old class with its new name."""
+        return dict(zip(self.old_classes.tolist(), self.classes[self.places].tolist(), strict=True))
+
+    def rename_class_weights(self, factors: Mapping[Label, float]) -> dict[Label, float]:
+        """Return a dict of class weights under the new names, and refuse to join unequal ones."""
+        new_names, members = self.to_dict(), dict[Label, Label]()
+        for old, new in new_names.items():
+            first = members.setdefault(new, old)
+            if factors.get(first, 1) != factors.get(old, 1):
+                raise ValueError(
+                    f"Cannot join {first!r:.60} and {old!r:.60}: their class weights differ, and a class has "
+                    "only one. Train again on the joined labels, or with equal weights for these."
+                )
+        unseen = {label: factors[label] for label in factors if not (label in new_names or label in members)}
+        return unseen | {new: factors[old] for new, old in members.items() if old in factors}
+
     def restrict_to(self, old_classes: np.ndarray) -> Self:
         """Return the mapping of only these old classes, for statistics that have not seen them all."""
         used, places = np.unique(
@@ -145,9 +162,7 @@ def _normalize_name(name: Label) -> Label:
 def _check_new_name(old: Label, new: object) -> Label:
     """Return the new name of a class, or raise an error if it is empty or is not a label."""
     if new is None or (isinstance(new, str | bytes) and not new.strip()):
-        raise ValueError(
-            f"The new name of {old!r:.60} is empty. A class can be renamed or joined, not removed."
-        )
+        raise ValueError(f"The new name of {old!r:.60} is empty. A class cannot be removed.")
     if not isinstance(new, str | bytes | int | float | np.generic):
         raise TypeError(f"The new name of {old!r:.60} must be one string or number, not {new!r:.60}.")
     if isinstance(new, str) and any("\ud800" <= character <= "\udfff" for character in new):

@@ -28,6 +28,7 @@ COMMANDS = (
     "explain",
     "info",
     "merge",
+    "relabel",
     "compact",
 )
 
