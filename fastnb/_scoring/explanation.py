@@ -1,19 +1,32 @@
 """Finds which features argue for a class and which against it, in log-odds."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fastnb._base.labels import places_in
-from fastnb._scoring.weights import LinearWeights, difference, log
+from fastnb._scoring.weights import LinearWeights, add_log_odds, difference, log
 
 TopFeatures = Iterator[tuple[np.ndarray, np.ndarray]]  # for each class, feature ids and their log-odds
+Span = tuple[int, int, float]  # the start and end of a word in a text, and its log-odds
 
 
-class Explanation(NamedTuple):
+class _Fields(NamedTuple):
+    """The five fields that an `Explanation` unpacks to."""
+
+    label: object
+    rival: object
+    score: float
+    prior: float
+    contributions: list[tuple[object, float]]  # (term or column, log-odds), from most for to most against
+
+
+class Explanation(_Fields):
     """The log-odds of `label` against `rival`, the best other class: `prior` plus the contributions.
+
+    It is a named tuple of `label`, `rival`, `score`, `prior` and `contributions`. That of a document also has
+    `text` and `spans`. A notebook shows it as a table, under the text with its words coloured by weight.
 
     Attributes
     ----------
@@ -26,6 +39,14 @@ class Explanation(NamedTuple):
         The part of `score` that does not depend on the terms or columns of x.
     contributions : list of (term or column, float)
         Each one's log-odds, from most for `label` to most against.
+    text : str or None
+        The document, decoded if it was given as bytes. It is None for a row of a table or matrix.
+    spans : list of (int, int, float)
+        The start, end and log-odds of each word of `text`, in order and without overlap. Each term's log-odds
+        are shared among the words that it came from, so `prior` plus these weights is `score`. A word that
+        the model ignores has weight 0. Punctuation has a span if a term lies wholly in it, and each letter
+        of a script without spaces has its own. Where one infinite weight rules out `label` and another
+        `rival`, they have no sum, and `score` is 0.
 
     Examples
     --------
@@ -33,13 +54,49 @@ class Explanation(NamedTuple):
     >>> why = TextClassifier().fit(["good film", "dull film"], ["pos", "neg"]).explain("good film")
     >>> why.label, why.rival, [(term, round(odds, 2)) for term, odds in why.contributions]
     ('pos', 'neg', [('good', 0.69), ('film', 0.0)])
+    >>> [(why.text[start:end], round(weight, 2)) for start, end, weight in why.spans]
+    [('good', 0.69), ('film', 0.0)]
     """
 
-    label: object
-    rival: object
-    score: float
-    prior: float
-    contributions: list[tuple[object, float]]  # (term or column, log-odds), from most for to most against
+    text: str | None = None
+    _spans: list[Span] | Callable[[], list[Span]] | None = None
+
+    def with_text(self, text: str, find_spans: Callable[[], list[Span]]) -> Self:
+        """Return a copy that explains this text, and that calls `find_spans` when it first needs them."""
+        copy = type(self)(*self)
+        copy.text, copy._spans = text, find_spans
+        return copy
+
+    @property
+    def spans(self) -> list[Span]:
+        """The start, end and log-odds of each word of the text."""
+        if (spans := self._spans) is None:
+            raise AttributeError("Only the explanation of a document has spans. Use its contributions.")
+        if callable(spans):
+            spans = self._spans = spans()
+        return spans
+
+    def __getstate__(self) -> dict[str, object] | None:
+        # The spans are stored, since finding them may take a user's tokenizer, which need not pickle.
+        return None if self.text is None else {"text": self.text, "_spans": self.spans}
+
+    def _repr_html_(self) -> str:
+        """Return the HTML that a notebook shows."""
+        from fastnb._scoring.highlighting import (
+            HTML_ROWS,
+            format_html,
+            rank_words,
+            shade_text,
+            shorten_ranking,
+        )
+
+        if self.text is None:
+            ranked, noun, pieces = [(str(name), odds) for name, odds in self.contributions], "feature", []
+        else:
+            ranked, noun = rank_words(self.text, self.spans), "word"
+            pieces = list(shade_text(self.text, self.spans))
+        rows = [*shorten_ranking(ranked, HTML_ROWS, noun), ("(prior)", self.prior), ("(score)", self.score)]
+        return format_html(self.label, self.rival, rows, pieces)
 
 
 def explain(
@@ -57,10 +114,8 @@ def explain(
     odds = difference(contributions[:, chosen], contributions[:, rival])
     prior = float(difference(bias[chosen], bias[rival]))
     label, rival_label = classes[[chosen, rival]].tolist()
-    score = sum(odds.tolist(), prior)  # NaN if each class is impossible for a reason of its own
-    return Explanation(
-        label, rival_label, 0.0 if math.isnan(score) else score, prior, _sort_contributions(names, odds)
-    )
+    score = add_log_odds([prior, *odds.tolist()])
+    return Explanation(label, rival_label, score, prior, _sort_contributions(names, odds))
 
 
 def explain_presence(

@@ -1,5 +1,6 @@
 """The weights of a linear model, held as sparsely as the counts that they come from."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +72,12 @@ def check_dense_size(counts: Counts, what: str) -> None:
             f"{what} needs a value for each of {counts.n_classes:,} classes x {counts.n_words:,} features, "
             f"and the limit is {MAX_DENSE_CELLS:,} values. Use fewer features, or another setting."
         )
+
+
+def add_log_odds(parts: Iterable[float]) -> float:
+    """Return the sum of some log-odds, or 0 if each class is impossible for a reason of its own."""
+    total = sum(parts, 0.0)
+    return 0.0 if np.isnan(total) else total
 
 
 def difference(left: np.ndarray, right: np.ndarray) -> np.ndarray:

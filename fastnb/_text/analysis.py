@@ -105,7 +105,7 @@ class Analysis(Immutable):
         self, tokenizer: Callable[[str], Iterable[str]], batches: Iterable[Documents]
     ) -> Iterator[Documents]:
         """Normalise each document, split it with the user's tokenizer, and yield batches of the tokens."""
-        normalize = self._tables.normalize
+        normalize = self.tables.normalize
         for batch in batches:
             for part in split_evenly(len(batch), CALLABLE_BATCH) or [slice(0, 0)]:
                 documents = Documents(batch.first_number + part.start)
@@ -119,7 +119,7 @@ class Analysis(Immutable):
         if self.stop_words is not None or self.stemmer is not None:
             word_filter = WordFilter(self._stop_vocabulary, self._new_stemmer())
         return Tokenizer(
-            self._tables,
+            self.tables,
             self.analyzer,
             self.ngram_range,
             self.lowercase,
@@ -131,7 +131,7 @@ class Analysis(Immutable):
         )
 
     @property
-    def _tables(self) -> CharacterTables:
+    def tables(self) -> CharacterTables:
         """The Unicode tables that normalise text under these settings."""
         return normalizing_tables(self.lowercase, self.symbols, self.lowercase and self.folds_dotted_i)
 
@@ -140,7 +140,7 @@ class Analysis(Immutable):
         """A hash table of the normalised stop words, or None if there are none."""
         if self.stop_words is None:
             return None
-        return Terms.of(set(map(self._tables.normalize, self.stop_words))).to_vocabulary()
+        return Terms.of(set(map(self.tables.normalize, self.stop_words))).to_vocabulary()
 
     def _new_stemmer(self) -> Callable[[str], str] | None:
         """Return the function that stems a word, or None if words are not stemmed."""

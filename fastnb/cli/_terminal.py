@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import sys
 import threading
@@ -28,6 +29,11 @@ Position = Callable[[], tuple[float, float | None]]  # how much is done, and of 
 def escape_controls(value: object) -> str:
     """Return the value as text, with the characters that a terminal would act on escaped."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def shows_colour() -> bool:
+    """Return whether stdout is a terminal that has colours, and NO_COLOR does not forbid them."""
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def spell_as_flags(message: object) -> str:

@@ -194,7 +194,9 @@ def test_explain(cli):
     assert (report["label"], report["contributions"][0]["log_odds"] > 0) == ("billing", True)
     total = report["prior"] + sum(row["log_odds"] for row in report["contributions"])
     assert total == pytest.approx(report["score"])
-    assert f"({len(report['contributions']) - 2} other terms)" in cli("explain m.fnb --top 1", text).out
+    assert (
+        f"({len(report['contributions']) - 2} other terms)" in cli("explain m.fnb --terms --top 1", text).out
+    )
     best = fastnb.load("m.fnb").top_features(1)["billing"][0][0]
     assert json.loads(cli("explain m.fnb --json").out)["billing"]["for"][0]["term"] == best
     assert best in cli("explain m.fnb --label billing").out

@@ -86,9 +86,9 @@ def test_explain_gives_the_probability_and_the_share(cli, training):
 
 def test_explain_shows_spaces_in_character_ngrams_only(cli):
     cli("train train.csv -o c.fnb --analyzer char_wb --ngram-range 3,3")
-    assert {"␣my", "my␣"} <= set(cli("explain c.fnb my").out.split())
+    assert {"␣my", "my␣"} <= set(cli("explain c.fnb my --terms").out.split())
     assert "␣" in cli("explain c.fnb").out
     assert '" my"' in cli("explain c.fnb my --json").out
     cli("train train.csv -o w.fnb --ngram-range 1,2")
     for name in ("w.fnb", "m.fnb"):
-        assert "my card" in cli(f"explain {name}", "my card").out
+        assert "my card" in cli(f"explain {name} --terms", "my card").out

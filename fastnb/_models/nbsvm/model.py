@@ -244,7 +244,7 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         )
         return np.concatenate(best), np.concatenate(probabilities)
 
-    def explain(self, text: object, label: object = None) -> Explanation:
+    def _explain_terms(self, text: object, label: object) -> Explanation:
         table, reading, decider = self._prepare_scoring([text], 1)
         return decider.explain(reading.one_row(text), lambda ids: table.terms.take(ids).to_list(), label)
 

@@ -14,11 +14,14 @@ from fastnb._models.text.estimation import Estimation
 from fastnb._models.text.reading import TermReading
 from fastnb._models.text.statistics import TextStatistics
 from fastnb._scoring.decider import Decider, Output
-from fastnb._scoring.explanation import Explanation, TopFeatures
+from fastnb._scoring.explanation import Explanation, Span, TopFeatures
 from fastnb._scoring.forms import Form, LinearForm
 from fastnb._text.analysis import Analysis
+from fastnb._text.documents import as_text
 from fastnb._text.terms import Terms
 from fastnb._text.vocabularies import ReadOnlyVocabulary
+
+CANDIDATES_PER_WORD = 16  # terms that are ranked for each word that `top_features` is to list
 
 
 class Compactor(Protocol):
@@ -99,6 +102,18 @@ class AnyTextModel(Immutable, Model[object]):
 
     def explain(self, text: object, label: object = None) -> Explanation:
         """Return each term's contribution to the log-odds of `label`, or of the best class if None."""
+        explanation, analysis = self._explain_terms(text, label), self.analysis
+        document, contributions = as_text(text, 0), tuple(explanation.contributions)
+
+        def find_spans() -> list[Span]:
+            from fastnb._text.alignment import share_among_words
+
+            return share_among_words(analysis, document, {str(term): odds for term, odds in contributions})
+
+        return explanation.with_text(document, find_spans)
+
+    def _explain_terms(self, text: object, label: object) -> Explanation:
+        """Return the explanation of a document by its terms, without its text."""
         return self.decider.explain(self.reading.one_row(text), self._term_names, label)
 
     def known_share(self, texts: object, n_jobs: int | None) -> np.ndarray:
@@ -106,20 +121,37 @@ class AnyTextModel(Immutable, Model[object]):
         return self.reading.known_share(texts, n_jobs)
 
     def top_features(
-        self, n: int, against: bool, label: object = None
+        self, n: int, against: bool, label: object = None, all_terms: bool = False
     ) -> dict[object, list[tuple[str, float]]]:
-        """Return the `n` terms that argue most for (or against) each class, or `label` alone."""
+        """Return the `n` terms that argue most for (or against) each class, or `label` alone.
+
+        Of the mixed analyzer's terms only words and word pairs are listed, unless `all_terms` is set or the
+        class has none.
+        """
         labels = self.classes.tolist()
         numbers = list(range(len(labels))) if label is None else [labels.index(label)]
-        strongest = self._top_terms(numbers, check_whole("n", n, 0), against)
-        return {
-            labels[number]: list(zip(self._term_names(ids), odds.tolist(), strict=True))
-            for number, (ids, odds) in zip(numbers, strongest, strict=True)
-        }
+        n, prefers_words = check_whole("n", n, 0), self.analysis.analyzer == "mixed" and not all_terms
+        found: dict[int, list[tuple[str, float]]] = {}
+        n_candidates = n
+        while pending := [number for number in numbers if number not in found]:
+            n_candidates *= CANDIDATES_PER_WORD if prefers_words else 1
+            strongest = self._top_terms(pending, n_candidates, against)
+            for number, (ids, odds) in zip(pending, strongest, strict=True):
+                terms = list(zip(self._term_names(ids), odds.tolist(), strict=True))
+                words = [pair for pair in terms if _is_whole_words(pair[0])] if prefers_words else terms
+                if len(words) >= n or len(terms) < n_candidates:
+                    found[number] = (words or terms)[:n]
+        return {labels[number]: found[number] for number in numbers}
 
     def _term_names(self, ids: np.ndarray) -> list[str]:
         """Return the terms that have these indices."""
         return self.terms.take(ids).to_list()
+
+
+def _is_whole_words(term: str) -> bool:
+    """Return whether a term of the mixed analyzer is a word or two, without a start or end marker."""
+    is_fragment = len(term) == 6 and (term[-1] == "-" or term[0] + term[-1] == "[]")
+    return not (is_fragment or term.startswith("<s> ") or term.endswith(" </s>"))
 
 
 def check_finite_weights(form: Form, estimation: Estimation) -> None:
