@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from fastnb.estimators._text_classifier_cv import TextClassifierCV as TextClassifierCV
     from fastnb.estimators._tfidf_vectorizer import TfidfVectorizer as TfidfVectorizer
     from fastnb.estimators._to_sklearn import to_sklearn as to_sklearn
+    from fastnb.estimators._training_files import train_files as train_files
+    from fastnb.estimators._training_files import validate_files as validate_files
 
 
 _PACKAGES = ("bayes", "feature_extraction", "naive_bayes", "smoothing")

@@ -3,8 +3,8 @@ from inspect import signature
 import pytest
 
 from fastnb._base.option_rules import check_options
+from fastnb._jobs.settings import PARSERS, parse_model_settings
 from fastnb._models.multi_label.model import SETTINGS
-from fastnb.cli._settings import PARSERS, parse_model_settings
 from fastnb.cli._terminal import spell_as_flags
 from fastnb.cli._train import train
 

@@ -30,8 +30,8 @@ MODEL_FACTS = {
 NEGATABLE = ("lowercase", "symbols", "fit_prior", "calibrate", "refine")
 
 _TEXT_OPTIONS = (
-    "text multi_label label_delimiter as scoring unlabelled max_memory scheduler model weighting rule "
-    "analyzer ngram_range lowercase symbols min_length stop_words stemmer min_count min_df drop_top "
+    "text multi_label label_delimiter as against scoring unlabelled max_memory scheduler model weighting "
+    "rule analyzer ngram_range lowercase symbols min_length stop_words stemmer min_count min_df drop_top "
     "max_features entropy_power calibrate refine blend size_penalty"
 )
 _TABLE_OPTIONS = "tune ignore column smoothing fit_prior class_prior random_state"
@@ -52,6 +52,15 @@ CONFLICTS = (
         "Label the documents with a column, or with a folder for each class",
     ),
     OptionRule("as", "multi_label", "it gives every document the same label"),
+    OptionRule("group", "time", "one makes folds, and the other tests on the newest records. Use one"),
+    OptionRule("against", "update", "it makes a new model of two classes"),
+    OptionRule("against", "scheduler", "the corpus is sampled on this machine"),
+    OptionRule(
+        "precision",
+        "against",
+        "precision depends on how much of the corpus is wanted, which only labels can tell. Label a random "
+        "sample of it, and run 'fastnb evaluate MODEL SAMPLE --class LABEL --precision P --save MODEL'",
+    ),
     OptionRule("unlabelled", "multi_label", "it guesses one label for each document"),
     OptionRule("scoring", "multi_label", "a multi-label model is tuned for micro F1"),
     OptionRule("calibrate=False", "multi_label", "the model's threshold is a probability"),
@@ -80,7 +89,9 @@ REQUIREMENTS = (
     OptionRule("textbook_scoring", "tune", "it is what tuning maximises"),
     OptionRule("alpha", "refine=False", "it smooths plain Naive Bayes"),
     OptionRule("label_delimiter", "multi_label=True", "it separates the labels of one document"),
-    OptionRule("precision", "class", "name the class that should have that precision"),
+    OptionRule("date_order", "time", "it says how the dates of that column are written"),
+    OptionRule("against", "as", "name the class of the examples"),
+    OptionRule("against_text", "against", "it names a column of that corpus"),
     OptionRule("keep", "errors", "name the file that should have the column"),
     OptionRule("multi_label_plot", "class", "it has no confusion matrix to draw"),
     OptionRule("scheduler", "output", "the workers write the results. Name a folder with -o"),

@@ -1,4 +1,4 @@
-"""Reads a corpus as the rows of a table model, and trains one on it."""
+"""Reads a corpus as the rows of a table model."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -6,9 +6,7 @@ from typing import Any
 
 from fastnb._base.column_names import ColumnIndex, find_named_columns, position
 from fastnb._jobs.train import encode_label_column
-from fastnb._learning.pipeline import train
 from fastnb._learning.tables.sample import TableSource
-from fastnb._learning.training import Plan
 from fastnb._models.mixed.categories import are_upper_case_codes
 from fastnb._models.mixed.frames import read_frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
@@ -17,7 +15,7 @@ from fastnb._models.mixed.parsing import MISSING
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._store.training_input import TrainingInput
 from fastnb.io import Corpus
-from fastnb.io._label_checks import LabelTally, check_class_count
+from fastnb.io._label_checks import LabelTally
 from fastnb.io._reading import EXACT_LABELS_ADVICE, TableHeader, quote_names
 
 PANDAS_INDEX = "__index_level_"
@@ -46,11 +44,15 @@ def row_fields(model: MixedModel, remembered: TrainingInput) -> dict[str, Any]:
 
 
 def read_as_training_rows(
-    corpus: Corpus, header: TableHeader, kinds: Sequence[tuple[str, str]], missing: list[str] | None
+    corpus: Corpus,
+    header: TableHeader,
+    kinds: Sequence[tuple[str, str]],
+    missing: list[str] | None,
+    split_by: Sequence[str] = (),
 ) -> tuple[Corpus, dict[Name, str], TrainingInput]:
     """Return the corpus as rows of all columns but the label, the declared kinds, and what to remember.
 
-    `kinds` pairs a column's name or position with its kind.
+    `kinds` pairs a column's name or position with its kind. A `split_by` column without one is ignored.
     """
     request, found = corpus.request, ColumnIndex(header.names)
     label = _find_column(str(request.label), found, "label")
@@ -65,6 +67,9 @@ def read_as_training_rows(
             raise ValueError(f"Column {place + 1} has no name, so it is left out. Name it in the header.")
         if not is_index[place] and declared.setdefault(found[place], kind) != kind:
             raise ValueError(f"Column {column!r:.60} is given as both {declared[found[place]]} and {kind}.")
+    for column in split_by:
+        if (place := _find_column(column, found, "keep")) in places:
+            declared.setdefault(found[place], "ignored")
     names = tuple(found[place] for place in places)
     read = tuple(name for name in names if declared.get(name) != "ignored")
     if not read:
@@ -101,12 +106,10 @@ def table_source(corpus: Corpus, seed: int | None, has_semicolons: bool) -> Tabl
     return TableSource(read_batches, seed, has_semicolons)
 
 
-def update_table_model(model: MixedModel, corpus: Corpus, n_jobs: int | None) -> MixedModel:
-    """Return the model with the corpus's rows added."""
+def update_source(model: MixedModel, corpus: Corpus) -> TableSource:
+    """Return the corpus as a source of more rows for a trained model."""
     known = model.classes.tolist()
-    model = train(model, TableSource(lambda columns: _read_table_batches(corpus, known)), Plan(n_jobs)).model
-    check_class_count(len(model.classes))
-    return model
+    return TableSource(lambda columns: _read_table_batches(corpus, known))
 
 
 def _read_table_batches(corpus: Corpus, known_classes: Collection[str] = ()) -> Iterator[TableBatch]:
@@ -118,11 +121,11 @@ def _read_table_batches(corpus: Corpus, known_classes: Collection[str] = ()) -> 
         tally.check_so_far()
         yield TableBatch(read_frame(batch.texts), labels)
     if not corpus.request.exact_labels:
-        _refuse_missing_marks(tally.counts, known_classes)
+        refuse_missing_marks(tally.counts, known_classes)
     tally.check(corpus, known_classes)
 
 
-def _refuse_missing_marks(labels: Collection[str], known_classes: Collection[str]) -> None:
+def refuse_missing_marks(labels: Collection[str], known_classes: Collection[str]) -> None:
     """Refuse a new class such as `NA`, which in any other column would be a missing value."""
     for mark in sorted({*MISSING}.intersection(labels).difference(known_classes)):
         if mark != "NA" or not are_upper_case_codes([*labels, *known_classes]):

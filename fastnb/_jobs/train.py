@@ -1,20 +1,20 @@
-"""Trains a model of text on a corpus, or takes a corpus out of one."""
+"""Reads a corpus as the documents that a model of text learns or forgets."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastnb._base.labels import Labels
-from fastnb._learning.pipeline import forget, train
+from fastnb._learning.pipeline import forget
 from fastnb._learning.sources import DocumentSource, DocumentStream
-from fastnb._learning.training import Plan
+from fastnb._models.capabilities import is_updatable_text
 from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.protocol import Operation
 from fastnb._models.text.counting import LabelledBatch, attach_labels
 from fastnb._models.text_models import FullTextModel
-from fastnb._store.model_file import SavedModel
-from fastnb._store.model_output import ModelTarget
-from fastnb._store.training_input import TrainingInput
+from fastnb._store.model_file import SavedModel, require_text
 from fastnb._text.documents import document_batches
 from fastnb.io import Corpus
 from fastnb.io._arrow import factorize_labels, flatten_lists
@@ -81,24 +81,16 @@ def unlabelled_corpus_source(corpus: Corpus) -> DocumentStream:
     return corpus_source(corpus, "unlabelled", tally=LabelTally())
 
 
-def train_to_file(
-    start: Trainable,
-    source: DocumentSource,
-    plan: Plan,
-    target: ModelTarget,
-    given_arguments: Mapping[str, object],
-    training_input: TrainingInput,
-) -> Trainable:
-    """Train a model of text and save it.
-
-    `given_arguments` are its estimator's, where it does not keep them.
-    """
-    model = train(start, source, plan).model.validate()
-    check_class_count(len(model.classes))
-    if plan.unlabelled is not None and len(model.classes) < 2:
-        raise ValueError("The labelled documents have one class, and `unlabelled` needs two or more.")
-    estimator = "MultiLabelTextClassifier" if model.is_multi_label else "TextClassifier"
-    target.write(SavedModel(estimator, model.options() | dict(given_arguments), {}, model, training_input))
+def require_updatable_model(saved: SavedModel, path: Path, operation: Operation = "update") -> FullTextModel:
+    """Return the saved text model, or raise ValueError if files cannot update it or be forgotten by it."""
+    try:
+        saved.model.check_supports(operation)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    model = require_text(saved, path)
+    assert is_updatable_text(model)
+    if not isinstance(model.classes[0], str):
+        raise ValueError(f"The labels of {path} are not text, as labels in files are. Update it from Python.")
     return model
 
 

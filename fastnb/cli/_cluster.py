@@ -8,23 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastnb._cluster.shards import file_shards
-from fastnb._learning.sources import DocumentSource
-from fastnb.io import Corpus
-
 if TYPE_CHECKING:
     from distributed import Client
 
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786.")
 ]
-
-
-def cluster_source(address: str, corpus: Corpus, as_label: str | None, known: list[str]) -> DocumentSource:
-    """Return a training source whose documents the workers of a Dask cluster read and count."""
-    from fastnb._jobs.cluster_training import ClusterSource
-
-    return ClusterSource(lambda: _connect_to_scheduler(address), file_shards(corpus), corpus, as_label, known)
 
 
 def open_client(address: str | None) -> AbstractContextManager["Client | None"]:

@@ -1,61 +1,46 @@
-"""Checks and reports for the commands that change a model: train and forget."""
+"""Reports for the commands that change a model: train and forget."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastnb._learning.card_changes import describe_threshold_state
 from fastnb._models.capabilities import is_updatable_text, reads_table
-from fastnb._models.protocol import Operation
-from fastnb._models.text_models import FullTextModel
-from fastnb._store.model_file import AnyTextModel, SavedModel, require_text
+from fastnb._store.model_file import AnyTextModel
+from fastnb._store.model_info import describe_card
 from fastnb._store.model_output import ModelTarget
 from fastnb.cli._columns import format_column_table
 from fastnb.cli._shared_flags import report_skipped
-from fastnb.cli._terminal import format_count, print_message
-from fastnb.io import Corpus
+from fastnb.cli._terminal import format_count, print_message, spell_as_flags
 
 if TYPE_CHECKING:
+    from fastnb._jobs.training import TrainingOutcome
     from fastnb._models.mixed.model import MixedModel
 
 CLASSES_NAMED = 10
 NEW_CLASSES_NAMED = 100
 
 
-class TrainingOutcome(NamedTuple):
-    """What `fastnb train` reports: the model, and the input that it learnt from."""
-
-    model: "AnyTextModel | MixedModel"
-    n_labelled: int  # the labelled documents or rows that were added
-    corpora: list[Corpus]
-    has_guesses: bool = False  # whether it also learnt from unlabelled documents
-
-
-def require_updatable_model(saved: SavedModel, path: Path, operation: Operation = "update") -> FullTextModel:
-    """Return the saved text model, or raise ValueError if files cannot update it or be forgotten by it."""
-    try:
-        saved.model.check_supports(operation)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    model = require_text(saved, path)
-    assert is_updatable_text(model)
-    if not isinstance(model.classes[0], str):
-        raise ValueError(f"The labels of {path} are not text, as labels in files are. Update it from Python.")
-    return model
-
-
-def report_training(outcome: TrainingOutcome, old: SavedModel | None, target: ModelTarget) -> None:
-    """Tell the user of new classes, skipped records, a table's columns, and the model that was written."""
-    model = outcome.model
-    if old:
-        _report_new_classes(model.classes, old.model.classes)
+def report_training(outcome: "TrainingOutcome", output: Path, sets_threshold: bool) -> None:
+    """Tell the user of new classes, skipped records, a table's columns, the model and how good it is."""
+    model, card = outcome.model, outcome.saved.card
+    if outcome.old is not None:
+        _report_new_classes(model.classes, outcome.old.model.classes)
     for corpus in outcome.corpora:
         report_skipped(corpus)
     for line in format_column_table(model) if reads_table(model) else ():
         print_message(line)
     print_message(f"Model: {name_model(model)}.")
     size = format_count(outcome.n_labelled, "row" if reads_table(model) else "document")
-    report_written_model(f"Trained on {size}", model, target, outcome.has_guesses)
+    report_written_model(f"Trained on {size}", model, output, outcome.has_guesses)
+    if outcome.old is None or sets_threshold:
+        for sentence in describe_card(
+            card, model.is_multi_label, "rows" if reads_table(model) else "documents"
+        ):
+            print_message(spell_as_flags(sentence))
+    elif state := describe_threshold_state(card):
+        print_message(state)
 
 
 def name_model(model: "AnyTextModel | MixedModel") -> str:
@@ -83,7 +68,7 @@ def _report_new_classes(classes: np.ndarray, old_classes: np.ndarray) -> None:
 
 
 def report_written_model(
-    action: str, model: "AnyTextModel | MixedModel", target: ModelTarget, has_guesses: bool = False
+    action: str, model: "AnyTextModel | MixedModel", target: ModelTarget | Path, has_guesses: bool = False
 ) -> None:
     """Tell the user what was done, where the model was written, and its size and largest classes."""
     size = (

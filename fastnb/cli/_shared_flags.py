@@ -1,6 +1,6 @@
 """The arguments that several commands share, and the corpus they describe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial, wraps
 from inspect import Signature, signature
 from pathlib import Path
@@ -8,10 +8,10 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from fastnb._base.option_rules import check_options
+from fastnb._jobs.input_options import InputOptions, check_label
 from fastnb.cli._terminal import format_count, print_message, spell_as_flags
-from fastnb.io import Corpus, read_corpus
-from fastnb.io._reading import FORMATS, MAX_LABEL_LENGTH, tidy_label
+from fastnb.io import Corpus
+from fastnb.io._reading import FORMATS
 from fastnb.io._urls import is_remote, local_path, without_secrets
 
 _input_option = partial(typer.Option, rich_help_panel="Input")
@@ -32,12 +32,10 @@ def parse_local_path(name: str, kind: str = "the file") -> Path:
 
 def parse_label(label: str) -> str:
     """Check a label from the command line, and normalise it as labels from files are."""
-    if not label.strip() or not label.isprintable():
-        raise typer.BadParameter(f"a label must be printable text, not {label!r:.60}.")
-    label = tidy_label(label)
-    if len(label) > MAX_LABEL_LENGTH:
-        raise typer.BadParameter(f"a label has at most {MAX_LABEL_LENGTH} characters.")
-    return label
+    try:
+        return check_label(label)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 AS_HELP = "Give every document this label, and read no label column."
@@ -69,7 +67,6 @@ FORMAT_HELP = f"One of: {', '.join(FORMATS)}."
 CELLS_HELP = "What separates cells, such as ; or tab."
 QUOTING_HELP = "How a table's cells are quoted: standard, backslash or none."
 ERRORS_HELP = "strict, or replace to read bytes that do not decode as U+FFFD."
-DEFAULT_LABEL = ["label"]
 NO_LABELS: dict[str, object] = {
     "label": None,
     "multi_label": False,
@@ -82,15 +79,15 @@ MISSING_HELP = "In a table model's input, this stands for a missing value, as NA
 SKIP_HELP = "Count and report bad records, and go on."
 
 
-class InputFlags(NamedTuple):
-    """The flags that say how to read the input, shared by the commands that use `with_input_flags`."""
+class _DeclaredInputFlags(NamedTuple):
+    """Declares a flag for each field of `InputOptions`."""
 
     text: Annotated[list[str] | None, _input_option(metavar="COL", help=TEXT_HELP, show_default="text")] = (
         None
     )
     label: Annotated[
         list[str] | None, _input_option(metavar="COL", help=LABEL_HELP, show_default="label")
-    ] = DEFAULT_LABEL
+    ] = None
     multi_label: Annotated[bool, _input_option("--multi-label", help=MULTI_HELP)] = False
     label_delimiter: Annotated[
         str | None, _input_option(metavar="CHAR", help=LIST_HELP, show_default="detected")
@@ -113,69 +110,49 @@ class InputFlags(NamedTuple):
     missing: Annotated[list[str] | None, _input_option(metavar="TEXT", help=MISSING_HELP)] = None
     exact_labels: Annotated[bool, _input_option("--exact-labels", help=EXACT_HELP)] = False
 
-    @property
-    def missing_marks(self) -> list[str] | None:
-        """The strings that --missing gave for missing values, trimmed and without repeats, or None."""
-        return list(dict.fromkeys(mark.strip() for mark in self.missing or ())) or None
 
-    @property
-    def given_label_columns(self) -> list[str] | None:
-        """The label columns that --label named, or None if it was not given."""
-        return None if self.label is DEFAULT_LABEL else self.label
-
-    def adapt_to_model(self, is_multi_label: bool) -> "InputFlags":
-        """Return these flags adjusted to whether the model is multi-label, or refuse them."""
-        if is_multi_label:
-            return self._replace(multi_label=True)
-        if self.multi_label:
-            raise ValueError("This model gives each document one label. Train a new one with --multi-label.")
-        if self.label and len(set(self.label)) > 1:
-            raise ValueError(
-                "--label was given more than once. Give it once, or train with --multi-label for "
-                "several labels a document."
-            )
-        return self._replace(label=self.label[:1]) if self.label and self.label[1:] else self
-
-    def apply_fixed_label(self, label: str | None) -> "InputFlags":
-        """Return these flags without a label column, if --as gave one `label` for all documents."""
-        check_options({"as": label, "label": self.given_label_columns, "multi_label": self.multi_label})
-        return self if label is None else self._replace(label=None)
-
-    def open_corpus(self, data: list[str], keep: list[str] | None = None) -> Corpus:
-        """Open the files in `data` as a corpus, passing each flag to `read_corpus` by its name."""
-        options: dict[str, Any] = self._asdict() | {"text": self.text or "text", "keep": keep or []}
-        if options.pop("missing"):
-            raise ValueError("--missing is for table models, which 'fastnb train --table' makes.")
-        return read_corpus(data, header=not options.pop("no_header"), **options)
+InputFlags = InputOptions
+CommandFunction = Callable[..., None]
 
 
-def with_input_flags(**fixed: object) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Return a decorator that expands a command's `inputs` parameter into the flags of `InputFlags`.
+def with_input_flags(**fixed: object) -> Callable[[CommandFunction], CommandFunction]:
+    """Return a decorator that expands a command's `inputs` parameter into the flags of `InputOptions`.
 
     The fields in `fixed` have the given values, and get no flag.
     """
-    flags = [flag for flag in signature(InputFlags).parameters.values() if flag.name not in fixed]
-    flags = [flag.replace(default=None) if flag.name == "label" else flag for flag in flags]
 
-    def add_input_flags(command: Callable[..., None]) -> Callable[..., None]:
-        """Wrap a command, so that Typer sees the input flags in place of its `inputs` parameter."""
+    def gather_inputs(values: dict[str, Any]) -> InputOptions:
+        return InputOptions(**{name: value for name, value in values.items() if value is not None} | fixed)
 
+    return expand_flags("inputs", _DeclaredInputFlags, gather_inputs, omitted=fixed)
+
+
+def expand_flags(
+    parameter: str,
+    declaration: Callable[..., object],
+    gather: Callable[[dict[str, Any]], object],
+    omitted: Container[str] = (),
+) -> Callable[[CommandFunction], CommandFunction]:
+    """Return a decorator that shows Typer the parameters of `declaration` in place of one of a command's.
+
+    The command gets, as that `parameter`, what `gather` makes of their values.
+    """
+    flags = [flag for flag in signature(declaration).parameters.values() if flag.name not in omitted]
+
+    def add_flags(command: CommandFunction) -> CommandFunction:
         @wraps(command)
         def run_command(**given: object) -> None:
-            """Gather the input flags into one `InputFlags`, and call the command with it."""
             values = {flag.name: given.pop(flag.name) for flag in flags}
-            fields: dict[str, Any] = {name: value for name, value in values.items() if value is not None}
-            fields |= fixed
-            command(inputs=InputFlags(**fields), **given)
+            command(**{parameter: gather(values)}, **given)
 
         own = signature(command).parameters
-        shown = [each for name in own for each in (flags if name == "inputs" else [own[name]])]
+        shown = [each for name in own for each in (flags if name == parameter else [own[name]])]
         vars(run_command)["__signature__"] = Signature(
             [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
         )
         return run_command
 
-    return add_input_flags
+    return add_flags
 
 
 def report_skipped(corpus: Corpus) -> None:

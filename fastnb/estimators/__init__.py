@@ -24,6 +24,8 @@ MODULE_BY_NAME = {
     "filter_files": "_files",
     "load": "_loading",
     "to_sklearn": "_to_sklearn",
+    "train_files": "_training_files",
+    "validate_files": "_training_files",
 }
 
 

@@ -18,8 +18,8 @@ from fastnb._base.labels import encode_labels
 from fastnb._jobs import evaluate
 from fastnb._jobs.evaluate import metrics as evaluation
 from fastnb.cli._app import run
-from fastnb.cli._settings import SMOOTHERS, parse_smoothing
 from fastnb.smoothing._checked import BUILT_IN
+from fastnb.smoothing._names import SMOOTHERS, parse_smoothing
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HOSTILE = "\x1b[2J[bold]$\\frac{$[/x]"

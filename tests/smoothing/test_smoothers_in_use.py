@@ -11,9 +11,9 @@ import fastnb
 from fastnb import CategoricalNB, ComplementNB, MultinomialNB, TextClassifier, smoothing
 from fastnb._models.counts.formulas import multinomial_weights
 from fastnb.cli._app import run
-from fastnb.cli._settings import SMOOTHERS
 from fastnb.smoothing import Counts, Estimate, Smoother
 from fastnb.smoothing._checked import BUILT_IN
+from fastnb.smoothing._names import SMOOTHERS
 from tests.support import assert_close, make_counts, make_texts
 
 NEW = [kind for kind in BUILT_IN if kind not in (smoothing.Laplace, smoothing.MEstimate)]

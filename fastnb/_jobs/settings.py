@@ -14,15 +14,15 @@ from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._names import SMOOTHERS, parse_smoothing
 
 ParsedFlags = Mapping[str, Any]  # a command's flags by parameter name, each of the type that it declares
+SETTING_NAMES = {*argument_names(Analysis, Pruning, Estimation), *SCORE_ARGUMENTS}
 
 
 def parse_model_settings(flags: ParsedFlags) -> dict[str, Any]:
     """Return the model settings among the flags that were given, parsed into Python values."""
-    names = {*argument_names(Analysis, Pruning, Estimation), *SCORE_ARGUMENTS}
     return {
-        name: PARSERS[name](value) if name in PARSERS else value
+        name: PARSERS[name](value) if name in PARSERS and isinstance(value, str) else value
         for name, value in flags.items()
-        if name in names and value is not None
+        if name in SETTING_NAMES and value is not None
     }
 
 
