@@ -6,9 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from fastnb._base.columns import read_column, read_table
 from fastnb._base.labels import Label, Labels, encode_labels
 
 EXPECTED = "y should hold a list of labels for each document, or be a matrix of 0 and 1"
+
+
+def read_label_sets(y: object) -> object:
+    """Return y in a form that can be read again. A table whose one column holds lists gives that column."""
+    table = read_table(y)
+    if table is not y and table.num_columns == 1 and hasattr(table.schema.types[0], "value_field"):
+        return table.column(0)
+    return table if is_label_matrix(table) else read_column(table, "lists of labels")
 
 
 def is_label_matrix(y: object) -> bool:
@@ -26,11 +35,13 @@ def matrix_labels(y: Any, unnamed: list[Label] | None = None) -> list[Label]:
 
 def encode_label_sets(y: Any, unnamed: list[Label] | None = None) -> Labels:
     """Check a y with any number of labels for each row, and number the labels by their sorted classes."""
+    y = read_label_sets(y)
     if is_label_matrix(y):
         return _encode_matrix(y, matrix_labels(y, unnamed))
     if isinstance(y, str | bytes | Mapping | Set) or not isinstance(y, Iterable):
         raise ValueError(f"{EXPECTED}, not {y!r:.60}.")
-    lists = y.to_pylist() if hasattr(y, "to_pylist") else list(y)
+    to_list = getattr(y, "to_pylist", getattr(y, "to_list", None))  # Arrow's, or polars' and pandas'
+    lists = list(y) if to_list is None else to_list()
     for number, own in enumerate(lists):
         if type(own) is not list:
             if isinstance(own, str | bytes | Mapping) or not isinstance(own, Iterable):

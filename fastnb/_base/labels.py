@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from fastnb._base.columns import read_column
 from fastnb._base.csr import locate_entries
 from fastnb._base.stored import check_array, require
 from fastnb._native.text.labels import number_objects, number_records
@@ -126,6 +127,7 @@ def encode_labels(labels: object) -> Labels:
         return Labels(np.array(labels), np.zeros(1, np.int32))  # online learning cannot wait for the rest
     if labels is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    labels = read_column(labels, "labels")
     if isinstance(labels, str | bytes) or not (hasattr(labels, "__iter__") or hasattr(labels, "__array__")):
         raise ValueError(f"y should be a 1d array or list with a label for each row, not {labels!r:.60}.")
     if isinstance(labels, Mapping | Set):
@@ -271,7 +273,7 @@ def check_weights(sample_weight: object, n_rows: int) -> np.ndarray | None:
     """Return the sample weights as an array of `n_rows` finite floats, none of them negative."""
     if sample_weight is None:
         return None
-    weights = np.array(sample_weight, np.float64)
+    weights = np.array(read_column(sample_weight, "weights"), np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.ndim != 1:

@@ -77,7 +77,7 @@ STORED_TYPES = (
     StoredType(
         "NbsvmModel",
         "_models.nbsvm.model.NbsvmModel",
-        "analysis pruning estimation statistics svm settings temperature recent_scores",
+        "analysis pruning estimation statistics svm settings temperature recent_scores class_weight",
         "TextClassifier",
     ),
     StoredType(
@@ -162,7 +162,7 @@ STORED_TYPES = (
     StoredType(
         "NbsvmMultiLabelModel",
         "_models.multi_label.nbsvm.NbsvmMultiLabelModel",
-        "analysis pruning estimation statistics svm settings temperature recent_scores sigmoid "
+        "analysis pruning estimation statistics svm settings temperature recent_scores class_weight sigmoid "
         "tuned_threshold given_threshold columns always_labels recalibration",
         "MultiLabelTextClassifier",
     ),

@@ -6,6 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastnb._base.columns import (
+    check_one_column,
+    is_dataset,
+    is_record_stream,
+    read_column_chunks,
+    refuse_lazy_frame,
+)
 from fastnb._native.text.documents import Documents
 
 if TYPE_CHECKING:
@@ -23,11 +30,14 @@ def document_batches(texts: Iterable[object], first_number: int = 0) -> Iterable
     """
     if type(texts) is list or type(texts) is tuple:
         return (_batch_objects(texts, first_number),)
+    if is_record_stream(texts):
+        check_one_column(texts, "documents")
+        return _batch_record_stream(texts, first_number)
     _refuse_non_columns(texts)
     if _is_arrow_backed(texts):
         return (_batch_arrow(texts, first_number),)
     if hasattr(texts, "__array__"):
-        return (_batch_objects(np.asarray(texts).tolist(), first_number),)
+        return (_batch_objects(np.asanyarray(texts).tolist(), first_number),)  # a masked text is None
     return _batch_iterator(texts, first_number)
 
 
@@ -47,7 +57,9 @@ def _refuse_non_columns(texts: object) -> None:
     """Raise ValueError if `texts` is one string, a table or an unordered collection."""
     if isinstance(texts, str | bytes):
         raise ValueError("Expected a list of documents, but got one string. Pass [text].")
-    if hasattr(texts, "columns") or isinstance(texts, Mapping | Set) or getattr(texts, "ndim", 1) != 1:
+    refuse_lazy_frame(texts)
+    is_table = hasattr(texts, "columns") or is_dataset(texts)
+    if is_table or isinstance(texts, Mapping | Set) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(
             f"Expected one column of documents, but got a {type(texts).__name__} that is not "
             "one ordered column. Pass the column that holds the text, such as frame['text']."
@@ -72,6 +84,13 @@ def _batch_iterator(texts: Iterable[object], first_number: int) -> Iterator[Docu
             first_number += len(batch)
             batch, n_characters = [], 0
     yield _batch_objects(batch, first_number)
+
+
+def _batch_record_stream(stream: object, first_number: int) -> Iterator[Documents]:
+    """Yield a batch of documents for each record batch of a table that has one column."""
+    for chunk in read_column_chunks(stream):
+        yield _batch_arrow(chunk, first_number)
+        first_number += len(chunk)
 
 
 def _is_arrow_backed(texts: object) -> bool:

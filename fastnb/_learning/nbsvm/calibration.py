@@ -21,7 +21,7 @@ def score_held_out(model: NbsvmModel, held: Sample, n_jobs: int | None) -> HeldO
     `lengths` is 1 for a document that has a known term, and otherwise 0.
     """
     estimation = replace(model.estimation, fit_prior=True, class_prior=None)
-    plain = replace(model, estimation=estimation, temperature=Temperature(1.0, 0.0))
+    plain = replace(model, estimation=estimation, temperature=Temperature(1.0, 0.0), class_weight=None)
     own = plain.predict(held.texts, "joint", n_jobs)
     scores = np.full((len(held.texts), len(held.labels.classes)), -np.inf)
     scores[:, places_in(held.labels.classes, model.classes)] = own

@@ -1,4 +1,4 @@
-"""Reads a pandas, polars or Arrow frame, a dict of columns or a 2-D array as Arrow columns.
+"""Reads a data frame, a DuckDB relation, a dataset, a dict of columns or a 2-D array as Arrow columns.
 
 This loads pyarrow, so the models only name its types.
 """
@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastnb._base.columns import dataset_columns, is_dataset, read_column, read_table, refuse_lazy_frame
 from fastnb._models.mixed.conventions import NO_DATE, NO_NUMBER, Conventions
 from fastnb._models.mixed.dates import days_of_timestamps
 from fastnb._models.mixed.names import Name, errors_with_column_name
@@ -213,14 +214,18 @@ class Frame(NamedTuple):
 
 
 def is_frame(X: object) -> bool:
-    """Tell whether X is a dict of columns, or a pandas, polars or Arrow table."""
-    return isinstance(X, Mapping) or hasattr(X, "__arrow_c_stream__") or _is_pandas(X, "DataFrame")
+    """Tell whether X is a dict of columns or another library's table. A query that has not run is refused."""
+    if isinstance(X, Mapping) or _is_pandas(X, "DataFrame"):
+        return True
+    refuse_lazy_frame(X)
+    return hasattr(type(X), "__arrow_c_stream__") or is_dataset(X)
 
 
 def read_frame(X: Any) -> Frame:
     """Wrap a 2-D array, a data frame or a dict of columns as a `Frame`, and check its column names."""
     if isinstance(X, np.ndarray):
         return Frame(X, range(X.shape[1]), len(X), is_named=False)
+    X = dataset_columns(X) if is_dataset(X) else read_table(X)
     if isinstance(X, Mapping):
         table, names, n_rows = list(X.values()), list(X), _common_length(X)
     elif _is_pandas(X, "DataFrame"):
@@ -309,6 +314,8 @@ def _as_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
             column = column.sparse.to_dense()
     elif isinstance(column, np.ndarray) and not column.dtype.isnative:
         column = column.astype(column.dtype.newbyteorder())
+    elif isinstance(column := read_column(column, "values"), pa.ChunkedArray):
+        return column
     elif hasattr(column, "__arrow_c_stream__"):
         return pa.chunked_array(column)
     try:

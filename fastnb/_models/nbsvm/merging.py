@@ -47,6 +47,7 @@ def merge_models(left: Merged, right: Merged) -> Merged:
     return replace(
         merged,
         pruning=left.pruning,
+        class_weight=left.class_weight,
         svm=replace(merged.svm, recent_keys=merged.svm.recent_keys[:0]),
         estimation=replace(left.estimation, refine=refines),
         settings=left.settings if refines and left.estimation.refine else merged.settings,

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 import numpy as np
 
 from fastnb._base.class_mapping import ClassMapping
+from fastnb._base.class_weights import check_class_weight, class_factors
 from fastnb._base.immutable import arguments_of, cached
 from fastnb._base.labels import check_some_weight
 from fastnb._base.stored import require
@@ -53,6 +54,8 @@ class NbsvmModel(NbsvmState, AnyTextModel):
     """Naive Bayes blended with a linear SVM. scoring.py has the formula.
 
     Of `estimation`, it uses the prior, the seed and `refine`. Without `refine`, the SVM's weights stay 0.
+    `class_weight` multiplies the prior. As sample weights it would move few labels, because the Naive Bayes
+    part makes the classes' masses equal and the SVM fits its training documents under almost any weights.
     """
 
     is_updatable: ClassVar[bool] = True
@@ -68,7 +71,10 @@ class NbsvmModel(NbsvmState, AnyTextModel):
             )
         plain = TextModel.untrained(options)
         settings = ScoreSettings(**{name: options[name] for name in SCORE_ARGUMENTS if name in options})
-        return cls(plain.analysis, plain.pruning, plain.estimation, settings=settings)
+        weight = check_class_weight(options.get("class_weight"))
+        if weight == "balanced" and plain.estimation.class_prior is not None:
+            raise ValueError("`class_weight='balanced'` and `class_prior` both set the prior. Give only one.")
+        return cls(plain.analysis, plain.pruning, plain.estimation, settings=settings, class_weight=weight)
 
     @property
     def random_state(self) -> int | None:
@@ -106,6 +112,7 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         """Return the settings, as `TextClassifier`'s arguments."""
         settings = self.settings if self.estimation.refine else ScoreSettings()
         own = {name: getattr(settings, name) for name in SCORE_ARGUMENTS}
+        own |= {} if self.class_weight is None else {"class_weight": self.class_weight}
         return arguments_of(self.analysis, self.pruning, self.estimation) | own | {"smoothing": None}
 
     def with_settings(self, options: Mapping[str, Any]) -> Self:
@@ -123,8 +130,8 @@ class NbsvmModel(NbsvmState, AnyTextModel):
             model = replace(model, pruning=wanted.pruning, temperature=stale, recent_scores=None)
             if len(model.table) == 0 < model.statistics.totals.n_terms:
                 raise ValueError("The vocabulary is empty: pruning leaves no terms.")
-        if wanted.estimation != model.estimation:
-            model = replace(model, estimation=wanted.estimation)
+        if (wanted.estimation, wanted.class_weight) != (model.estimation, model.class_weight):
+            model = replace(model, estimation=wanted.estimation, class_weight=wanted.class_weight)
         return model
 
     def check_can_learn(self) -> None:
@@ -152,6 +159,7 @@ class NbsvmModel(NbsvmState, AnyTextModel):
     def validate(self) -> Self:
         check_some_weight(self.class_count)
         validate_prior(self.estimation.class_prior, len(self.classes))
+        _ = self.class_weight and self.log_prior  # which checks the weights
         has_terms = self.statistics.totals.n_terms > 0
         if not has_terms or (self.pruning != NO_PRUNING and len(self.table) == 0):
             cause = "pruning leaves no terms" if has_terms else "the documents have no terms"
@@ -164,6 +172,7 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         require(list(map(type, parts)) == kinds, "text model")
         require(isinstance(self.temperature, Temperature | None), "temperature")
         require(isinstance(self.recent_scores, RecentScores | None), "recent scores")
+        check_class_weight(self.class_weight)
         require(len(self.svm.bias) == len(self.classes), "bias")
 
     def summary(self) -> dict[str, int]:
@@ -212,6 +221,13 @@ class NbsvmModel(NbsvmState, AnyTextModel):
     def log_prior(self) -> np.ndarray:
         """The log of each class's prior, which is -inf for a class that has no documents."""
         prior = class_log_prior(self.class_count, self.estimation.fit_prior, self.estimation.class_prior)
+        if self.class_weight == "balanced":
+            prior = class_log_prior(self.class_count, False, None)
+        elif self.class_weight is not None:
+            weighted = np.exp(prior) * class_factors(self.class_weight, self.classes, self.class_count)
+            if not weighted.any():
+                raise ValueError("`class_weight` must give some class a weight above 0.")
+            prior = class_log_prior(weighted, True, None)
         return np.where(self.statistics.class_documents > 0, prior, -np.inf)
 
     def form_of(self, table: TermTable) -> NbsvmForm:
@@ -223,7 +239,7 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         scale, damping = (self.temperature or USUAL_TEMPERATURE).split_scale()
         sizes, factor = self.statistics.class_documents, 1 / scale
         offsets = factor * (self.svm.bias - self.settings.size_penalty * np.log(np.maximum(sizes, 1)))
-        if not self.estimation.fit_prior or self.estimation.class_prior is not None:
+        if not self.estimation.fit_prior or self.estimation.class_prior is not None or self.class_weight:
             offsets += self.log_prior - np.log(np.maximum(self.class_count / self.class_count.sum(), 1e-300))
             damping = None
         offsets[sizes == 0], link = -np.inf, LinkSettings(self.log_prior, damping)

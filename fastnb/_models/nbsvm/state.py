@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from fastnb._base.checks import check_number, check_whole
+from fastnb._base.class_weights import ClassWeight
 from fastnb._base.stored import check_array
 from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
@@ -49,6 +50,7 @@ class NbsvmState:
     settings: ScoreSettings = field(default_factory=ScoreSettings)
     temperature: Temperature | None = None  # its power is 0
     recent_scores: RecentScores | None = None  # gathered while a new temperature is due
+    class_weight: ClassWeight = None
 
     @property
     def classes(self) -> np.ndarray:

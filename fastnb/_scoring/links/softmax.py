@@ -25,7 +25,8 @@ class SoftmaxLink(Link):
         best, others = (np.arange(len(scores)), log_proba.argmax(axis=1)), log_proba.copy()
         others[best] = -np.inf
         log_rest[best] = log_sum_exp(others)
-        return log_proba - log_rest
+        log_odds = log_proba - log_rest
+        return np.minimum(log_odds, log_odds[best][:, None])  # rounding must not lift a class that ties
 
     def convert_scores(self, scores: np.ndarray, output: Output) -> int:
         if output == "log_odds":
