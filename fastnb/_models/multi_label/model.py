@@ -15,7 +15,7 @@ from fastnb._base.option_rules import check_options
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
 from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
-from fastnb._models.multi_label.overlap import LabelOverlap
+from fastnb._models.multi_label.joining import LabelOverlap, adjust_joined_bias
 from fastnb._models.multi_label.scoring import NO_UPDATE, check_threshold
 from fastnb._models.protocol import Operation
 from fastnb._models.text.model import TextModel
@@ -96,12 +96,15 @@ class MultiLabelModel(FullMultiLabelModel):
             overlap.join_sizes(self.class_count, totals.weight - totals.unlabelled_weight),
             Counts(groups.indptr, groups.classes, values, len(mapping.classes)),
         )
-        labels_per_document = self.class_count.sum() / totals.weight
+        correction = self.correction
+        if correction is not None:
+            correction = correction.relabel(mapping, self.class_count.sum() / totals.weight)
+            correction = replace(correction, bias=adjust_joined_bias(mapping, correction.bias))
         return replace(
             self,
             classes=mapping.classes,
             counted=replace(self.counted, addends=(replace(statistics, by_class=by_label),)),
-            correction=self.correction and self.correction.relabel(mapping, labels_per_document),
+            correction=correction,
             columns=self._relabel_columns(mapping),
             recalibration=self._relabel_recalibration(mapping),
         )

@@ -12,7 +12,7 @@ from fastnb._base.immutable import arguments_of
 from fastnb._base.labels import Labels
 from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
 from fastnb._models.multi_label.model import MultiLabelModel
-from fastnb._models.multi_label.overlap import LabelOverlap
+from fastnb._models.multi_label.joining import LabelOverlap, adjust_joined_bias
 from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings
@@ -80,6 +80,7 @@ class NbsvmMultiLabelModel(NbsvmModel, FullMultiLabelModel):
         return replace(
             model,
             statistics=_remove_overlap(self.statistics, model.statistics, mapping),
+            svm=replace(model.svm, bias=adjust_joined_bias(mapping, model.svm.bias)),
             columns=self._relabel_columns(mapping),
             recalibration=self._relabel_recalibration(mapping),
         )

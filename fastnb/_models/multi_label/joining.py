@@ -1,8 +1,16 @@
-"""Estimates the counts of joined labels, whose sums count a document twice if it has two of them."""
+"""Corrects the counts and biases of joined labels, of which a document may have more than one."""
 
 import numpy as np
 
 from fastnb._base.class_mapping import ClassMapping, PairGroups
+
+# A joined label's margin is wider, so it would pass the threshold that all labels share too often.
+BIAS_PER_LOG_SIZE = -0.1
+
+
+def adjust_joined_bias(mapping: ClassMapping, bias: np.ndarray) -> np.ndarray:
+    """Return the SVM biases of the new labels, with those of joined ones lowered to suit the threshold."""
+    return bias + BIAS_PER_LOG_SIZE * np.log(mapping.sizes)
 
 
 class LabelOverlap:
