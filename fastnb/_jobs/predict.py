@@ -88,7 +88,7 @@ def write_predictions(
     n_jobs: int | None,
     escape: Callable[[str], str] | None = None,
 ) -> Counter[str]:
-    """Write the model's predictions to a file, and count the "rows" and those that a threshold left "unlabelled".
+    """Write the model's predictions to a file, and count the "rows" and the "unlabelled" ones.
 
     `escape` is applied to the labels and to the kept cells.
     """

@@ -16,6 +16,7 @@ from fastnb._learning.held_out import (
     Splitter,
     cross_validate,
 )
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.sample import TUNING_LIMITS, Sample
 from fastnb._learning.training import Stage, TextTraining
 from fastnb._models.text.model import TextModel
@@ -41,7 +42,12 @@ def _calibrate_if_due(training: TextTraining[TextModel]) -> TextModel:
         return model
     sample = training.sample().restrict(TUNING_LIMITS)
     if not training.start.addends:
-        return calibrate_model(model, sample, n_jobs)
+        held_out = hold_out_for_calibration(model, sample, n_jobs)
+        if held_out and training.plan.precision is None and not training.n_guessed:  # a threshold needs more
+            training.held_out = HeldOutRows.concatenate(
+                [HeldOutRows(model.classes, *scored[:3], keys) for scored, keys in held_out]
+            )
+        return calibrate_on_scores(model, [scored for scored, _ in held_out])
     if can_calibrate(model, sample.labels.classes[sample.labels.codes], sample.weights):
         model = calibrate_model(model, sample, n_jobs)
     if model.needs_temperature:
@@ -58,21 +64,28 @@ def calibrate_model(model: TextModel, sample: Sample, n_jobs: int | None) -> Tex
     """Return the model with a temperature fitted on a sample of its own documents, unless that is too
     small.
     """
+    held_out = hold_out_for_calibration(model, sample, n_jobs)
+    return calibrate_on_scores(model, [scored for scored, _ in held_out])
+
+
+def hold_out_for_calibration(
+    model: TextModel, sample: Sample, n_jobs: int | None
+) -> list[tuple[HeldOutScores, np.ndarray]]:
+    """Return the scores and the copy keys of each fold that a temperature needs, or none for too few."""
     n_rows = min(len(sample.texts), count_documents_wanted(len(model.classes)))
     if n_rows < FEWEST_HELD_OUT or len(model.classes) < 2:
-        return model
+        return []
     folds = Splitter.for_sample(sample).consecutive_folds(max(model.n_documents // FOLDS, 1), n_rows)
     # Each fold copies the model, so only a small model's folds run at the same time.
     n_at_once = min(thread_count(n_jobs), max(MOST_TERMS_AT_ONCE // max(len(model.statistics.terms), 1), 1))
-    parts = cross_validate(
+    return cross_validate(
         model,
         sample,
         folds,
-        lambda rest, held, _: HeldOutScores.from_model(rest, held, n_jobs),
+        lambda rest, held, rows: (HeldOutScores.from_model(rest, held, n_jobs), sample.copy_keys[rows]),
         n_jobs,
         n_at_once,
     )
-    return calibrate_on_scores(model, parts)
 
 
 def count_documents_wanted(n_classes: int) -> int:

@@ -12,6 +12,7 @@ Change = Literal["update", "forget", "merge", "relabel", "settings", "compact"]
 Measured = TypeVar("Measured", HeldOutScore, PrecisionThreshold)
 
 MOST_SHARE_CHANGED = 0.1  # of a model's documents, that may come or go before it needs another test
+GROWN = "over a tenth of the model's data was learnt or forgotten after it was measured"
 LEAST_SHARE_OF_TERMS = 0.9  # that a compact model must keep. Those it drops first weigh least.
 
 
@@ -96,7 +97,7 @@ def _record_change(measured: Measured, reason: str | None, n_changed: int, card:
         return measured
     n_changed += measured.n_changed
     if reason is None and n_changed > MOST_SHARE_CHANGED * (card.n_documents or 0):
-        reason = "over a tenth of the model's documents were learnt or forgotten after it was measured"
+        reason = GROWN
     return measured._replace(n_changed=n_changed, outdated_by=reason)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import cache
 from importlib import import_module
 
 from fastnb._learning.sources import DocumentSource
 from fastnb._learning.training import Plan, Source, Stage, Trained, Training
+from fastnb._scoring.precision_threshold import check_precision
 
 # For each class of model, its stages in order, as module.NAME in this package. A module is imported only
 # when such a model is trained: tables, for one, need pyarrow.
@@ -16,6 +18,8 @@ STAGES = {
         "unlabelled.UNLABELLED",
         "calibration.CALIBRATE",
         "refining.REFINE",
+        "reporting.SAMPLE_FOR_SCORE",
+        "reporting.SAMPLE_FOR_THRESHOLD",
     ),
     "NbsvmModel": ("nbsvm.fitting.FIT_MODEL", "nbsvm.updating.UPDATE_MODEL", "nbsvm.unlabelled.UNLABELLED"),
     "NbsvmMultiLabelModel": ("multi_label.nbsvm.FIT_MODEL", "multi_label.nbsvm.UPDATE_MODEL"),
@@ -25,14 +29,26 @@ STAGES = {
         "multi_label.tuning.FIT_SVM",
         "multi_label.updating.RECALIBRATE",
     ),
-    "MixedModel": ("tables.SURVEY", "tables.COUNT_ROWS", "tables.CALIBRATE_TEXT", "tables.WEIGHT_COLUMNS"),
+    "MixedModel": (
+        "tables.SURVEY",
+        "tables.COUNT_ROWS",
+        "tables.CALIBRATE_TEXT",
+        "tables.WEIGHT_COLUMNS",
+        "reporting.SAMPLE_FOR_TABLE_SCORE",
+        "reporting.SAMPLE_FOR_THRESHOLD",
+    ),
 }
+LAST_STAGE = "reporting.FILL_CARD"  # of every model
 # For each class of model that can forget, the module that has its `forget_source`.
 FORGETTING = {"TextModel": "counting", "NbsvmModel": "nbsvm.updating"}
 
 
 def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Source, object]:
     """Add the source's data to `start`, which may be untrained. The new model is the result's `model`."""
+    if plan.precision is not None:
+        check_precision(plan.precision)
+    elif plan.precision_classes:
+        raise ValueError("The classes of a threshold were named without its `precision`.")
     stages = [stage for stage in _load_stages(type(start)) if stage.is_wanted(start, plan)]
     limits = max((stage.limits for stage in stages if stage.limits), default=None)
     with ExitStack() as cleanup:
@@ -49,8 +65,9 @@ def forget(model: Trained, source: DocumentSource, n_jobs: int | None) -> Traine
     return forget_source(model, source, n_jobs)
 
 
+@cache
 def _load_stages(kind: type) -> Sequence[Stage]:
     """Import the stages that are registered for this class of model, or for its nearest base class."""
     names = next(STAGES[base.__name__] for base in kind.__mro__ if base.__name__ in STAGES)
-    paths = [name.rpartition(".") for name in names]
+    paths = [name.rpartition(".") for name in (*names, LAST_STAGE)]
     return [getattr(import_module(f"{__package__}.{module}"), name) for module, _, name in paths]

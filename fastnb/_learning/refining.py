@@ -9,6 +9,7 @@ from fastnb._base.csr import CsrMatrix
 from fastnb._base.labels import places_in
 from fastnb._base.threads import call_in_parallel, run_tasks, thread_count
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, Splitter, cross_validate
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.sample import REFINING_LIMITS, Sample
 from fastnb._learning.svm import SvmProblem, read_rows, score_matrix
 from fastnb._learning.training import Stage, TextTraining
@@ -29,7 +30,10 @@ ABSENT_CLASS_SCORE = -1e4  # the margin of a class that a fold's model lacks
 
 
 def _refine_model(training: TextTraining[TextModel]) -> TextModel:
-    return fit_correction(training.model, training.sample(), training.guessed, training.plan.n_jobs)
+    n_jobs = training.plan.n_jobs
+    model, training.held_out = fit_correction(training.model, training.sample(), training.guessed, n_jobs)
+    training.n_candidates *= len(C_VALUES) + 1
+    return model
 
 
 REFINE = Stage(_refine_model, lambda start, plan: start.estimation.refine, REFINING_LIMITS)
@@ -53,8 +57,10 @@ class _Fold(NamedTuple):
     is_known: np.ndarray  # of each class
 
 
-def fit_correction(model: TextModel, sample: Sample, guessed: Sample | None, n_jobs: int | None) -> TextModel:
-    """Return the model with a correction that is fitted on samples of its own documents.
+def fit_correction(
+    model: TextModel, sample: Sample, guessed: Sample | None, n_jobs: int | None
+) -> tuple[TextModel, HeldOutRows | None]:
+    """Return the model with a correction that is fitted on samples of its documents, and held-out scores.
 
     The documents with guessed labels are learnt from, but never held out.
     """
@@ -77,7 +83,7 @@ def fit_correction(model: TextModel, sample: Sample, guessed: Sample | None, n_j
         spread = _relative_spread(
             score_matrix(rows, correction.weights(), correction.bias), _score_naive_bayes(model, rows)
         )
-        return _blend_correction(model, correction, USUAL_MIX * [1, spread], C_VALUES[0], None)
+        return _blend_correction(model, correction, USUAL_MIX * [1, spread], C_VALUES[0], None), None
 
     held = np.concatenate([fold.numbers for fold in folds])
     bayes = np.concatenate([fold.bayes for fold in folds])
@@ -99,7 +105,8 @@ def fit_correction(model: TextModel, sample: Sample, guessed: Sample | None, n_j
         correction = problem.solve(best.c)
     mixed = best.mix[0] * best.margins + best.mix[1] * bayes
     temperature, _ = Temperature.fitted(mixed, truth[held], lengths, weights[held])
-    return _blend_correction(model, correction, best.mix, best.c, temperature)
+    held_out = HeldOutRows(model.classes, mixed, truth[held], lengths, sample.copy_keys[held])
+    return _blend_correction(model, correction, best.mix, best.c, temperature), held_out
 
 
 def _blend_correction(

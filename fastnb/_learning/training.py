@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.reservoir import Reservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
 from fastnb._learning.sources import DocumentSource, DocumentStream, TrainingSource
@@ -83,6 +84,9 @@ class Training(Generic[Trained, Source, Drawn]):
     drawn_sample: Drawn | None = None
     trials: list[Trial] = field(default_factory=list)
     guessed: Sample | None = None  # of the unlabelled documents, under the labels that they were counted with
+    n_guessed: int = 0  # the unlabelled documents that were learnt
+    held_out: HeldOutRows | None = None  # from the last stage that has held rows out of such a model
+    n_candidates: int = 1  # the settings that were compared on those same rows
     card: ModelCard = field(default_factory=ModelCard)  # of the new model, once the last stage has run
 
     def sample(self) -> Drawn:

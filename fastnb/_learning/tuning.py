@@ -60,6 +60,7 @@ def _choose_settings(training: TextTraining[TextModel]) -> TextModel:
     with plan.observer.tuning(len(sample.texts)) as report:
         training.trials = search_settings(sample, plan.scoring, plan.fixed, plan.n_jobs, report)
     plan.observer.tuned(training.trials)
+    training.n_candidates = len(training.trials)
     return TextModel.untrained(
         best_trial(training.trials).settings | {name: getattr(estimation, name) for name in NOT_SEARCHED}
     )

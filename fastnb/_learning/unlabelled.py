@@ -13,6 +13,7 @@ from fastnb._base.labels import Labels
 from fastnb._learning.calibration import calibrate_on_scores
 from fastnb._learning.guessing import LABELLED_SHARE, ExpectationMaximisation, GuessSource, Samples
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, HeldOutScores, Splitter, cross_validate
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.mixture import MAX_CELLS
 from fastnb._learning.reservoir import DocumentReservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
@@ -118,7 +119,14 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
 
     source = source.map_batches(attach_guesses)
     taught = learner.learn_guesses(source, label_sample(codes), n_unlabelled, comparison.scores)
-    plan.observer.guessed(taught.n_documents - model.n_documents, comparison.describe())
+    training.n_guessed = taught.n_documents - model.n_documents
+    parts = [
+        HeldOutRows(model.classes, *result.scores[:3], labelled.copy_keys[rows])
+        for rows, result in zip(folds, results, strict=True)
+        if result is not None
+    ]
+    training.held_out = HeldOutRows.concatenate(parts) if parts else None
+    plan.observer.guessed(training.n_guessed, comparison.describe())
     return taught
 
 

@@ -147,7 +147,7 @@ def choose_threshold(
 def _describe_reach(
     right: np.ndarray, answers: np.ndarray, bounds: np.ndarray, precision: float, n_documents: int
 ) -> str:
-    """Return a message that says which precision can be shown, and how many documents the wanted one needs."""
+    """Return a message that says which precision can be shown, and how much data the wanted one needs."""
     message = (
         f"A precision of {precision:g} cannot be shown with {CONFIDENCE:.0%} confidence on "
         f"{n_documents:,} held-out documents"

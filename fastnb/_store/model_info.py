@@ -86,7 +86,7 @@ def list_measurements(
     if (score := card.score) is not None:
         text = (
             f"{'micro-F1' if is_multi_label else 'accuracy'} {_format_estimate(score.accuracy)}, "
-            f"macro-F1 {_format_estimate(score.macro_f1)}, on {score.n_documents:,} {unit}, with 95% intervals"
+            f"macro-F1 {_format_estimate(score.macro_f1)}, on {score.n_documents:,} {unit} (95% intervals)"
         )
         lines.append(("Held-out score", text + _format_doubt(score.outdated_by)))
     elif card.no_score_reason is not None:

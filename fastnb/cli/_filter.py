@@ -16,7 +16,10 @@ from fastnb.cli._terminal import escape_controls, format_count, print_message, s
 from fastnb.io._outputs import STDOUT
 
 OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
-CLASS_HELP = "Keep the records of this class. May repeat: the classes then count as one. By default, those of a stored threshold."
+CLASS_HELP = (
+    "Keep the records of this class. May repeat: the classes then count as one. "
+    "By default, those of a stored threshold."
+)
 
 
 @shared.with_input_flags(**shared.NO_LABELS)

@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from fastnb._learning.counting import count_source
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.multi_label.calibration import (
     FEWEST_DOCUMENTS,
     finish_update,
@@ -13,7 +14,7 @@ from fastnb._learning.multi_label.calibration import (
     score_uncalibrated,
 )
 from fastnb._learning.nbsvm.descent import FIT, UPDATE, run_descent
-from fastnb._learning.nbsvm.fitting import fit_folds
+from fastnb._learning.nbsvm.fitting import fit_folds, fit_more_folds
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
 from fastnb._learning.training import Stage, TextTraining, Trial
@@ -55,6 +56,14 @@ def _fit_model(training: TextTraining[NbsvmMultiLabelModel]) -> NbsvmMultiLabelM
     scores, truth, weights = map(np.concatenate, zip(*parts, strict=True))
     model, micro_f1 = fit_calibration(model, scores, truth, weights, model.keeps_best)
     training.trials = [Trial({}, micro_f1, len(truth))]
+    keys = np.concatenate([held.copy_keys for rest, held in folds if rest.statistics.class_documents.any()])
+    held_out = [HeldOutRows(counted.classes, scores, truth, np.ones(len(truth)), keys)]
+    for rest, held in fit_more_folds(start, counted, sample, training.plan):
+        if rest.statistics.class_documents.any():
+            own = score_uncalibrated(cast(NbsvmMultiLabelModel, rest), held, n_jobs)
+            truth = held.labels.to_dense()
+            held_out.append(HeldOutRows(counted.classes, own, truth, np.ones(len(own)), held.copy_keys))
+    training.held_out = HeldOutRows.concatenate(held_out)
     return model
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from fastnb._base.csr import CsrMatrix
 from fastnb._base.threads import run_tasks, thread_count
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, Splitter
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.multi_label.calibration import FEWEST_DOCUMENTS, fit_calibration
 from fastnb._learning.refining import truncate_sample
 from fastnb._learning.sample import REFINING_LIMITS, TUNING_LIMITS, Sample
@@ -30,6 +31,7 @@ class Candidate(NamedTuple):
 
     model: MultiLabelModel
     trial: Trial
+    scores: np.ndarray | None  # of the held-out documents, before the sigmoid; only the best keeps them
 
 
 def _uses_svm(start: MultiLabelModel, plan: Plan) -> bool:
@@ -57,12 +59,18 @@ def _choose_settings(training: TextTraining[MultiLabelModel]) -> MultiLabelModel
     with plan.observer.tuning(n_rows) as report:
         for done, own in enumerate(starts, 1):
             candidates += _score_candidates(own, parameters, uses_svm, rest, held, plan.n_jobs)
+            best = max(candidates, key=lambda candidate: candidate.trial.score, default=None)
+            candidates = [each if each is best else each._replace(scores=None) for each in candidates]
             report(done / len(starts))
-    if not candidates:
+    if best is None or best.scores is None:
         return untuned
     training.trials = [candidate.trial for candidate in candidates]
     plan.observer.tuned(training.trials)
-    return max(candidates, key=lambda candidate: candidate.trial.score).model
+    truth, training.n_candidates = held.labels.to_dense(), len(candidates)
+    training.held_out = HeldOutRows(
+        held.labels.classes, best.scores, truth, np.ones(len(truth)), held.copy_keys
+    )
+    return best.model
 
 
 def _fit_svm(training: TextTraining[MultiLabelModel]) -> MultiLabelModel:
@@ -137,6 +145,6 @@ def _score_candidates(
         scores = score_matrix(rows, *fitted.uncalibrated_weights())
         chosen, score = fit_calibration(start, scores, truth, held.weights, keeps_best)
         settings = {"ngram_range": start.analysis.ngram_range, "C" if problem else "alpha": parameter}
-        return Candidate(replace(chosen, alpha=fitted.alpha), Trial(settings, score, len(held.texts)))
+        return Candidate(replace(chosen, alpha=fitted.alpha), Trial(settings, score, len(held.texts)), scores)
 
     yield from run_tasks(score_candidate, parameters, min(thread_count(n_jobs), len(parameters)))

@@ -1,6 +1,6 @@
 """Fits the default model: one count, a held-out part for the temperature, and two passes of the SVM."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,17 +8,19 @@ import numpy as np
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.counting import count_source
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, MAX_SCORES, HeldOutScores, Splitter
+from fastnb._learning.held_out_rows import HeldOutRows, count_rows_for_threshold
 from fastnb._learning.nbsvm.calibration import calibrate_model, score_held_out
 from fastnb._learning.nbsvm.descent import FIT, run_descent
 from fastnb._learning.nbsvm.tuning import try_settings
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
-from fastnb._learning.training import Stage, TextTraining, Trial, best_trial
+from fastnb._learning.training import Plan, Stage, TextTraining, Trial, best_trial
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.nbsvm.state import NEW_CLASS_BIAS, SvmState
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.vocabulary import MANY_TERMS, choose_full_from, choose_useful_terms
+from fastnb._scoring.precision_threshold import find_classes
 
 FEW_DOCUMENTS = 500  # with fewer, the SVM gains from more passes, and they cost little
 SMALL_FIT = FIT._replace(step_sizes=(1.0, 1.0, 1.0, 1.0, 0.5))
@@ -38,6 +40,7 @@ def _fit_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
 
     def tune_settings(folds: list[tuple[NbsvmModel, Sample]]) -> ScoreSettings:
         training.trials = try_settings(folds, training.plan)
+        training.n_candidates = len(training.trials)
         return replace(start.settings, **best_trial(training.trials).settings)
 
     tune = None if training.plan.scoring is None else tune_settings
@@ -45,6 +48,17 @@ def _fit_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
     if held_out is not None and not training.trials:
         accuracy = np.average(held_out.scores.argmax(axis=1) == held_out.truth, weights=held_out.weights)
         training.trials = [Trial({}, float(accuracy), len(held_out.truth))]
+    if held_out is not None:
+        sample = training.sample()
+        keys = sample.copy_keys[np.concatenate(_choose_folds(sample, counted))]
+        parts = [HeldOutRows(counted.classes, *held_out[:3], keys)]
+        for rest, held in fit_more_folds(
+            replace(start, settings=model.settings), counted, sample, training.plan
+        ):
+            parts.append(
+                HeldOutRows(counted.classes, *score_held_out(rest, held, n_jobs)[:3], held.copy_keys)
+            )
+        training.held_out = HeldOutRows.concatenate(parts)
     return model
 
 
@@ -84,6 +98,40 @@ def fit_folds(
     return fit_without(start, nothing, sample, n_jobs), folds
 
 
+def fit_more_folds(
+    start: NbsvmModel, counted: NbsvmStatistics, sample: Sample, plan: Plan
+) -> Iterator[tuple[NbsvmModel, Sample]]:
+    """Yield the further folds that a threshold gains from, each after the model that was fitted without it.
+
+    They follow the one fold that `fit_folds` takes from a large sample, and do not change the final model.
+    """
+    every_row = np.arange(len(sample.texts))
+    if plan.precision is None or len(every_row) < ENOUGH_DOCUMENTS:
+        return
+    find_classes(counted.classes, plan.precision_classes)  # refuses an unknown one before the work
+    n_wanted = count_rows_for_threshold(plan.precision, bool(plan.precision_classes))
+    n_wanted = min(n_wanted, MAX_SCORES // len(counted.classes))
+    splitter, size = Splitter(sample.copy_keys, every_row), _size_of_fold(sample, counted)
+    taken = np.concatenate([every_row[:0], *splitter.consecutive_folds(size, size)])
+    others, start = np.delete(every_row, taken), replace(start, statistics=counted)
+    if n_wanted <= len(taken) or not len(others):
+        return
+    splitter = Splitter(sample.copy_keys[others], np.arange(len(others)))
+    folds = splitter.consecutive_folds(len(every_row) // 10, n_wanted - len(taken))
+    with plan.observer.working("Setting the threshold") as report:
+        for done, fold in enumerate(folds, 1):
+            rows = others[fold]
+            held, kept = sample.take(rows, counted.classes), sample.take(np.delete(every_row, rows))
+            yield fit_without(start, count_sample(start, held, plan.n_jobs), kept, plan.n_jobs), held
+            report(done / len(folds))
+
+
+def _size_of_fold(sample: Sample, counted: NbsvmStatistics) -> int:
+    """Return how many rows of a large sample are held out for calibration."""
+    most = max(MAX_SCORES // len(counted.classes), FEWEST_HELD_OUT)
+    return min(len(sample.texts) // 10, MOST_HELD_OUT, most)
+
+
 def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:
     """Return the rows to hold out: one fold of a large sample, or all five of a small one."""
     n_rows = len(sample.texts)
@@ -94,7 +142,7 @@ def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:
         numbers = splitter.stratified_fold_numbers(sample.labels.number_sets(), FOLDS)
         folds = [np.flatnonzero(numbers == number) for number in range(FOLDS)]
         return [rows for rows in folds if 0 < len(rows) < n_rows]
-    size = min(n_rows // 10, MOST_HELD_OUT, max(MAX_SCORES // len(counted.classes), FEWEST_HELD_OUT))
+    size = _size_of_fold(sample, counted)
     return [_spare_small_classes(rows, sample) for rows in splitter.consecutive_folds(size, size)]
 
 

@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 from fastnb._base.labels import Labels
 from fastnb._learning.calibration import calibrate_model
 from fastnb._learning.held_out import FEWEST_HELD_OUT
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.sample import TUNING_LIMITS
 from fastnb._learning.tables.conventions import settle_conventions
 from fastnb._learning.tables.kinds import choose_kind, kind_of_strings
 from fastnb._learning.tables.sample import TableSource, text_sample
-from fastnb._learning.tables.weighting import choose_binned_columns, fit_column_weights
+from fastnb._learning.tables.weighting import choose_binned_columns, fit_column_weights, score_sample
 from fastnb._learning.training import Plan, ReportShare, Stage, Training, best_trial
 from fastnb._learning.tuning import search_settings
 from fastnb._models.mixed.conventions import Conventions
@@ -139,7 +140,14 @@ def _calibrate_text_columns(training: TableTraining) -> MixedModel:
 
 def _weight_columns(training: TableTraining) -> MixedModel:
     with training.plan.observer.working("Weighting columns"):
-        return fit_column_weights(training.model, training.sample(), training.plan.n_jobs).validate()
+        model, training.held_out = fit_column_weights(training.model, training.sample(), training.plan.n_jobs)
+    training.n_candidates = len(model.needed) + 1  # a weight for each column, and the temperature
+    return model.validate()
+
+
+def hold_out_rows(training: TableTraining) -> HeldOutRows | None:
+    """Return held-out scores for the card of a model whose columns were not weighted."""
+    return score_sample(training.model, training.sample(), training.plan.n_jobs)
 
 
 SURVEY = Stage(_survey_columns, lambda start, plan: not len(start.classes), limits=None)

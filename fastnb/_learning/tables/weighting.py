@@ -15,6 +15,7 @@ import numpy as np
 from fastnb._base.labels import places_in
 from fastnb._learning.calibration import fit_temperature
 from fastnb._learning.held_out import FEWEST_HELD_OUT, FOLDS, HeldOutScores, Splitter, order_by_similarity
+from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.sample import Sample
 from fastnb._learning.tables.sample import take_rows
 from fastnb._models.mixed.model import MixedModel, TableBatch, gather_columns
@@ -35,6 +36,12 @@ class _HeldOutEvidence(NamedTuple):
     log_prior: np.ndarray
     truth: np.ndarray
     weights: np.ndarray
+    copy_keys: np.ndarray
+
+    def sum_columns(self, model: MixedModel) -> HeldOutRows:
+        """Return the rows' scores under the model's weights for the columns."""
+        scores = np.einsum("j,jic->ic", list(model.weights.values()), self.evidence) + self.log_prior
+        return HeldOutRows(model.classes, scores, self.truth, np.ones(len(scores)), self.copy_keys)
 
     def losses(self, scores: np.ndarray) -> np.ndarray:
         """Return each row's log loss under these log-likelihoods."""
@@ -67,12 +74,14 @@ def choose_binned_columns(
     return replace(model, columns=tuple(chosen.get(at, column) for at, column in enumerate(model.columns)))
 
 
-def fit_column_weights(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> MixedModel:
-    """Return the model with column weights and a temperature, fitted on a large enough sample of its rows."""
+def fit_column_weights(
+    model: MixedModel, sample: TableBatch, n_jobs: int | None
+) -> tuple[MixedModel, HeldOutRows | None]:
+    """Return the model with column weights and a temperature fitted on a sample, and the held-out scores."""
     from scipy.optimize import minimize  # slow to load, and only tuning needs it
 
     if not _can_hold_out(sample):
-        return model
+        return model, None
     held = _score_held_out_rows(model, sample, n_jobs)
     own = held.evidence[:, np.arange(len(held.truth)), held.truth]
 
@@ -93,7 +102,13 @@ def fit_column_weights(model: MixedModel, sample: TableBatch, n_jobs: int | None
         column if column.kind == "ignored" else replace(column, weight=weight)
         for column, weight in zip(model.columns, weights.tolist(), strict=True)
     )
-    return replace(model, columns=columns, temperature=temperature)
+    model = replace(model, columns=columns, temperature=temperature)
+    return model, held.sum_columns(model)
+
+
+def score_sample(model: MixedModel, sample: TableBatch, n_jobs: int | None) -> HeldOutRows | None:
+    """Return held-out scores for a sample of the model's rows, or None if it is too small."""
+    return _score_held_out_rows(model, sample, n_jobs).sum_columns(model) if _can_hold_out(sample) else None
 
 
 def _can_hold_out(sample: TableBatch) -> bool:
@@ -105,9 +120,10 @@ def _score_held_out_rows(model: MixedModel, sample: TableBatch, n_jobs: int | No
     assert sample.weights is not None
     model = replace(model, columns=tuple(replace(column, weight=1.0) for column in model.columns))
     most = max(min(MOST_HELD_OUT, MAX_EVIDENCE // (len(model.classes) * len(model.columns))), FEWEST_HELD_OUT)
-    n_rows, splitter = sample.frame.n_rows, Splitter(_copy_numbers(model, sample), _order_rows(model, sample))
+    n_rows, copy_keys = sample.frame.n_rows, number_copies(model, sample)
+    splitter = Splitter(copy_keys, _order_rows(model, sample))
     folds = splitter.consecutive_folds(-(-n_rows // FOLDS), min(most, n_rows))
-    held, stop = np.concatenate(folds), 0
+    held, stop = np.concatenate([np.zeros(0, int), *folds]), 0
     evidence = np.zeros((len(model.columns), len(held), len(model.classes)))
     places = {name: place for place, name in enumerate(model.kinds)}
     for rows in folds:
@@ -121,7 +137,11 @@ def _score_held_out_rows(model: MixedModel, sample: TableBatch, n_jobs: int | No
     truth = places_in(model.classes, sample.labels.classes)[sample.labels.codes[held]]
     weights = sample.weights[held] * _prior_factors(model)[truth]
     return _HeldOutEvidence(
-        evidence, np.maximum(model.log_prior, ABSENT_CLASS_SCORE), truth, weights / (weights.mean() or 1)
+        evidence,
+        np.maximum(model.log_prior, ABSENT_CLASS_SCORE),
+        truth,
+        weights / (weights.sum() / max(len(held), 1) or 1),
+        copy_keys[held],
     )
 
 
@@ -145,7 +165,7 @@ def _order_rows(model: MixedModel, sample: TableBatch) -> np.ndarray:
     return order_by_similarity(Sample(joined, sample.labels, np.ones(len(joined))))
 
 
-def _copy_numbers(model: MixedModel, sample: TableBatch) -> np.ndarray:
+def number_copies(model: MixedModel, sample: TableBatch) -> np.ndarray:
     """Number the rows so that copies share a number.
 
     In a table of a few categories, rows are equal by chance. Those are separate evidence, and not copies.

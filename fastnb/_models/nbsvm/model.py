@@ -230,6 +230,13 @@ class NbsvmModel(NbsvmState, AnyTextModel):
             prior = class_log_prior(weighted, True, None)
         return np.where(self.statistics.class_documents > 0, prior, -np.inf)
 
+    @cached
+    def prior_shift(self) -> np.ndarray | None:
+        """What a prior that was given adds to each class's calibrated score, or None if none was given."""
+        if not self.estimation.fit_prior or self.estimation.class_prior is not None or self.class_weight:
+            return self.log_prior - np.log(np.maximum(self.class_count / self.class_count.sum(), 1e-300))
+        return None
+
     def form_of(self, table: TermTable) -> NbsvmForm:
         """Return the calibrated scoring function over some of the model's terms.
 
@@ -239,8 +246,8 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         scale, damping = (self.temperature or USUAL_TEMPERATURE).split_scale()
         sizes, factor = self.statistics.class_documents, 1 / scale
         offsets = factor * (self.svm.bias - self.settings.size_penalty * np.log(np.maximum(sizes, 1)))
-        if not self.estimation.fit_prior or self.estimation.class_prior is not None or self.class_weight:
-            offsets += self.log_prior - np.log(np.maximum(self.class_count / self.class_count.sum(), 1e-300))
+        if self.prior_shift is not None:
+            offsets += self.prior_shift
             damping = None
         offsets[sizes == 0], link = -np.inf, LinkSettings(self.log_prior, damping)
         return NbsvmForm.from_statistics(self.statistics, table, self.settings, factor, offsets, link)

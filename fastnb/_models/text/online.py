@@ -52,7 +52,7 @@ def update_without_rebuild(
     wrong with the documents.
     """
     few, start = as_small_batch(texts), model.overlay if isinstance(model, OverlaidModel) else None
-    if few is None or len(few) != len(labels.codes) or not (start or _supports_overlay(model)):
+    if few is None or len(few) != len(labels.codes) or not (start or supports_overlay(model)):
         return None
     checked, places = check_weights(sample_weight, len(few)), known_places(model.classes, labels.classes)
     weights = [1.0] * len(few) if checked is None else checked.tolist()
@@ -72,7 +72,7 @@ def update_without_rebuild(
     return OverlaidModel(*settings, (overlay.base,), model.dated_temperature, overlay=overlay)
 
 
-def _supports_overlay(model: TextModel) -> bool:
+def supports_overlay(model: TextModel) -> bool:
     """Tell whether a model's settings allow small updates to be held in an overlay."""
     analysis = model.analysis
     return (
