@@ -42,11 +42,14 @@ def rank_words(text: str, spans: Iterable[tuple[int, int, float]]) -> list[Weigh
 
 
 def shorten_ranking(ranked: list[Weighted], n: int, noun: str) -> list[Weighted]:
-    """Return the first and last `n` rows, with one row for the sum of those between them."""
-    if not (rest := ranked[n:-n]):
+    """Return at most `n` rows for the label and `n` against it, and one for the sum of those between."""
+    if len(ranked) <= 2 * n:
         return ranked
+    start = sum(weight > 0 for _, weight in ranked[:n])
+    end = len(ranked) - sum(weight < 0 for _, weight in ranked[-n:])
+    rest = ranked[start:end]
     name = f"({len(rest):,} other {noun}{'s' * (len(rest) > 1)})"
-    return [*ranked[:n], (name, add_log_odds(weight for _, weight in rest)), *ranked[-n:]]
+    return [*ranked[:start], (name, add_log_odds(weight for _, weight in rest)), *ranked[end:]]
 
 
 def format_html(

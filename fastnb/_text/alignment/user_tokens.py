@@ -43,7 +43,7 @@ def locate_user_tokens(
             source = [_next_place(own, last[1])]
         else:
             source, at = [], last[0]
-            for part in re.findall(r"[^\W_]+", token.casefold()):
+            for part in re.findall(r"[^\W_]+", token[:REACH].casefold()):
                 if part in word_places:
                     source.append(_next_place(word_places[part], at))
                     at = source[-1][1]
