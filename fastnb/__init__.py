@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from fastnb.estimators._categorical import CategoricalNB as CategoricalNB
     from fastnb.estimators._complement import ComplementNB as ComplementNB
     from fastnb.estimators._count_vectorizer import CountVectorizer as CountVectorizer
+    from fastnb.estimators._evaluate import evaluate as evaluate
+    from fastnb.estimators._files import evaluate_files as evaluate_files
     from fastnb.estimators._files import filter_files as filter_files
+    from fastnb.estimators._files import predict_files as predict_files
     from fastnb.estimators._gaussian import GaussianNB as GaussianNB
     from fastnb.estimators._hashing_vectorizer import HashingVectorizer as HashingVectorizer
     from fastnb.estimators._loading import load as load

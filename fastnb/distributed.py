@@ -3,8 +3,6 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sklearn.base import clone
@@ -17,7 +15,7 @@ from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.cluster_training import ClusterSource
 from fastnb._jobs.mapping import run_in_parts
 from fastnb._jobs.model_input import with_model_defaults
-from fastnb._jobs.predict import PredictJob, Results
+from fastnb._jobs.predict import PredictJob, build_results
 from fastnb._store.model_file import read_text_model
 from fastnb._store.training_input import TrainingInput
 from fastnb.estimators._files import model_file, warn_of_skipped
@@ -25,8 +23,6 @@ from fastnb.estimators._text_classifier import TextClassifier, fit_source
 from fastnb.estimators._text_classifier_cv import TextClassifierCV, tune_source
 from fastnb.io import Corpus, read_corpus
 from fastnb.io._reading import STDIN
-from fastnb.io._urls import without_secrets
-from fastnb.io._writers import result_format
 
 if TYPE_CHECKING:
     from dask.dataframe import DataFrame
@@ -135,14 +131,8 @@ def predict_files(
         The parts' paths, in the order of the input.
     """
     check_n_jobs(n_jobs)
-    if min_probability is not None and not (
-        isinstance(min_probability, Real) and 0 <= float(min_probability) <= 1
-    ):
-        raise ValueError(f"min_probability must be from 0 to 1, such as 0.9, not {min_probability!r}.")
-    format = result_format(Path(without_secrets(os.fspath(output))), output_format)
-    top_k = check_whole("top_k", top_k, 1)
-    least = None if min_probability is None else float(min_probability)
-    results = Results(format, None if top_k == 1 else top_k, least, bool(raw), (), bool(known_share))
+    k = None if check_whole("top_k", top_k, 1) == 1 else top_k
+    results = build_results(os.fspath(output), output_format, k, min_probability, raw, known_share)
     with connect_to_cluster(client) as client, model_file(model) as path:
         text_model, saved = read_text_model(path)
         corpus, shards = _open_shards(sources, reading | {"label": None}, saved.training_input)

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import IO, Self
 
 import numpy as np
 
+from fastnb._base.checks import check_whole
 from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, Sliceable, score_documents
 from fastnb._jobs.scoring_ahead import score_ahead
@@ -20,7 +22,8 @@ from fastnb._scoring.precision_threshold import PrecisionThreshold
 from fastnb.io import Batch, Corpus
 from fastnb.io._outputs import OpenOutput, split_compression
 from fastnb.io._reading import format_from_extension
-from fastnb.io._writers import FORMATS, ResultColumns, as_list, open_writer, result_format
+from fastnb.io._urls import without_secrets
+from fastnb.io._writers import FORMATS, SUFFIXES, ResultColumns, as_list, open_writer, result_format
 
 _Piece = tuple[Batch, slice]  # some rows of a batch
 _Predictions = tuple[np.ndarray, np.ndarray, list[np.ndarray], np.ndarray | None]
@@ -46,6 +49,31 @@ class Results:
             if is_ranking or self.min_probability is not None
             else replace(self, threshold=card.threshold)
         )
+
+
+def build_results(
+    output: str, format: str | None, top_k: object, min_probability: object, raw: object, known_share: object
+) -> Results:
+    """Check the arguments of the Python functions that predict files, and return them as settings."""
+    if min_probability is not None and not (
+        isinstance(min_probability, Real) and 0 <= float(min_probability) <= 1
+    ):
+        raise ValueError(f"min_probability must be from 0 to 1, such as 0.9, not {min_probability!r}.")
+    format = result_format(Path(without_secrets(output)), format)
+    k = None if top_k is None else check_whole("top_k", top_k, 1)
+    return Results(
+        format,
+        k,
+        None if min_probability is None else float(min_probability),
+        bool(raw),
+        (),
+        bool(known_share),
+    )
+
+
+def names_result_format(output: str) -> bool:
+    """Tell whether an output's name gives a format. If not, each shard in a folder has its input's."""
+    return Path(output).suffix.lower() in (".csv", *SUFFIXES)
 
 
 @dataclass(frozen=True)

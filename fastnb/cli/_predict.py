@@ -11,13 +11,13 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.shards import file_shards
 from fastnb._jobs.class_scores import class_indices, describe_abstentions
 from fastnb._jobs.mapping import STDOUT, run_in_parts, run_job
-from fastnb._jobs.predict import PredictJob, Results
+from fastnb._jobs.predict import PredictJob, Results, names_result_format
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, open_client
 from fastnb.cli._model_input import open_model_input, read_model_for_files
 from fastnb.cli._terminal import escape_controls, format_count, print_message, show_read_progress
 from fastnb.io._urls import without_secrets
-from fastnb.io._writers import SUFFIXES, result_format
+from fastnb.io._writers import result_format
 
 OUTPUT_HELP = "A .csv, .jsonl or .parquet file, perhaps .gz or .zst, or a folder/."
 
@@ -78,7 +78,7 @@ def predict(
     corpus = open_model_input(classifier, saved.training_input, inputs, data, keep)
     chosen = class_indices(classifier, classes)
     # Unless one is named, each shard in a folder on one machine has its input's format.
-    is_named = output_format or scheduler or Path(output).suffix.lower() in (".csv", *SUFFIXES)
+    is_named = output_format or scheduler or names_result_format(output)
     has_top_k = getattr(context.get_parameter_source("top_k"), "name", None) == "COMMANDLINE"
     results = Results(
         format if is_named else None, top_k if has_top_k else None, min_probability, raw, chosen, known_share

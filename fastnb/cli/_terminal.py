@@ -1,7 +1,6 @@
 """Prints messages, tables and progress bars. rich is imported only to draw a table or a bar."""
 
 import json
-import math
 import os
 import re
 import sys
@@ -9,11 +8,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
+from fastnb._base.wording import escape_controls as escape_controls
+from fastnb._base.wording import format_count as format_count
+from fastnb._base.wording import json_number as json_number
 from fastnb.io import Corpus
 from fastnb.io._urls import hide_secrets
 
-# Controls, line separators, the marks that reorder a line, and lone surrogates.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Messages quote users' text with repr, which may be cut short before its closing quote.
 QUOTATION = r"""(?<!\w)(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?:(?P=quote)(?!\w)|$)"""
 ARGUMENTS = r"(?<!\S)`(?P<arguments>[a-z_]+(?:=[^`\n]+)?)`(?=[.,:;]?(?:\s|$))"
@@ -24,11 +24,6 @@ PIPE_WIDTH = 10_000
 command_arguments: list[str] = []  # of the running command; no message shows a secret of their URLs
 
 Position = Callable[[], tuple[float, float | None]]  # how much is done, and of what total
-
-
-def escape_controls(value: object) -> str:
-    """Return the value as text, with the characters that a terminal would act on escaped."""
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
 def shows_colour() -> bool:
@@ -54,11 +49,6 @@ def spell_as_flags(message: object) -> str:
     return re.sub(f"{QUOTATION}|{ARGUMENTS}", replace_match, str(message))
 
 
-def format_count(number: int, noun: str, plural: str | None = None) -> str:
-    """Return a number with its noun in the singular or plural, such as "1,200 documents"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def print_message(message: str) -> None:
     """Print a message to stderr, with control characters escaped and the secrets of URLs hidden."""
     print(escape_controls(hide_secrets(message, command_arguments)), file=sys.stderr, flush=True)
@@ -66,11 +56,6 @@ def print_message(message: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
-
-
-def json_number(value: float) -> float | str:
-    """Return a finite number as it is, and infinity or NaN as a string, since JSON has neither."""
-    return value if math.isfinite(value) else str(value)
 
 
 def print_fields(fields: Iterable[tuple[str, object]]) -> None:

@@ -1,22 +1,31 @@
 """Applies a classifier to files."""
 
 import os
+import pathlib
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
 from fastnb._base.option_rules import check_options
 from fastnb._base.temporary import temporary_folder
 from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.connection import connect_to_cluster
 from fastnb._jobs.class_scores import class_indices
+from fastnb._jobs.evaluate import ReportOptions
+from fastnb._jobs.evaluate.files import EvaluationInput, FileModel, evaluate_model_file
 from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
+from fastnb._jobs.mapping import run_job
 from fastnb._jobs.model_input import with_model_defaults
+from fastnb._jobs.predict import PredictJob, build_results, names_result_format
 from fastnb._models.capabilities import reads_table
-from fastnb._models.protocol import Model
-from fastnb._store.model_file import read_model, require_text
+from fastnb._store.model_file import read_model, require_text, write_model
+from fastnb.estimators._evaluate import find_destination
+from fastnb.estimators._predictor import Predictor
+from fastnb.estimators._report import Report
 from fastnb.io import Corpus, read_corpus
+from fastnb.io._reading import Source
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -27,7 +36,7 @@ Path = str | os.PathLike[str]
 
 
 def filter_files(
-    model: "Classifier | Path",
+    model: "Classifier | Predictor | Path",
     sources: Path | Iterable[Path],
     output: Path,
     *,
@@ -47,7 +56,7 @@ def filter_files(
 
     Parameters
     ----------
-    model : fitted classifier of text or of tables, or the local path of its file
+    model : fitted classifier of text or of tables, a Predictor, or the local path of its file
     sources : path, glob or URL, or a list of them
     output, rejected : path
         Where the kept records go, and the others: a file, or a folder for shards.
@@ -78,8 +87,9 @@ def filter_files(
     outputs = (os.fspath(output),) if rejected is None else (os.fspath(output), os.fspath(rejected))
     reading["label"] = None
     with model_file(model) as path, nullcontext() if client is None else connect_to_cluster(client) as client:
-        classifier, corpus = _read_model_and_input(path, sources, reading, on_cluster=client is not None)
-        corpus = corpus.with_raw_records()
+        classifier, _ = own = _read_file_model(path)
+        check_options({"client": client is not None, "table_model": reads_table(classifier)})
+        corpus = _open_input(own, sources, reading).with_raw_records()
         selection = Selection(class_indices(classifier, classes), min_probability, min_log_odds, top_fraction)
         job = FilterJob(outputs, selection, bool(annotate), bool(split))
         summary = run_filter(job, classifier, path, corpus, n_jobs, client, bool(overwrite))
@@ -87,25 +97,191 @@ def filter_files(
     return summary
 
 
-def _read_model_and_input(
-    path: str, sources: Path | Iterable[Path], reading: dict[str, Any], on_cluster: bool
-) -> tuple[Model[object], Corpus]:
-    """Read a text or table model from `path`, and open the sources as that model reads them."""
+def predict_files(
+    model: "Classifier | Predictor | Path",
+    sources: Path | Iterable[Path],
+    output: Path,
+    *,
+    output_format: str | None = None,
+    top_k: int | None = None,
+    min_probability: float | None = None,
+    classes: object = None,
+    known_share: bool = False,
+    raw: bool = False,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> int:
+    """Write a label for each record of some files, in order. This is `fastnb predict`.
+
+    A model's stored threshold leaves unsure records unlabelled. `fastnb.distributed.predict_files` does the
+    same on a cluster.
+
+    Parameters
+    ----------
+    model : fitted classifier of text or of tables, a Predictor, or the local path of its file
+    sources : path, glob or URL, or a list of them
+    output : path or URL
+        A .csv, .jsonl or .parquet file, perhaps .gz or .zst, or a folder/ for a file per input.
+    output_format : {"csv", "jsonl", "parquet"}, default=None
+        None goes by the output's name.
+    top_k : int, default=None
+        Gives this many of the likeliest labels. None is one, or those that a multi-label model gives.
+    min_probability : float, default=None
+        Leaves a label empty below this probability, in place of a stored threshold. 0 labels every record.
+    classes : label or list of labels, default=None
+        Adds this class's probability and log-odds. Several count as one.
+    known_share : bool, default=False
+        Whether to add the share of each document's terms that the model knows.
+    raw : bool, default=False
+        Whether to leave CSV cells that look like formulas unescaped.
+    overwrite : bool, default=False
+        Whether to replace files that hold other data or were edited.
+    n_jobs : int, default=None
+        The number of threads. None is every usable core.
+    **reading
+        Keywords of `fastnb.io.read_corpus`, such as `text`, `keep` and `skip_bad_rows`.
+
+    Returns
+    -------
+    int
+        The number of rows written.
+
+    Examples
+    --------
+    >>> import fastnb, pathlib, tempfile
+    >>> model = fastnb.TextClassifier().fit(["good film", "dull film"], ["pos", "neg"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "new.csv").write_text("text\\nso good\\nso dull\\n")
+    ...     fastnb.predict_files(model, f"{folder}/new.csv", f"{folder}/labelled.csv", keep="text")
+    2
+    """
+    check_n_jobs(n_jobs)
+    output = os.fspath(output)
+    results = build_results(output, output_format, top_k, min_probability, raw, known_share)
+    if not (output_format or names_result_format(output)):
+        results = replace(results, format=None)
+    with model_file(model) as path:
+        own = _read_file_model(path)
+        check_options({"known_share": bool(known_share), "table_model": reads_table(own.model)})
+        corpus = _open_input(own, sources, reading | {"label": None})
+        results = replace(results, chosen=class_indices(own.model, classes))
+        job = PredictJob((output,), results.with_stored_threshold(own.model, own.saved.card))
+        counts = run_job(
+            job, own.model, path, corpus, n_jobs, bare_is_folder=False, overwrite=bool(overwrite)
+        )
+    warn_of_skipped(corpus)
+    return counts["rows"]
+
+
+def evaluate_files(
+    model: "Classifier | Predictor | Path",
+    sources: Path | Iterable[Path],
+    *,
+    classes: object = None,
+    precision: float | None = None,
+    baseline: "Classifier | Predictor | Path | None" = None,
+    save: bool | Path = False,
+    errors: Path | None = None,
+    plot: Path | None = None,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> Report:
+    """Measure a model on labelled files of any size. This is `fastnb evaluate`.
+
+    Parameters
+    ----------
+    model : fitted classifier of text or of tables, a Predictor, or the local path of its file
+    sources : path, glob or URL, or a list of them
+    classes, precision, baseline, save
+        As for `fastnb.evaluate`. Each model reads the columns that it was trained on.
+    errors : path, default=None
+        A .csv, .jsonl or .parquet file for the mistakes, the surest first. `keep` adds columns to it.
+    plot : path, default=None
+        A .png, .svg or .pdf file for the confusions, calibration and thresholds. It needs matplotlib.
+    overwrite : bool, default=False
+        Whether to replace files that hold other data or were edited.
+    n_jobs : int, default=None
+        The number of threads. None is every usable core.
+    **reading
+        Keywords of `fastnb.io.read_corpus`, such as `text`, `label`, `keep` and `skip_bad_rows`.
+
+    Returns
+    -------
+    Report
+        Its attributes are the keys of `fastnb evaluate --json`, and `to_dict()` gives them all.
+
+    Examples
+    --------
+    >>> import fastnb, pathlib, tempfile
+    >>> model = fastnb.TextClassifier().fit(["good film", "dull film"], ["pos", "neg"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "test.csv").write_text("text,label\\nso good,pos\\nso dull,neg\\n")
+    ...     fastnb.evaluate_files(model, f"{folder}/test.csv").accuracy
+    1.0
+    """
+    check_n_jobs(n_jobs)
+    options = ReportOptions(
+        classes, precision, errors, reading.get("keep"), plot, bool(overwrite), bool(save)
+    )
+    destination = find_destination(model, save)
+    if reading.get("label", "") is None:
+        raise ValueError("Evaluation needs a label column.")
+
+    def open_labelled(own: FileModel) -> Corpus:
+        if reading.get("multi_label") and not own.model.is_multi_label:
+            raise ValueError(
+                "This model gives each document one label, so `multi_label=True` does not apply."
+            )
+        return _open_input(own, sources, reading | {"multi_label": own.model.is_multi_label})
+
+    def open_unlabelled(old: FileModel, found: list[Source]) -> Corpus:
+        left_out = ("multi_label", "label_delimiter", *["text"] * reads_table(old.model))
+        return _open_input(
+            old, found, {k: v for k, v in reading.items() if k not in left_out} | {"label": None}
+        )
+
+    @contextmanager
+    def watch_reading(corpus: Corpus) -> Iterator[None]:
+        yield
+        warn_of_skipped(corpus)
+
+    inputs = EvaluationInput(_read_file_model, open_labelled, open_unlabelled, watch_reading)
+    with model_file(model) as path, nullcontext() if baseline is None else model_file(baseline) as old_path:
+        old = None if old_path is None else pathlib.Path(old_path)
+        fields, saved = evaluate_model_file(pathlib.Path(path), inputs, options, n_jobs, old, destination)
+    if save and destination is None:
+        cast("Classifier", model)._card = saved.card
+    return Report(fields, saved.model.classes.tolist())
+
+
+def _read_file_model(path: Path) -> FileModel:
+    """Read a text or table model from `path`."""
     saved = read_model(path)
     if not reads_table(saved.model):
-        corpus = with_model_defaults(read_corpus(sources, **reading), saved.training_input, reading)
-        return require_text(saved, path), corpus
-    from fastnb._jobs.tables import read_as_model_rows, stringify_column_names
+        return FileModel(require_text(saved, path), saved)
+    from fastnb._jobs.tables import stringify_column_names
 
-    check_options({"client": on_cluster, "text": "text" in reading, "table_model": True})
-    table_model = stringify_column_names(saved.model)
-    reading.setdefault("header", saved.training_input.header)
-    corpus = read_corpus(sources, **reading)
-    return table_model, read_as_model_rows(table_model, corpus, saved.training_input)
+    return FileModel(stringify_column_names(saved.model), saved)
+
+
+def _open_input(
+    own: FileModel, sources: Path | Iterable[Path] | list[Source], reading: dict[str, Any]
+) -> Corpus:
+    """Open the sources as this model reads them, with its training columns as the defaults."""
+    remembered = own.saved.training_input
+    if not reads_table(own.model):
+        return with_model_defaults(read_corpus(sources, **reading), remembered, reading)
+    from fastnb._jobs.tables import read_as_model_rows
+
+    check_options({"text": "text" in reading, "table_model": True})
+    defaults = {"header": remembered.header, "label": remembered.label_columns or "label"}
+    return read_as_model_rows(own.model, read_corpus(sources, **defaults | reading), remembered)
 
 
 @contextmanager
-def model_file(model: "Classifier | Path") -> Iterator[str]:
+def model_file(model: "Classifier | Predictor | Path") -> Iterator[str]:
     """Yield the path of the model's file, saving a classifier to a temporary file first.
 
     Workers read the file, and a rerun recognises the model by it.
@@ -113,10 +289,11 @@ def model_file(model: "Classifier | Path") -> Iterator[str]:
     if isinstance(model, str | os.PathLike):
         yield os.fspath(model)
         return
-    if not hasattr(model, "_from_saved_model"):
+    if not (isinstance(model, Predictor) or hasattr(model, "_from_saved_model")):
         raise TypeError(f"model must be a fastnb classifier or a path, not a {type(model).__name__}.")
     with temporary_folder() as scratch:
-        model.save(path := os.path.join(scratch, "model.fnb"))
+        saved = model._saved if isinstance(model, Predictor) else model._to_saved_model()
+        write_model(saved, path := os.path.join(scratch, "model.fnb"))
         yield path
 
 

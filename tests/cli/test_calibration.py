@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastnb
-from fastnb._jobs import evaluate
 from fastnb._jobs.evaluate.metrics import Reliability
 from fastnb.cli._app import run
 from tests.cli.test_commands import EXAMPLES, columns, write_table
@@ -60,7 +59,7 @@ def test_curve_has_a_point_for_each_bin_in_use():
 
 
 def test_evaluate_reports_and_draws_the_error(model, monkeypatch, capsys):
-    monkeypatch.setattr(evaluate, "PIECE_SCORES", 12)
+    monkeypatch.setattr("fastnb._jobs.evaluate.baseline.PIECE_SCORES", 12)
     texts, labels = columns(TEST)
     labels[0] = "never seen"
     write_table("noisy.csv", zip(texts, labels, strict=True))

@@ -15,7 +15,6 @@ from sklearn import metrics
 import fastnb
 from fastnb import smoothing
 from fastnb._base.labels import encode_labels
-from fastnb._jobs import evaluate
 from fastnb._jobs.evaluate import metrics as evaluation
 from fastnb.cli._app import run
 from fastnb.smoothing._checked import BUILT_IN
@@ -135,7 +134,7 @@ def test_labels_are_escaped_too(cli):
 
 
 def test_evaluate_agrees_with_scikit_learn(cli, monkeypatch):
-    monkeypatch.setattr(evaluate, "PIECE_SCORES", 28)
+    monkeypatch.setattr("fastnb._jobs.evaluate.baseline.PIECE_SCORES", 28)
     texts, labels = columns("test.csv")
     labels[:5] = ["never seen", *labels[:4]]
     write_table("noisy.csv", zip(texts, labels, strict=True))

@@ -10,7 +10,6 @@ import pytest
 from sklearn import metrics
 
 import fastnb
-from fastnb._jobs import evaluate
 from fastnb._jobs.evaluate import ranking
 from fastnb._jobs.evaluate.metrics import Evaluation
 from tests.cli.test_commands import columns, write_table
@@ -26,7 +25,7 @@ READERS = {
 @pytest.fixture
 def noisy(cli, monkeypatch):
     """Writes noisy.csv, whose texts blend two tickets and take the label of one. Some are the same."""
-    monkeypatch.setattr(evaluate, "PIECE_SCORES", 200)
+    monkeypatch.setattr("fastnb._jobs.evaluate.baseline.PIECE_SCORES", 200)
     texts, labels = columns("train.csv")
     pairs = np.random.default_rng(0).integers(len(texts), size=(2, 300)).T
     rows = [(f"{texts[a]} {texts[a]} {texts[b]}", labels[a if (a + b) % 5 else b]) for a, b in pairs]
@@ -203,7 +202,7 @@ def test_each_wrong_or_missed_label_is_an_error(cli, noisy):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("test.csv --precision 0.9", "needs --class"),
+        ("test.csv --save m.fnb", "--save needs --precision"),
         ("test.csv --class billing --precision 95", "at most 1"),
         ("test.csv --class billing --precision nan", "at most 1"),
         ("test.csv --class bills", "no class 'bills'"),

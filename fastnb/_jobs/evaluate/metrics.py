@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._base.labels import Labels
+from fastnb._jobs.evaluate.comparison import NORMAL_QUANTILE
 from fastnb.io._reading import spelling_key
 
 MAX_UNSEEN_LABELS = 10_000
@@ -18,6 +19,14 @@ CALIBRATION_BINS = 15
 COVERAGE_THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999)
 RANKS = (1, 3, 5)  # where precision is measured
 NO_DOCUMENTS = "There are no documents to evaluate."
+
+
+def proportion_interval(n_right: int, n_trials: int) -> tuple[float, float]:
+    """Return the 95% Wilson score interval of a proportion."""
+    prior = NORMAL_QUANTILE**2
+    margin = NORMAL_QUANTILE * math.sqrt(n_right * (n_trials - n_right) / n_trials + prior / 4)
+    low, high = ((n_right + prior / 2 + side) / (n_trials + prior) for side in (-margin, margin))
+    return low if n_right else 0.0, high if n_right < n_trials else 1.0
 
 
 class Reliability:
@@ -74,47 +83,84 @@ class Tallies:
 
     Unless `exact_labels` is set, another spelling finds a class too, such as 1.0 for 1, or Spam for spam.
 
-    A label that the model never saw has probability 0, and counts as an error.
+    A label that the model never saw has probability 0, and counts as an error. Several models may be counted
+    in turn, as the folds of a cross-validation are.
     """
 
     def __init__(self, classes: Iterable[object], exact_labels: bool = False) -> None:
-        self.labels = [str(label) for label in classes]
-        self._n_known = len(self.labels)
-        self._numbers = {label: number for number, label in enumerate(self.labels)}
+        self.labels: list[str] = []
+        self.classes: list[str] = []  # of all the models so far
+        self._numbers: dict[str, int] = {}
+        self._unseen: set[str] = set()
+        self._exact_labels = exact_labels
+        self._counts = np.zeros((3, 0), np.int64)
+        self.use_classes(classes)
+
+    def use_classes(self, classes: Iterable[object]) -> None:
+        """Take the scores that follow to come from a model with these classes."""
+        names = [str(label) for label in classes]
+        self._known = set(names)
+        if not self._known.issubset(self.classes):
+            self.classes = sorted(self._known.union(self.classes)) if self.classes else names
+        self.class_numbers = self._number_names(names)  # the index in `labels` of each of its classes
         self._by_value: dict[object, list[str]] = {}
-        for label in () if exact_labels else self.labels:
+        for label in () if self._exact_labels else names:
             self._by_value.setdefault(spelling_key(label), []).append(label)
-        most_labels = self._n_known + MAX_UNSEEN_LABELS
-        self._support, self._predicted, self._correct = np.zeros((3, most_labels), np.int64)
+        most_labels = len(self.classes) + MAX_UNSEEN_LABELS
+        self._counts = np.pad(self._counts, ((0, 0), (0, most_labels - self._counts.shape[1])))
+        self._support, self._predicted, self._correct = self._counts
+        self._columns = np.full(most_labels, -1)  # each label's column in the model's scores, if it has one
+        self._columns[self.class_numbers] = np.arange(len(names))
 
     def number(self, labels: Labels) -> np.ndarray:
         """Return each row's label as an index into `self.labels`, to which new labels are appended."""
         names = [self._match_known_label(str(label)) for label in labels.classes.tolist()]
-        unseen = [name for name in names if name not in self._numbers]
-        if len(self.labels) + len(unseen) > len(self._support):
+        new = [name for name in names if name not in self._numbers]
+        if len(self.labels) + len(new) > len(self._support):
             raise ValueError(
                 f"More than {MAX_UNSEEN_LABELS:,} different labels are unknown to the model, such as "
-                f"{unseen[0]!r:.60}. The label column looks like an id."
+                f"{new[0]!r:.60}. The label column looks like an id."
             )
-        for name in unseen:
-            self._numbers[name] = len(self.labels)
-            self.labels.append(name)
-        return np.array([self._numbers[name] for name in names], np.int64).take(labels.codes)
+        self._unseen.update(name for name in names if name not in self._known)
+        return self._number_names(names).take(labels.codes)
+
+    def to_columns(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the column of each of these labels in the present model's scores, or -1 if it has none."""
+        return self._columns[numbers]
+
+    def count_outcomes(self, given: Labels, truth: Labels) -> np.ndarray:
+        """Return, as rows x 2, twice each row's right labels and the number of its given and true labels."""
+        numbers, width = self.number(Labels(truth.classes, truth.codes)), len(self._support)
+        true_cells = np.unique(truth.rows * width + numbers)
+        right_cells = np.intersect1d(true_cells, given.rows * width + self.class_numbers[given.codes])
+        n_right, n_true = (
+            np.bincount(own // width, minlength=truth.n_rows) for own in (right_cells, true_cells)
+        )
+        return np.column_stack([2 * n_right, n_true + given.sizes])
 
     @property
     def unseen_labels(self) -> list[str]:
-        """The true labels that are not classes of the model, sorted."""
-        return sorted(self.labels[self._n_known :])
+        """The true labels that were not classes of the model that predicted their documents, sorted."""
+        return sorted(self._unseen)
+
+    def _number_names(self, names: list[str]) -> np.ndarray:
+        """Return the index of each name in `self.labels`, to which new ones are appended."""
+        for name in names:
+            if name not in self._numbers:
+                self._numbers[name] = len(self.labels)
+                self.labels.append(name)
+        return np.array([self._numbers[name] for name in names], np.int64)
 
     def _match_known_label(self, label: str) -> str:
         """Return the one class of which the label is another spelling, or else the label itself."""
-        equal = [] if label in self._numbers else self._by_value.get(spelling_key(label), [])
+        equal = [] if label in self._known else self._by_value.get(spelling_key(label), [])
         return equal[0] if len(equal) == 1 else label
 
     def _present_labels(self) -> list[int]:
-        """Return the indices of the labels that were ever true or predicted, the model's classes first."""
+        """Return the indices of the labels that were ever true or predicted, the models' classes first."""
         numbers = np.flatnonzero(self._support + self._predicted).tolist()
-        return sorted(numbers, key=lambda number: (min(number, self._n_known), self.labels[number]))
+        places = {name: place for place, name in enumerate(self.classes)}
+        return sorted(numbers, key=lambda n: (places.get(self.labels[n], len(places)), self.labels[n]))
 
     def _class_report(self, number: int | slice) -> dict[str, float]:
         """Return the precision, recall, F1 and support of one label, or of a slice of labels pooled."""
@@ -149,24 +195,26 @@ class Evaluation(Tallies):
 
     def add(self, truth: np.ndarray, log_proba: np.ndarray) -> np.ndarray:
         """Count rows from their true label indices and log-probabilities, and return the predictions."""
-        predicted = log_proba.argmax(axis=1)
+        best = log_proba.argmax(axis=1)
+        predicted = self.class_numbers[best]
         right = predicted == truth
         np.add.at(self._support, truth, 1)
         np.add.at(self._predicted, predicted, 1)
         np.add.at(self._correct, truth[right], 1)
-        highest = log_proba[np.arange(len(truth)), predicted]
+        highest = log_proba[np.arange(len(truth)), best]
         # Dividing shares, as the scorers do, gives one of two equal classes exactly 0.5.
         probability = 1 / np.exp(log_proba - highest[:, None]).sum(axis=1)
         self.reliability.add(np.exp(highest), right)
         self.coverage.add(probability, right)
 
-        known = np.flatnonzero(truth < self._n_known)
-        self._loss -= np.maximum(log_proba[known, truth[known]], LOG_FLOOR).sum()
+        columns = self.to_columns(truth)
+        known = np.flatnonzero(columns >= 0)
+        self._loss -= np.maximum(log_proba[known, columns[known]], LOG_FLOOR).sum()
         self._loss -= (len(truth) - len(known)) * LOG_FLOOR
 
-        pairs, counts = np.unique((truth * self._n_known + predicted)[~right], return_counts=True)
+        pairs, counts = np.unique((truth * len(self.labels) + predicted)[~right], return_counts=True)
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
-            self._confusions[divmod(pair, self._n_known)] += count
+            self._confusions[divmod(pair, len(self.labels))] += count
         if len(self._confusions) > MAX_CONFUSIONS:
             self._confusions = Counter(dict(self._confusions.most_common(MAX_CONFUSIONS // 2)))
             self._confusions_exact = False
@@ -181,6 +229,7 @@ class Evaluation(Tallies):
         return {
             "documents": n_documents,
             "accuracy": int(self._correct.sum()) / n_documents,
+            "accuracy_interval": list(proportion_interval(int(self._correct.sum()), n_documents)),
             "log_loss": float(self._loss) / n_documents,
             "calibration_error": self.reliability.error(),
             **self._class_reports(),
@@ -230,8 +279,7 @@ class MultiLabelEvaluation(Tallies):
 
     def __init__(self, classes: Iterable[object], exact_labels: bool = False) -> None:
         super().__init__(classes, exact_labels)
-        self.n_ranks = min(RANKS[-1], self._n_known)
-        self._right_at_rank = np.zeros(self.n_ranks, np.int64)
+        self._right_at_rank = np.zeros(RANKS[-1], np.int64)
         self._n_documents = self._n_exact = 0
 
     def add(
@@ -239,17 +287,18 @@ class MultiLabelEvaluation(Tallies):
     ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
         """Count rows from their true and predicted label sets, and return the truth as a bool matrix.
 
-        `is_given` is rows x classes, and `ranked` holds each row's `n_ranks` likeliest classes. Beside the
-        matrix come the rows and indices of the true labels that the model does not know.
+        `is_given` is rows x classes, and `ranked` has each row's likeliest classes, best first.
+        Beside the matrix come the rows and indices of the true labels that the model does not know.
         """
         numbers = self.number(Labels(truth.classes, truth.codes))
         rows, numbers = np.divmod(np.unique(truth.rows * len(self._support) + numbers), len(self._support))
-        is_known, is_true = numbers < self._n_known, np.zeros_like(is_given)
-        is_true[rows[is_known], numbers[is_known]] = True
+        columns = self.to_columns(numbers)
+        is_known, is_true = columns >= 0, np.zeros_like(is_given)
+        is_true[rows[is_known], columns[is_known]] = True
         np.add.at(self._support, numbers, 1)
-        self._predicted[: self._n_known] += is_given.sum(axis=0)
-        self._correct[: self._n_known] += (is_given & is_true).sum(axis=0)
-        self._right_at_rank += np.take_along_axis(is_true, ranked, axis=1).sum(axis=0)
+        self._predicted[self.class_numbers] += is_given.sum(axis=0)
+        self._correct[self.class_numbers] += (is_given & is_true).sum(axis=0)
+        self._right_at_rank[: ranked.shape[1]] += np.take_along_axis(is_true, ranked, axis=1).sum(axis=0)
         is_exact = (is_given == is_true).all(axis=1)
         is_exact[rows[~is_known]] = False
         self._n_exact += int(is_exact.sum())
@@ -261,7 +310,7 @@ class MultiLabelEvaluation(Tallies):
         if self._n_documents == 0:
             raise ValueError(NO_DOCUMENTS)
         overall = self._class_report(slice(None))
-        right = {k: int(self._right_at_rank[:k].sum()) for k in RANKS if k <= self.n_ranks}
+        right = {k: int(self._right_at_rank[:k].sum()) for k in RANKS if k <= len(self.classes)}
         return {
             "documents": self._n_documents,
             **{f"micro_{name}": overall[name] for name in ("f1", "precision", "recall")},

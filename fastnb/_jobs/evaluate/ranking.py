@@ -61,6 +61,8 @@ class Ranking:
 
     def add(self, log_odds: np.ndarray, is_wanted: np.ndarray) -> None:
         """Count documents, given their log-odds and whether each is a positive."""
+        if not len(log_odds):
+            return
         self.n_documents += len(log_odds)
         self.n_wanted += int(is_wanted.sum())
         self._parts.append(
@@ -68,13 +70,15 @@ class Ranking:
         )
         self._n_unmerged += len(log_odds)
         if self._n_unmerged > MAX_BINS:
-            self._merged_bins()
+            self.bins()
 
-    def _merged_bins(self) -> Bins:
+    def bins(self) -> Bins:
         """Merge the newly added documents into the histogram, and return it.
 
         The result does not depend on how the documents were batched.
         """
+        if not self.n_documents:
+            return Bins(*np.zeros((4, 0)))
         if self._n_unmerged:
             highest, lowest, wanted, others = map(np.concatenate, zip(*self._parts, strict=True))
             order = np.argsort(-lowest)
@@ -88,13 +92,13 @@ class Ranking:
 
     def curve(self) -> Curve:
         """Return the precision-recall curve, with a point for each bin of scores."""
-        bins = self._merged_bins()
+        bins = self.bins()
         found, kept = bins.wanted.cumsum(), (bins.wanted + bins.others).cumsum()
         return Curve(kept, found / kept, found / max(self.n_wanted, 1))
 
     def roc_auc(self) -> tuple[float, float]:
         """Return the area under the ROC curve, and a bound on the error that binning causes."""
-        bins = self._merged_bins()
+        bins = self.bins()
         wanted, others = bins.wanted / self.n_wanted, bins.others / (self.n_documents - self.n_wanted)
         tied = wanted * others / 2
         area = (others * wanted.cumsum() - tied).sum()
@@ -102,7 +106,7 @@ class Ranking:
 
     def average_precision(self) -> tuple[float, float]:
         """Return the average precision, and a bound on the error that binning causes."""
-        bins, (kept, precision, _) = self._merged_bins(), self.curve()
+        bins, (kept, precision, _) = self.bins(), self.curve()
         found = bins.wanted.cumsum()
         # In its bin, a wanted document may come before all the others, or be the first to come after them.
         best = found / np.maximum(kept - bins.others, 1)
@@ -120,7 +124,7 @@ class Ranking:
 
         Of thresholds with equal recall, the most precise is chosen.
         """
-        bins, curve, cuts = self._merged_bins(), self.curve(), self._separable_bins()
+        bins, curve, cuts = self.bins(), self.curve(), self._separable_bins()
         cuts = cuts[curve.precision[cuts] >= precision]
         if len(cuts) == 0:
             return None
@@ -140,7 +144,7 @@ class Ranking:
 
     def _separable_bins(self) -> np.ndarray:
         """Return the indices of the bins that a threshold can separate from the next lower bin."""
-        bins = self._merged_bins()
+        bins = self.bins()
         above, below = bins.lowest[:-1], bins.highest[1:]
         return np.flatnonzero(np.append(above - below > _rounding_error(above), True))
 

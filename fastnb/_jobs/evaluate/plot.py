@@ -8,9 +8,9 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastnb._base.wording import escape_controls, format_count
 from fastnb._jobs.evaluate.metrics import CALIBRATION_BINS, Evaluation, Reliability, Tallies
 from fastnb._jobs.evaluate.ranking import Ranking
-from fastnb.cli._terminal import escape_controls, format_count, print_message
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ def check_plot(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise ValueError(f"The name of the plot must end in one of {', '.join(SUFFIXES)}, not {path.name!r}.")
     if find_spec("matplotlib") is None:
-        raise ImportError("--plot needs matplotlib: install fastnb with the 'plot' extra.")
+        raise ImportError("`plot` needs matplotlib: install fastnb with the 'plot' extra.")
 
 
 def plot_evaluation(evaluation: Tallies, ranking: Ranking, report: dict[str, Any], file: IO[bytes]) -> None:
@@ -62,8 +62,8 @@ def plot_evaluation(evaluation: Tallies, ranking: Ranking, report: dict[str, Any
         figure.savefig(picture, format=format, dpi=130, bbox_inches="tight")
     file.write(picture.getvalue())
     if format != "svg" and any("Glyph" in str(warning.message) for warning in caught):
-        print_message(
-            "Warning: the plot's font lacks some characters of the labels. An .svg plot can show them."
+        warnings.warn(
+            "the plot's font lacks some characters of the labels. An .svg plot can show them.", stacklevel=2
         )
 
 
