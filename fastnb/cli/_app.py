@@ -24,6 +24,7 @@ COMMANDS = (
     "predict",
     "filter",
     "evaluate",
+    "validate",
     "audit",
     "explain",
     "info",

@@ -80,12 +80,18 @@ class FilterTrainer:
             f"that are copies of the examples ({n_drawn - len(drawn):,}) or resemble them "
             f"({len(drawn) - len(others):,})."
         )
+        if has_surplus := len(examples) > len(others):  # a model of mostly examples would keep too much
+            observer.note(
+                f"The corpus is small, so only {len(others):,} of the {len(keys):,} examples are learnt, "
+                "to keep the classes even."
+            )
         observer.corpus = corpus = corpus.with_request(replace(corpus.request, warn=lambda message: None))
-        labels = Labels(np.array([self._other]), np.zeros(len(others), np.int32))
 
         def read_batches() -> Iterator[LabelledBatch]:
-            drawn_batches = attach_labels(document_batches(iter(others)), labels, None)
-            return chain(labelled_batches(corpus, self._label), drawn_batches)
+            drawn_batches = _label_texts(others, self._other)
+            if not has_surplus:
+                return chain(labelled_batches(corpus, self._label), drawn_batches)
+            return chain(_label_texts(examples[: len(others)], self._label), drawn_batches)
 
         source = DocumentStream(read_batches, is_repeatable=True)
         outcome = self._trainer.fit_source(source, [corpus, self._against], self._remembered, observer)
@@ -155,6 +161,7 @@ def _screen_draw(
             parts = [np.flatnonzero(is_kept & (folds != fold) & side) for side in (is_example, ~is_example)]
             if not all(map(len, parts)):  # there are too few documents to hold any out
                 return is_kept[~is_example]
+            parts[0] = parts[0][: len(parts[1])]  # a model of mostly examples takes too much for one
             rows = np.concatenate([part[: SCREENING_LIMITS.count_fitting(lengths[part])] for part in parts])
             labels = Labels(np.arange(2), is_example[rows].astype(np.int32))
             source = texts_source([texts[row] for row in rows.tolist()], labels, None)
@@ -172,3 +179,8 @@ def _screen_draw(
 
 def _take_texts(texts: list[str], is_taken: np.ndarray) -> list[str]:
     return list(compress(texts, is_taken.tolist()))
+
+
+def _label_texts(texts: list[str], label: str) -> Iterator[LabelledBatch]:
+    labels = Labels(np.array([label]), np.zeros(len(texts), np.int32))
+    return attach_labels(document_batches(iter(texts)), labels, None)
