@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from fastnb._jobs.class_scores import class_indices
+from fastnb._jobs.opening import read_model_for_files
 from fastnb._models.capabilities import reads_table
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._scoring.explanation import Explanation
 from fastnb.cli import _shared_flags as shared
-from fastnb.cli._model_input import read_model_for_files
 from fastnb.cli._terminal import (
     escape_controls,
     json_number,

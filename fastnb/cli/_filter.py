@@ -9,9 +9,9 @@ import typer
 
 from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.filter import FilterJob, FilterSummary, choose_selection, run_filter
+from fastnb._jobs.opening import open_model_input, read_model_for_files
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, open_client
-from fastnb.cli._model_input import open_model_input, read_model_for_files
 from fastnb.cli._terminal import escape_controls, format_count, print_message, show_read_progress
 from fastnb.io._outputs import STDOUT
 

@@ -1,13 +1,13 @@
 """The `fastnb forget` command, which subtracts documents from a model's counts."""
 
 from fastnb._base.threads import check_n_jobs
+from fastnb._jobs.opening import open_training_corpus
 from fastnb._jobs.train import corpus_source, forget_source, require_updatable_model
 from fastnb._learning.card_changes import describe_threshold_state
 from fastnb._store.model_file import change_model, read_model, remove_refinement
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._model_changes import report_written_model
-from fastnb.cli._model_input import open_training_corpus
 from fastnb.cli._terminal import format_count, print_message, show_read_progress
 
 

@@ -11,10 +11,10 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.shards import file_shards
 from fastnb._jobs.class_scores import class_indices, describe_abstentions
 from fastnb._jobs.mapping import STDOUT, run_in_parts, run_job
+from fastnb._jobs.opening import open_model_input, read_model_for_files
 from fastnb._jobs.predict import PredictJob, Results, names_result_format
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._cluster import Scheduler, open_client
-from fastnb.cli._model_input import open_model_input, read_model_for_files
 from fastnb.cli._terminal import escape_controls, format_count, print_message, show_read_progress
 from fastnb.io._urls import without_secrets
 from fastnb.io._writers import result_format
