@@ -31,6 +31,8 @@ ABSENT_FIELDS: dict[str, dict[str, object]] = {
     "CompactMultiLabelModel": {"needs_terms": False},
 }
 
+NO_PRECISION = {"precision": None, "precision_class": None}
+NO_WEIGHTS_OR_PRECISION = {"class_weight": None, **NO_PRECISION}
 # For each estimator, the arguments that an old file or pickle may lack, and the value that this means.
 # `n_jobs` is not here, because it belongs to the machine that runs a model.
 ABSENT_ARGUMENTS: dict[str, dict[str, object]] = {
@@ -44,9 +46,12 @@ ABSENT_ARGUMENTS: dict[str, dict[str, object]] = {
         "max_memory": None,
         "blend": 0.5,
         "size_penalty": 0.15,
+        **NO_WEIGHTS_OR_PRECISION,
     },
-    "TextClassifierCV": {"refine": False},
-    "MultiLabelTextClassifier": {"max_memory": None},
+    "TextClassifierCV": {"refine": False, **NO_WEIGHTS_OR_PRECISION},
+    "MultiLabelTextClassifier": {"max_memory": None, **NO_PRECISION},
+    "MixedNB": {**NO_WEIGHTS_OR_PRECISION},
+    "MixedNBCV": {**NO_WEIGHTS_OR_PRECISION},
 }
 
 # The keys of `training_input` in release 0.2.0, in the order of its pickles, and what lacking each means.

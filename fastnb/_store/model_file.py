@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from fastnb._base.checks import check_size
+from fastnb._base.class_weights import check_class_weight
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.card_changes import Change, join_cards, revise_card
 from fastnb._models.matrix_model import MatrixModel
@@ -47,6 +48,13 @@ class SavedModel(NamedTuple):
     model: Model[object]
     training_input: TrainingInput = TrainingInput()
     card: ModelCard = ModelCard()
+
+    def check_has_no_class_weights(self) -> None:
+        """Raise ValueError if the counts are weighted by class, which the commands do not do to records."""
+        if "class_weight_" in self.attributes:
+            raise ValueError(
+                "This model's counts are weighted by class. Change it in Python, with partial_fit or forget."
+            )
 
 
 def write_model(saved: SavedModel, path: Path) -> None:
@@ -126,8 +134,11 @@ def _validate_saved(saved: SavedModel) -> SavedModel:
     if not isinstance(saved.arguments, dict) or saved.attributes.keys() - {
         "n_features_in_",
         "feature_names_in_",
+        "class_weight_",
     }:
         raise ValueError("the arguments or attributes are not an estimator's")
+    if isinstance(check_class_weight(saved.attributes.get("class_weight_")), str):
+        raise ValueError("class_weight_ is not a dict")
     if isinstance(saved.model, MatrixModel):
         check_some_weight(saved.model.class_count)
         if saved.attributes.get("n_features_in_") != saved.model.statistics.n_features:
@@ -175,6 +186,8 @@ def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
     right.model.check_supports("merge")
     if left.estimator != right.estimator:
         raise ValueError(f"Cannot merge a {left.estimator} with a {right.estimator}.")
+    if left.attributes.get("class_weight_") != right.attributes.get("class_weight_"):
+        raise ValueError("Cannot merge counts of unlike class weights. Fit both with one `class_weight` dict.")
     for name in sorted({*left.attributes, *right.attributes}, reverse=True):
         own, other = left.attributes.get(name), right.attributes.get(name)
         if not np.array_equal(own, other):  # type: ignore[arg-type]

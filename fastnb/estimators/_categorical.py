@@ -43,7 +43,7 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
         Fixed class priors, in the order of `classes_`.
     min_categories : int or array of shape (n_features,), default=None
         The least number of categories of each feature, for codes that training may not meet.
-    smoothing : smoother from `fastnb.smoothing`, default=None
+    smoothing : smoother from `fastnb.smoothing`, or its name such as "m-estimate:5", default=None
         Replaces `alpha` when given. Each feature is smoothed alone.
     handle_unknown : {"error", "ignore"}, default="error"
         What prediction does with a code of `n_categories_` or more: refuse it, or leave it out of its row.

@@ -34,7 +34,7 @@ class ComplementNB(WordAttributes[CountModel], CountClassifier):
         Fixed class priors, in the order of `classes_`.
     norm : bool, default=False
         Whether to scale each class's weights to sum to 1.
-    smoothing : smoother from `fastnb.smoothing`, default=None
+    smoothing : smoother from `fastnb.smoothing`, or its name such as "m-estimate:5", default=None
         Replaces `alpha` when given.
     n_jobs : int, default=None
         The number of threads. None is every usable core.

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnb._base.immutable import read_only_view
 from fastnb._models.counts.model import CountModel
-from fastnb.estimators._base import RankingClassifier
+from fastnb.estimators._base import Classifier
 
 if TYPE_CHECKING:
     from fastnb._models.compact.model import CompactModel
@@ -22,7 +22,7 @@ MAX_LISTED_CELLS = 1 << 20
 M = TypeVar("M", bound="CountModel | FullTextModel | CompactModel")
 
 
-class CountAttributes(RankingClassifier[M]):
+class CountAttributes(Classifier[M]):
     """The fitted attributes that come from a table of counts."""
 
     @abstractmethod

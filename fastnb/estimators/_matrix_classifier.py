@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
+from fastnb._base.columns import read_table
 from fastnb._base.labels import check_some_weight, check_weights, declared_classes, encode_labels
 from fastnb._base.matrix import Matrix, as_csr
 from fastnb._base.threads import check_n_jobs
 from fastnb._models.matrix_model import MatrixModel, Statistics
+from fastnb._scoring.model_card import ModelCard, current_day
+from fastnb.estimators._availability import unavailable_method
 from fastnb.estimators._base import Classifier
 from fastnb.estimators._types import MatrixLike, SparseMatrix
 from fastnb.estimators._update_lock import with_update_lock
@@ -31,6 +34,12 @@ class MatrixClassifier(Classifier[M]):
     _gather_statistics: Callable[
         ..., Statistics
     ]  # (rows, labels, weights, n_jobs): the statistics of these rows alone
+
+    _no_decision_function = (
+        "scikit-learn's Naive Bayes has none, and its meta-estimators and scorers would prefer one to "
+        "predict_proba, and so give other results. Subtract columns of predict_log_proba, or use a Predictor."
+    )
+    forget = unavailable_method("only the classifiers of single-label text can. Fit again without the rows.")
 
     @abstractmethod
     def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> MatrixRows:
@@ -119,6 +128,7 @@ class MatrixClassifier(Classifier[M]):
             statistics = previous + statistics
         check_some_weight(statistics.class_count)
         draft._model = draft._build_model(statistics)
+        draft._card = ModelCard(current_day(), round(float(statistics.class_count.sum())))
         self.__dict__ = draft.__dict__
         return self
 
@@ -129,6 +139,7 @@ class MatrixClassifier(Classifier[M]):
         is_matrix = (issparse(X) or type(X) is np.ndarray) and array.ndim == 2
         is_plain = is_matrix and array.dtype.kind in "fiub" and all(array.shape)
         if not is_plain:
+            X = read_table(X)
             array = check_array(
                 as_csr(X) if issparse(X) else X,
                 accept_sparse="csr",

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
+from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
 from fastnb._learning.pipeline import train
 from fastnb._learning.tables import declared_column, set_classes, survey_strings
 from fastnb._learning.tables.sample import TableSource
@@ -15,6 +16,8 @@ from fastnb._models.mixed.names import Name, require_columns
 from fastnb._models.mixed.statistics import MixedColumn
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._store.model_file import SavedModel
+from fastnb.estimators._class_weight import choose_factors
+from fastnb.estimators._precision import PrecisionClass
 from fastnb.estimators._table_classifier import ColumnKinds, TableClassifier
 from fastnb.estimators._text_classifier import TextClassifier
 from fastnb.estimators._types import TableLike
@@ -25,7 +28,7 @@ Kind = TypeVar("Kind")
 
 
 class MixedNB(TableClassifier):
-    """Naive Bayes for a pandas, polars or Arrow frame as it is, a dict of columns or a 2-D array.
+    """Naive Bayes for a data frame, a DuckDB relation or a dataset as it is, a dict of columns or an array.
 
     Numbers and dates are Gaussian, also where they are written as strings. Prose is text. Other strings,
     categories and booleans are categorical. A missing value or an unseen category drops out of its row's
@@ -42,12 +45,21 @@ class MixedNB(TableClassifier):
         or "ignored". "date-dmy" and "date-mdy" also say whether the day or the month comes first.
         A `TextClassifier` makes a text column with its settings.
         The keys are names, or positions for an array.
-    smoothing : a smoother from `fastnb.smoothing`, optional
+    smoothing : smoother from `fastnb.smoothing`, or its name such as "m-estimate:5", optional
         For categorical and text columns. None is `Laplace(1.0)`.
     fit_prior : bool, default=True
         Whether the prior follows the classes' frequencies, or is uniform.
     class_prior : array-like of shape (n_classes,), optional
         A fixed prior, in the order of `classes_`.
+    class_weight : dict or "balanced", optional
+        How much each class counts: {label: factor}, or the inverse of its share. It multiplies the sample
+        weights, and the first fit's factors are kept as `class_weight_` for `partial_fit`.
+    precision : float, optional
+        The share of the answers of `decide` that must be right, such as 0.95. The fit stores the threshold
+        that reaches it with 90% confidence on held-out data, or raises ValueError and says what is within
+        reach. `predict` and `score` ignore it. Setting None drops a threshold at once.
+    precision_class : label or list of labels, optional
+        The class that `precision` is for. Several count as one. None is every answer.
     n_jobs : int, optional
         The number of threads. None is every usable core.
 
@@ -81,12 +93,18 @@ class MixedNB(TableClassifier):
         fit_prior: bool = True,
         class_prior: ArrayLike | None = None,
         n_jobs: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        precision: float | None = None,
+        precision_class: PrecisionClass = None,
     ) -> None:
         self.columns = columns
         self.smoothing = smoothing
         self.fit_prior = fit_prior
         self.class_prior = class_prior
         self.n_jobs = n_jobs
+        self.class_weight = class_weight
+        self.precision = precision
+        self.precision_class = precision_class
 
     def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X, and forget anything learnt before.
@@ -125,7 +143,7 @@ class MixedNB(TableClassifier):
         -------
         self
         """
-        return self._train(X, y, sample_weight, classes, vars(self).get("_model"))
+        return self._train(X, y, sample_weight, classes, vars(self).get("_model"), is_batch=True)
 
     def _train(
         self,
@@ -134,10 +152,16 @@ class MixedNB(TableClassifier):
         sample_weight: ArrayLike | None,
         classes: ArrayLike | None,
         previous: MixedModel | None,
+        is_batch: bool = False,
     ) -> Self:
         """Learn from the rows of X, add the `previous` model if there is one, and store the result."""
         frame = self._read(X) if previous is None else previous.align_columns(self._read(X))
         batch, settings = self._build_batch(frame, y, sample_weight, classes), self._settings(frame)
+        if previous is None:
+            factors = choose_factors(self.class_weight, batch.labels, batch.weights, is_batch)
+        else:
+            factors = vars(self).get("class_weight_")
+        batch = self._weigh_batch(batch, factors)
         known = {} if previous is None else {column.name: column for column in previous.columns}
         require_columns(
             frame.columns, known or frame.columns, "X has columns that the model was not trained on"
@@ -149,10 +173,14 @@ class MixedNB(TableClassifier):
         columns, frame = survey_strings(columns, frame)
         start, batch = set_classes(settings.untrained_model(columns), *batch[1:]), batch._replace(frame=frame)
         if previous is None:
-            self._model = train(start, TableSource(lambda columns: [batch]), Plan(self.n_jobs)).model
+            run = train(start, TableSource(lambda columns: [batch]), self._add_precision(Plan(self.n_jobs)))
+            self._adopt_first_model(run.model, run.card, factors)
         else:  # the batch's model comes first, so that arguments which have changed take effect
             model = replace(start.fit_batch(batch, self.n_jobs), temperature=previous.temperature)
-            self._model = model.add_statistics(previous).validate()
+            model = model.add_statistics(previous).validate()
+            card = revise_card(self._current_card(), "update", previous, model)
+            warn_if_threshold_fell(self._card, card)
+            vars(self).update(_model=model, _card=card)
         return self
 
     def _to_saved_model(self) -> SavedModel:

@@ -1,18 +1,23 @@
 """A classifier of tables that chooses its own settings."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from fastnb._base.class_weights import check_class_weight
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.pipeline import train
 from fastnb._learning.tables.sample import TableSource
 from fastnb._learning.training import Plan
 from fastnb._models.rules import as_seed
 from fastnb._store.model_file import SavedModel
+from fastnb.estimators._class_weight import choose_factors
 from fastnb.estimators._mixed import MixedNB
+from fastnb.estimators._precision import PrecisionClass, held_out_accuracy
 from fastnb.estimators._table_classifier import ColumnKinds, TableClassifier
 from fastnb.estimators._types import RandomStateLike, TableLike
+from fastnb.estimators._update_lock import with_update_lock
 from fastnb.smoothing import Smoother
 
 
@@ -31,12 +36,21 @@ class MixedNBCV(TableClassifier):
     ----------
     columns : dict, optional
         The kinds to use as given, as in `MixedNB`. A "text" column is tuned, and a `TextClassifier` is not.
-    smoothing : a smoother from `fastnb.smoothing`, optional
+    smoothing : smoother from `fastnb.smoothing`, or its name such as "m-estimate:5", optional
         For categorical and binned columns. None is `Laplace(1.0)`.
     fit_prior : bool, default=True
         Whether the prior follows the classes' frequencies, or is uniform.
     class_prior : array-like of shape (n_classes,), optional
         A fixed prior, in the order of `classes_`.
+    class_weight : dict or "balanced", optional
+        How much each class counts: {label: factor}, or the inverse of its share. It multiplies the sample
+        weights, and the first fit's factors are kept as `class_weight_` for `partial_fit`.
+    precision : float, optional
+        The share of the answers of `decide` that must be right, such as 0.95. The fit stores the threshold
+        that reaches it with 90% confidence on held-out data, or raises ValueError and says what is within
+        reach. `predict` and `score` ignore it. Setting None drops a threshold at once.
+    precision_class : label or list of labels, optional
+        The class that `precision` is for. Several count as one. None is every answer.
     random_state : int, optional
         Chooses the sample and its folds. None is the same as 0.
     n_jobs : int, optional
@@ -49,7 +63,9 @@ class MixedNBCV(TableClassifier):
     columns_, column_weights_ : dict
         The kind and the weight of each column.
     best_estimator_ : MixedNB
-        The same model, which can go on with `partial_fit`. Its `columns` has the text columns' settings.
+        The same model. Its `columns` has the text columns' settings.
+    best_score_ : float
+        The accuracy on held-out rows at the fit. It is NaN if none could be held out.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -73,6 +89,9 @@ class MixedNBCV(TableClassifier):
         class_prior: ArrayLike | None = None,
         random_state: RandomStateLike = None,
         n_jobs: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        precision: float | None = None,
+        precision_class: PrecisionClass = None,
     ) -> None:
         self.columns = columns
         self.smoothing = smoothing
@@ -80,6 +99,9 @@ class MixedNBCV(TableClassifier):
         self.class_prior = class_prior
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.class_weight = class_weight
+        self.precision = precision
+        self.precision_class = precision_class
 
     def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the settings, and learn from the rows of X.
@@ -94,32 +116,71 @@ class MixedNBCV(TableClassifier):
         -------
         self
         """
-        batch = self._build_batch(self._read(X), y, sample_weight)
+        return self._tune(X, y, sample_weight)
+
+    @with_update_lock
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows, as `MixedNB.partial_fit` does. Only a first call chooses the settings.
+
+        Parameters
+        ----------
+        X : table or array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        classes : array-like of shape (n_classes,), optional
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
+        """
+        if not self.__sklearn_is_fitted__():
+            return self._tune(X, y, sample_weight, classes, is_batch=True)
+        updated = self.best_estimator_.partial_fit(X, y, classes, sample_weight)
+        vars(self).update(_model=updated._model, _card=updated._card)
+        return self
+
+    def _tune(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        classes: ArrayLike | None = None,
+        is_batch: bool = False,
+    ) -> Self:
+        """Replace the model with one whose settings are chosen on these rows."""
+        plan = self._add_precision(Plan(self.n_jobs, scoring="neg_log_loss", reports_score=True))
+        batch = self._build_batch(self._read(X), y, sample_weight, classes)
+        factors = choose_factors(self.class_weight, batch.labels, batch.weights, is_batch)
+        batch = self._weigh_batch(batch, factors)
         check_some_weight(batch.labels.class_count(batch.weights))
         start = self._settings(batch.frame).untrained_model()
-        source = TableSource(lambda columns: [batch], as_seed(self.random_state))
-        self._model = train(start, source, Plan(self.n_jobs, scoring="neg_log_loss")).model
+        run = train(start, TableSource(lambda columns: [batch], as_seed(self.random_state)), plan)
+        self._adopt_first_model(run.model, run.card, factors)
         return self
+
+    @property
+    def best_score_(self) -> float:
+        """The accuracy on held-out rows, or NaN if none were held out."""
+        self._fitted_model()
+        return held_out_accuracy(self._card)
 
     @property
     def best_estimator_(self) -> MixedNB:
         """A new `MixedNB` with this model."""
         return MixedNB._from_saved_model(self._to_saved_model())
 
-    def merge(self, other: "MixedNB | MixedNBCV") -> MixedNB:
-        """A `MixedNB` with the counts of both and this one's weights. Kinds, settings and bins must agree.
-
-        Parameters
-        ----------
-        other : fitted MixedNB or MixedNBCV
-
-        Returns
-        -------
-        MixedNB
-        """
-        return self.best_estimator_.merge(other)
+    def _build_sibling(self, saved: SavedModel) -> MixedNB:  # type: ignore[override]
+        return MixedNB._from_saved_model(saved)
 
     def _to_saved_model(self) -> SavedModel:
         """Return the contents of a model file that opens as a `MixedNB` with the chosen settings."""
         model = self._fitted_model()
-        return SavedModel("MixedNB", model.options() | {"n_jobs": self.n_jobs}, {}, model)
+        own = {"n_jobs": self.n_jobs, "class_weight": check_class_weight(self.class_weight)}
+        attributes = {name: value for name, value in vars(self).items() if name == "class_weight_"}
+        return SavedModel("MixedNB", model.options() | own, attributes, model, card=self._current_card())

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_labels
-from fastnb._base.labels import Labels, check_weights, declared_classes, join_classes
+from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_labels, read_label_sets
+from fastnb._base.labels import Labels, declared_classes, join_classes
 from fastnb._base.threads import check_n_jobs
+from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import texts_source
 from fastnb._learning.training import Plan
@@ -19,15 +20,16 @@ from fastnb._models.multi_label.full import FullMultiLabelModel, order_columns
 from fastnb._models.multi_label.nbsvm import untrained_multi_label_model
 from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.text.budget import budget_in_bytes
-from fastnb._scoring.decider import Output
-from fastnb._scoring.explanation import Explanation
+from fastnb._scoring.model_card import ModelCard
 from fastnb.estimators._arguments import add_constructor
-from fastnb.estimators._base import RankingClassifier
-from fastnb.estimators._types import MatrixLike, RandomStateLike, Samples, Texts
+from fastnb.estimators._availability import unavailable_method
+from fastnb.estimators._precision import PrecisionClass, PrecisionClassifier, held_out_accuracy
+from fastnb.estimators._types import MatrixLike, RandomStateLike, Texts
+from fastnb.estimators._update_lock import with_update_lock
 
 
 @add_constructor
-class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
+class MultiLabelTextClassifier(PrecisionClassifier[AnyMultiLabelModel]):
     """Gives each document the labels whose own probability reaches a threshold.
 
     Each label stands against the rest. Its weights are those of a linear SVM whose features are scaled by
@@ -41,6 +43,12 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     threshold : float, default=None
         The least probability of a label that is given. None is the one of the best held-out micro-F1.
         A change takes effect at once, and the other arguments need a new fit.
+    precision : float, default=None
+        The share of the labels from `decide` that must be right, such as 0.95. The fit stores the threshold
+        that reaches it with 90% confidence on held-out data, or raises ValueError and says what is within
+        reach. `predict` and `score` ignore it. Setting None drops a threshold at once.
+    precision_class : label or list of labels, default=None
+        The labels that `precision` is for. None is every label.
     alpha : float, default=None
         The smoothing of `refine=False`. None chooses it.
     weighting : {"tfidf", "binary", "count"}, default="tfidf"
@@ -75,6 +83,8 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     class_count_ : ndarray of shape (n_classes,)
         The weighted number of documents with each label.
     threshold_ : float
+    best_score_ : float
+        The micro-F1 at the fit, on documents that it had not yet learnt. It is NaN if none could be held out.
     best_params_ : dict
         The arguments that read text as this model does, with those that were chosen.
 
@@ -112,7 +122,14 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
     random_state: RandomStateLike = None
     max_memory: int | str | None = None
     n_jobs: int | None = None
+    precision: float | None = None
+    precision_class: PrecisionClass = None
 
+    forget = unavailable_method(
+        "its weights and threshold are fitted, and do not subtract as counts do. Fit again without them."
+    )
+
+    @with_update_lock
     def fit(
         self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -129,10 +146,9 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         -------
         self
         """
-        self._model = self._train_new_model(X, y, None, sample_weight)
-        self.__dict__.pop("_training_input", None)
-        return self
+        return self._fit_new_model(X, y, None, sample_weight)
 
+    @with_update_lock
     def partial_fit(
         self,
         X: Texts,
@@ -158,160 +174,51 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
         self
         """
         if not self.__sklearn_is_fitted__():
-            self._model = self._train_new_model(X, y, classes, sample_weight)
-            return self
+            return self._fit_new_model(X, y, classes, sample_weight)
         self._fitted_model().check_supports("update")
         start = cast(FullMultiLabelModel, self._fitted_model()).with_settings(vars(self))
-        unnamed = self.classes_.tolist()
-        if is_label_matrix(y) and unnamed == list(range(len(unnamed))):
-            unnamed = list(range(max(len(unnamed), len(matrix_labels(y)))))
-        model = self._train(start, X, _declare_labels(encode_label_sets(y, unnamed), classes), sample_weight)
-        if start.columns is not None and is_label_matrix(y):
-            names = np.array([*self.classes_.tolist(), *matrix_labels(y, unnamed)], object)
+        given, unnamed, card = read_label_sets(y), self.classes_.tolist(), self._current_card()
+        if is_label_matrix(given) and unnamed == list(range(len(unnamed))):
+            unnamed = list(range(max(len(unnamed), len(matrix_labels(given)))))
+        sets = _declare_labels(encode_label_sets(given, unnamed), classes)
+        model, new_card = self._train(start, X, sets, sample_weight, Plan(card=card))
+        if start.columns is not None and is_label_matrix(given):
+            names = np.array([*self.classes_.tolist(), *matrix_labels(given, unnamed)], object)
             model = replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
-        self._model = model
+        warn_if_threshold_fell(card, new_card)
+        vars(self).update(_model=model, _card=new_card)
         return self
 
-    def _train_new_model(
+    def _fit_new_model(
         self, X: Texts, y: object, classes: Collection[Hashable] | None, sample_weight: ArrayLike | None
-    ) -> AnyMultiLabelModel:
-        """Return a model of only these documents."""
+    ) -> Self:
+        """Replace the model with one of only these documents."""
+        y, plan = read_label_sets(y), self._add_precision(Plan(reports_score=True))
         sets = _declare_labels(encode_label_sets(y), classes)
         if sets.n_rows == 0:
             raise ValueError("y is empty, so there is nothing to train on.")
-        model = self._train(untrained_multi_label_model(vars(self)), X, sets, sample_weight)
-        if not is_label_matrix(y):
-            return model
-        names = np.array(matrix_labels(y), object)
-        return replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
+        model, card = self._train(untrained_multi_label_model(vars(self)), X, sets, sample_weight, plan)
+        if is_label_matrix(y):
+            names = np.array(matrix_labels(y), object)
+            model = replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
+        self._clear_earlier_fit()
+        vars(self).update(_model=model, _card=card)
+        return self
 
     def _train(
-        self, start: FullMultiLabelModel, X: Texts, sets: Labels, sample_weight: ArrayLike | None
-    ) -> FullMultiLabelModel:
-        """Return the model with these documents learnt."""
+        self, start: FullMultiLabelModel, X: Texts, sets: Labels, sample_weight: ArrayLike | None, plan: Plan
+    ) -> tuple[FullMultiLabelModel, ModelCard]:
+        """Return the model with these documents learnt, and its card."""
         check_n_jobs(self.n_jobs)
-        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), fixed=vars(self))
-        return train(start, texts_source(X, sets, sample_weight, self.max_memory is not None), plan).model
-
-    def predict(self, X: Texts) -> list[list[Hashable]] | np.ndarray:  # type: ignore[override]
-        """Each document's labels, in the form that `fit` was given.
-
-        Parameters
-        ----------
-        X : iterable of n_samples str
-
-        Returns
-        -------
-        list of n_samples sorted lists of labels, or an ndarray of 0 and 1 of shape (n_samples, n_classes)
-        """
-        model = self._fitted_model()
-        if model.columns is None:
-            return model.label_sets(X, self.n_jobs).to_lists()
-        return self._predict(X, "best").view(np.int8)
-
-    def predict_joint_log_proba(self, X: Samples) -> np.ndarray:
-        """Each label's calibrated log-odds against its absence, with a column for each of `classes_`.
-
-        Parameters
-        ----------
-        X : iterable of n_samples str
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-        """
-        return self._predict(X, "joint")
-
-    def explain(self, text: str, label: object = None) -> Explanation:
-        """The log-odds of `label` (by default the likeliest) against its absence, term by term.
-
-        Parameters
-        ----------
-        text : str
-        label : one of `classes_`, default=None
-
-        Returns
-        -------
-        Explanation
-            Its `rival` is None, and its `score` is calibrated.
-        """
-        return self._fitted_model().explain(text, label)
-
-    def top_features(self, n: int = 10, *, against: bool = False) -> dict[Hashable, list[tuple[str, float]]]:
-        """For each label, the `n` terms that argue most for it (or against it), with their weights.
-
-        Parameters
-        ----------
-        n : int, default=10
-        against : bool, default=False
-
-        Returns
-        -------
-        dict
-            For each label, up to `n` pairs of (term, log-odds for a unit of it), strongest first.
-        """
-        return self._fitted_model().top_features(n, against)
-
-    def known_share(self, X: Texts) -> np.ndarray:
-        """The share of each document's terms that the model knows, counting repeats. 0 if it has no terms.
-
-        Unknown terms do not count in a prediction, so one with a low share rests on little of its text.
-
-        Parameters
-        ----------
-        X : iterable of n_samples str
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-
-        Examples
-        --------
-        >>> from fastnb import MultiLabelTextClassifier
-        >>> model = MultiLabelTextClassifier(ngram_range=(1, 1))
-        >>> model = model.fit(["good film", "dull film"], [["pos"], ["neg"]])
-        >>> model.known_share(["good film", "un film sans fin"]).tolist()
-        [1.0, 0.25]
-        """
-        return self._fitted_model().known_share(X, self.n_jobs)
-
-    def score(
-        self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
-    ) -> float:
-        """Micro-F1: twice the right labels, over the number given plus the number true.
-
-        Parameters
-        ----------
-        X : iterable of n_samples str
-        y : labels in any form that `fit` takes
-            The columns of a matrix without names are `classes_`.
-        sample_weight : array of shape (n_samples,), default=None
-
-        Returns
-        -------
-        float
-        """
-        given, true = (
-            self._fitted_model().label_sets(X, self.n_jobs),
-            encode_label_sets(y, self.classes_.tolist()),
-        )
-        if given.n_rows != true.n_rows:
-            raise ValueError(f"There are {given.n_rows} documents but {true.n_rows} labels.")
-        weights = check_weights(sample_weight, true.n_rows)
-        n_right, n_given, n_true = (
-            sets.class_count(weights).sum() for sets in (given.shared_with(true), given, true)
-        )
-        return float(2 * n_right / (n_given + n_true)) if n_right else 0.0
+        plan = plan._replace(n_jobs=self.n_jobs, budget=budget_in_bytes(self.max_memory), fixed=vars(self))
+        run = train(start, texts_source(X, sets, sample_weight, self.max_memory is not None), plan)
+        return run.model, run.card
 
     @property
-    def classes_(self) -> np.ndarray:
-        """The labels, in the order of the columns of `predict_proba`."""
-        return self._reorder_labels(super().classes_)
-
-    @property
-    def class_count_(self) -> np.ndarray:
-        """The weighted number of training documents with each label."""
-        return self._reorder_labels(super().class_count_)
+    def best_score_(self) -> float:
+        """The micro-F1 on held-out documents, or NaN if none were held out."""
+        self._fitted_model()
+        return held_out_accuracy(self._card)
 
     @property
     def threshold_(self) -> float:
@@ -326,20 +233,14 @@ class MultiLabelTextClassifier(RankingClassifier[AnyMultiLabelModel]):
             raise AttributeError(compact_error_message("read the chosen settings of"))
         return cast(FullMultiLabelModel, model).options()
 
-    def _reorder_labels(self, array: np.ndarray) -> np.ndarray:
-        """Reorder an array's last axis from sorted labels to the columns of the training label matrix."""
-        columns = self._fitted_model().columns
-        return array if columns is None else array[..., columns]
-
-    def _predict(self, X: Samples, output: Output) -> np.ndarray:
-        """Score the documents, with the labels in the order of `classes_`."""
-        return self._reorder_labels(super()._predict(X, output))
-
     def _fitted_model(self) -> AnyMultiLabelModel:
         """Return the fitted model, with the current `threshold` argument applied."""
         model = super()._fitted_model()
         if self.threshold != model.given_threshold:
-            self._model = model = model.with_threshold(self.threshold)
+            before, model = model, model.with_threshold(self.threshold)
+            # The threshold of a precision is on the log-odds, which stay as they are.
+            card = revise_card(self._card, "settings", before, model)._replace(threshold=self._card.threshold)
+            vars(self).update(_model=model, _card=card)
         return model
 
     def __sklearn_tags__(self) -> Tags:

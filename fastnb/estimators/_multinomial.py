@@ -29,7 +29,7 @@ class MultinomialNB(WordAttributes[CountModel], CountClassifier):
         Whether to learn the class priors. If false, they are equal.
     class_prior : array of shape (n_classes,), default=None
         Fixed class priors, in the order of `classes_`.
-    smoothing : smoother from `fastnb.smoothing`, default=None
+    smoothing : smoother from `fastnb.smoothing`, or its name such as "m-estimate:5", default=None
         Replaces `alpha` when given.
     rule : {"mean", "ml", "map", "bayes", "gibbs"}, default="mean"
         Predict from the posterior mean, the unsmoothed counts, the posterior mode, the whole posterior, or

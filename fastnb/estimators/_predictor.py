@@ -7,20 +7,25 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
-from fastnb._base.immutable import read_only_view
+from fastnb._base.columns import read_table
 from fastnb._base.matrix import Matrix
 from fastnb._base.threads import check_n_jobs
+from fastnb._models.protocol import Model
 from fastnb._scoring.decider import Rows
-from fastnb._scoring.explanation import Explanation
+from fastnb._scoring.model_card import ModelCard
 from fastnb._store.model_file import SavedModel, read_model
+from fastnb.estimators._availability import unavailable_method
+from fastnb.estimators._methods import ModelMethods
 from fastnb.estimators._rows import category_rows, count_rows, presence_rows
 
 if TYPE_CHECKING:
     from fastnb._models.categorical.rows import CategoricalRows
     from fastnb._models.mixed.frames import Frame
 
+CANNOT_TRAIN = "it cannot train. Open the file with fastnb.load instead."
 
-class Predictor:
+
+class Predictor(ModelMethods[Model[Any]]):
     """Answers from any model file as `fastnb.load` would, but starts quickly and cannot train.
 
     For text and count models it imports only NumPy. Any number of threads may share one.
@@ -41,6 +46,9 @@ class Predictor:
     ['pos']
     """
 
+    partial_fit = unavailable_method(CANNOT_TRAIN)
+    forget = unavailable_method(CANNOT_TRAIN)
+
     def __init__(self, saved: SavedModel, n_jobs: int | None = None) -> None:
         if not isinstance(saved, SavedModel):
             raise TypeError("Open a model file with Predictor.load(path).")
@@ -48,8 +56,6 @@ class Predictor:
         self._saved, self._n_jobs = saved, n_jobs
         self._model: Any = saved.model
         self._names = cast("Sequence[str] | None", saved.attributes.get("feature_names_in_"))
-        # A multi-label model that learnt from a matrix answers in that matrix's columns.
-        self._label_columns = saved.model.label_columns
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, n_jobs: int | None = None) -> Self:
@@ -68,96 +74,29 @@ class Predictor:
         return cls(read_model(path), n_jobs)
 
     @property
-    def classes_(self) -> np.ndarray:
-        """The labels, in the order of the columns of `predict_proba`."""
-        return self._in_label_order(read_only_view(self._model.classes))
-
-    def predict(self, X: object) -> np.ndarray | list[list[object]]:
-        """Return the most probable class of each row or document.
-
-        Parameters
-        ----------
-        X : n_samples documents, or a matrix or table of n_samples rows
-            As the model was trained on.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            From a multi-label model, a list of labels for each, or a 0 and 1 matrix if it learnt from one.
-        """
-        if not self._model.is_multi_label:
-            return self._model.predict(self._convert_input(X), "best", self._n_jobs)
-        if self._label_columns is None:
-            return self._model.label_sets(X, self._n_jobs).to_lists()
-        return self._in_label_order(self._model.predict(X, "best", self._n_jobs)).view(np.int8)
-
-    def predict_proba(self, X: object) -> np.ndarray:
-        """Return P(class | row), with a column for each of `classes_`.
-
-        Parameters
-        ----------
-        X : n_samples documents, or a matrix or table of n_samples rows
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-        """
-        return self._in_label_order(self._model.predict(self._convert_input(X), "proba", self._n_jobs))
-
-    def predict_top_k(self, X: object, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's `k` likeliest labels and their probabilities, best first.
-
-        Parameters
-        ----------
-        X : n_samples documents, or a matrix or table of n_samples rows
-        k : int, default=5
-
-        Returns
-        -------
-        labels, probabilities : ndarray of shape (n_samples, min(k, n_classes))
-        """
-        best, probabilities = self._model.top(self._convert_input(X), k, self._n_jobs)
-        return self._model.classes.take(best), probabilities
-
-    def explain(self, row: Any, label: object = None) -> Explanation:
-        """Return the log-odds of `label` (by default the best class) against its rival, by term or column.
-
-        Parameters
-        ----------
-        row : one document, or one row of a matrix or table
-        label : one of `classes_`, default=None
-
-        Returns
-        -------
-        Explanation
-            A named tuple of `label`, `rival`, `score`, `prior` and `contributions`.
-        """
-        if self._model.inputs == "text":
-            return self._model.explain(row, label)
-        if self._model.inputs == "a frame":
-            from fastnb._models.mixed.frames import row_as_frame
-
-            return self._model.explain(self._convert_input(row_as_frame(row)), label)
-        if np.ndim(row) == 1:
-            self._check_names(row.keys() if hasattr(row, "iloc") else None)
-            row = row.reshape((1, -1)) if _is_sparse(row) else np.asarray(row)[None]
-        rows = self._matrix_rows(row)
-        if rows.n_rows != 1:
-            raise ValueError(f"explain takes one row, not {rows.n_rows}.")
-        explanation = self._model.explain(rows, label)
-        if self._names is None:
-            return explanation
-        named = [(self._names[column], odds) for column, odds in explanation.contributions]
-        return explanation._replace(contributions=named)
+    def n_jobs(self) -> int | None:  # type: ignore[override]
+        """The most threads that one call uses."""
+        return self._n_jobs
 
     def __repr__(self) -> str:
         return f"<Predictor of a {self._saved.estimator} with {len(self._model.classes)} classes>"
 
-    def _in_label_order(self, array: np.ndarray) -> np.ndarray:
-        """Reorder the last axis of an array to match the label matrix of training, if there was one."""
-        return array if self._label_columns is None else array[..., self._label_columns]
+    def _fitted_model(self) -> Model[Any]:
+        return self._model
 
-    def _convert_input(self, X: object) -> object:
+    def _current_card(self) -> ModelCard:
+        return self._saved.card
+
+    def _to_saved_model(self) -> SavedModel:
+        return self._saved
+
+    def _build_sibling(self, saved: SavedModel) -> Self:
+        return type(self)(saved, self._n_jobs)
+
+    def _feature_names(self) -> Sequence[str] | None:
+        return self._names
+
+    def _read(self, X: object) -> object:
         """Convert X to what the model reads: documents, a frame, or the rows of a matrix."""
         if self._model.inputs == "text":
             return X
@@ -166,6 +105,7 @@ class Predictor:
     def _matrix_rows(self, X: object) -> "Rows | CategoricalRows":
         """Validate a numeric matrix against the training data, and return it as the model's rows."""
         owner, arguments, attributes, *_ = self._saved
+        X = read_table(X)
         self._check_names(getattr(X, "column_names", getattr(X, "columns", None)))
         matrix = _as_numeric_array(X)
         if matrix.shape[1] != (expected := attributes["n_features_in_"]):

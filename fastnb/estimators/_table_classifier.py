@@ -13,41 +13,31 @@ from fastnb._base.checks import check_choice, check_flag
 from fastnb._base.labels import check_weights, declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.tables import TableBatch, TableSettings
-from fastnb._models.mixed.frames import Frame, is_frame, read_frame, row_as_frame
+from fastnb._models.mixed.frames import Frame, is_frame, read_frame
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.names import Name, errors_with_column_name, match_names, require_columns
 from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
-from fastnb._scoring.explanation import Explanation
-from fastnb.estimators._base import RankingClassifier
+from fastnb._scoring.model_card import ModelCard
+from fastnb.estimators._availability import unavailable_method
+from fastnb.estimators._class_weight import Factors, weigh_rows
+from fastnb.estimators._precision import PrecisionClassifier
 from fastnb.estimators._text_classifier import TextClassifier
-from fastnb.estimators._types import Samples, TableLike
+from fastnb.estimators._types import Samples
 from fastnb.smoothing import Smoother
 
 ColumnKinds: TypeAlias = Mapping[Any, str | TextClassifier]  # by a column's name or position
 
 
-class TableClassifier(RankingClassifier[MixedModel]):
+class TableClassifier(PrecisionClassifier[MixedModel]):
     columns: ColumnKinds | None
     smoothing: Smoother | str | None
     fit_prior: bool
     class_prior: ArrayLike | None
+    class_weight: Mapping[Any, float] | str | None
 
-    def explain(self, row: TableLike | Mapping[str, object], label: object = None) -> Explanation:
-        """The log-odds of `label` (by default the best class) against the best other class, by column.
-
-        Parameters
-        ----------
-        row : dict, pandas Series, sequence of shape (n_features,) or table of one row
-        label : one of `classes_`, optional
-
-        Returns
-        -------
-        Explanation
-            Its `contributions` have a (name, log-odds) pair for each column that counted.
-        """
-        return self._fitted_model().explain(self._read(row_as_frame(row)), label)
+    forget = unavailable_method("its columns' moments and bins do not subtract. Fit again without the rows.")
 
     @property
     def columns_(self) -> dict[Name, str | None]:
@@ -87,6 +77,18 @@ class TableClassifier(RankingClassifier[MixedModel]):
             raise ValueError("There are no rows to train on.")
         return TableBatch(frame, labels, check_weights(sample_weight, frame.n_rows))
 
+    def _weigh_batch(self, batch: TableBatch, factors: Factors) -> TableBatch:
+        """Return the batch with its rows' weights multiplied by the factors of their classes."""
+        weights = weigh_rows(self.class_weight, factors, batch.labels, batch.weights)
+        return (
+            batch if factors is None else batch._replace(weights=check_weights(weights, batch.frame.n_rows))
+        )
+
+    def _adopt_first_model(self, model: MixedModel, card: ModelCard, factors: Factors) -> None:
+        """Make this the fitted model, in place of all that an earlier fit left."""
+        self._clear_earlier_fit()
+        vars(self).update({} if factors is None else {"class_weight_": factors}, _model=model, _card=card)
+
     def _settings(self, frame: Frame) -> TableSettings:
         """Check this estimator's arguments against the frame's columns, and return the training settings."""
         check_n_jobs(self.n_jobs)
@@ -122,4 +124,7 @@ def _check_column_kind(name: Name, kind: object) -> str | TextSettings:
     with errors_with_column_name(name):
         if kind.max_memory is not None:
             raise ValueError("a text column has no memory budget. Leave out `max_memory`.")
+        for argument in ("class_weight", "precision"):
+            if getattr(kind, argument) is not None:
+                raise ValueError(f"`{argument}` is for the whole table. Give it to the table's classifier.")
         return TextSettings.of(TextModel.untrained(kind.get_params()))

@@ -1,21 +1,23 @@
 """Naive Bayes straight from raw text."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from fastnb._base.class_weights import check_class_weight, check_weighted_classes
 from fastnb._base.immutable import read_only_view
 from fastnb._base.labels import Labels, declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
+from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
-from fastnb._learning.text_updates import forget_texts, learn_texts
+from fastnb._learning.text_updates import forget_texts, update_model_and_card
 from fastnb._learning.training import Plan
 from fastnb._models.capabilities import is_updatable_text
 from fastnb._models.compact.model import CompactModel, compact_error_message
@@ -23,19 +25,26 @@ from fastnb._models.counts.model import CountModel
 from fastnb._models.nbsvm.scoring import ScoreSettings
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._models.text_models import FullTextModel, untrained_text_model
-from fastnb._scoring.explanation import Explanation
+from fastnb._scoring.model_card import ModelCard
 from fastnb.estimators._arguments import add_constructor
+from fastnb.estimators._class_weight import Factors, choose_factors, weigh_rows
 from fastnb.estimators._count_attributes import WordAttributes
+from fastnb.estimators._precision import PrecisionClass, PrecisionClassifier
 from fastnb.estimators._types import RandomStateLike, Texts
 from fastnb.estimators._update_lock import with_update_lock
 from fastnb.smoothing import Smoother
 
+NO_LABELS = encode_labels([])
+
 
 @add_constructor
-class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
+class TextClassifier(
+    WordAttributes[FullTextModel | CompactModel], PrecisionClassifier[FullTextModel | CompactModel]
+):
     """Tokenizes, counts and scores in one native pass.
 
-    Documents may be a list, an iterator, or a NumPy, pandas, polars or Arrow column. A missing one is empty.
+    Documents may be a list, an iterator, or a column of NumPy, pandas, polars, Arrow, DuckDB or Hugging Face
+    datasets. A missing one is empty.
     On a fitted classifier, a change of smoothing, pruning or prior takes effect at once and needs no data.
 
     The formulas are those of `MultinomialNB` and `BernoulliNB` [1]_ and of `ComplementNB` [2]_, with a
@@ -46,7 +55,7 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
     ----------
     model : {"multinomial", "complement", "bernoulli"}, default="multinomial"
         The complement model uses no prior. The Bernoulli model always has binary weighting.
-    smoothing : smoother from `fastnb.smoothing`, default=None
+    smoothing : smoother from `fastnb.smoothing`, or its name such as "m-estimate:5", default=None
         None is `Laplace(1.0)`.
     weighting : {"count", "binary", "tfidf"}, default="count"
         Whether a term counts each time it occurs in a document, once, or by damped frequency and rarity.
@@ -78,6 +87,16 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         Whether to learn the class priors. If false, they are equal.
     class_prior : array of shape (n_classes,), default=None
         Fixed class priors, in the order of `classes_`.
+    class_weight : dict or "balanced", default=None
+        How much each class counts: {label: factor}, or the inverse of its share. Plain Naive Bayes multiplies
+        the sample weights by it, and keeps the fit's factors for `partial_fit` and `forget`. The default
+        model multiplies its prior by it, so a change takes effect at once and "balanced" follows updates.
+    precision : float, default=None
+        The share of the answers of `decide` that must be right, such as 0.95. The fit stores the threshold
+        that reaches it with 90% confidence on held-out data, or raises ValueError and says what is within
+        reach. `predict` and `score` ignore it. Setting None drops a threshold at once.
+    precision_class : label or list of labels, default=None
+        The class that `precision` is for. Several count as one. None is every answer.
     entropy_power : float, default=0.0
         Above 0, a term counts for less the more evenly the classes use it. 0.5 and 1 are usual.
     calibrate : bool, default=False
@@ -116,6 +135,8 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
     vocabulary_ : dict
         The column of each of the n_features terms that remain after pruning.
+    class_weight_ : dict
+        The factors that plain Naive Bayes has weighted its counts by, if `class_weight` is given.
     max_undercount_ : int
         The most occurrences that any term has lost to `max_memory`.
 
@@ -165,6 +186,9 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
     refine: bool = False
     blend: float = ScoreSettings.blend
     size_penalty: float = ScoreSettings.size_penalty
+    class_weight: Mapping[Any, float] | str | None = None
+    precision: float | None = None
+    precision_class: PrecisionClass = None
 
     @with_update_lock
     def fit(
@@ -190,9 +214,7 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         -------
         self
         """
-        source = texts_source(X, encode_labels(y), sample_weight, self.max_memory is not None)
-        fit_source(self, source, unlabelled)
-        return self
+        return self._fit_texts(X, encode_labels(y), sample_weight, unlabelled)
 
     @with_update_lock
     def partial_fit(
@@ -214,14 +236,15 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         -------
         self
         """
-        model = (
-            self._require_full_model("add documents to")
-            if self.__sklearn_is_fitted__()
-            else self._build_untrained_model()
-        )
-        model = learn_texts(model, X, encode_batch_labels(y, classes), sample_weight, self._plan_training())
+        labels = encode_batch_labels(y, classes)
+        if not self.__sklearn_is_fitted__():
+            return self._learn_first_batch(X, labels, sample_weight)
+        model = self._require_full_model("add documents to")
+        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), card=self._current_card())
+        weights = self._weigh_rows(model, labels, sample_weight)
+        model, card = update_model_and_card(model, X, labels, weights, plan)
         check_prior_has_room(model)
-        return self._adopt_model(model)
+        return self._adopt_change(model, card)
 
     @with_update_lock
     def forget(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -241,63 +264,18 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         self
         """
         model = self._require_full_model("take documents out of")
-        remaining = forget_texts(model, X, encode_labels(y), sample_weight, self.n_jobs)
+        labels = encode_labels(y)
+        remaining = forget_texts(
+            model, X, labels, self._weigh_rows(model, labels, sample_weight), self.n_jobs
+        )
         if remaining is not None:
-            return self._adopt_model(remaining)
+            return self._adopt_change(
+                remaining, revise_card(self._current_card(), "forget", model, remaining)
+            )
         del self._model
+        vars(self).pop("_card", None)
+        self._clear_earlier_fit()
         return self
-
-    def explain(self, text: str, label: object = None) -> Explanation:
-        """The log-odds of `label` (by default the best class) against the best other class, term by term.
-
-        Parameters
-        ----------
-        text : str
-        label : one of `classes_`, default=None
-
-        Returns
-        -------
-        Explanation
-            A named tuple of `label`, `rival`, `score`, `prior` and `contributions`.
-        """
-        return self._fitted_model().explain(text, label)
-
-    def known_share(self, X: Texts) -> np.ndarray:
-        """The share of each document's terms that the model knows, counting repeats. 0 if it has no terms.
-
-        Unknown terms do not count in a prediction, so one with a low share rests on little of its text.
-
-        Parameters
-        ----------
-        X : iterable of n_samples str
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-
-        Examples
-        --------
-        >>> from fastnb import TextClassifier
-        >>> model = TextClassifier().fit(["good film", "dull film"], ["pos", "neg"])
-        >>> model.known_share(["good film", "un film sans fin"]).tolist()
-        [1.0, 0.25]
-        """
-        return self._fitted_model().known_share(X, self.n_jobs)
-
-    def top_features(self, n: int = 10, *, against: bool = False) -> dict[Hashable, list[tuple[str, float]]]:
-        """For each class, the `n` terms that argue most for it (or against it), with their log-odds.
-
-        Parameters
-        ----------
-        n : int, default=10
-        against : bool, default=False
-
-        Returns
-        -------
-        dict
-            For each label, up to `n` pairs of (term, log-odds against the other classes), strongest first.
-        """
-        return self._fitted_model().top_features(n, against)
 
     def analyze(self, text: str) -> list[str]:
         """The terms of one document, before pruning. Needs no fit.
@@ -344,7 +322,7 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         return self._require_full_model("read the counts of", AttributeError).max_undercount
 
     def set_params(self, **params: object) -> Self:
-        """Set arguments, as in scikit-learn. A compact model refuses any change but that of `n_jobs`."""
+        """Set arguments, as in scikit-learn. A compact model can change only `n_jobs` and `precision`."""
         for name, value in params.items() if self._is_compact() else ():
             if not self._is_allowed_on_compact(name, value):  # before any of them is set
                 raise ValueError(compact_error_message(f"change {name} of"))
@@ -365,15 +343,59 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
         """Check this estimator's arguments, and return an untrained model with them."""
         check_n_jobs(self.n_jobs)
         budget_in_bytes(self.max_memory)
+        check_class_weight(self.class_weight)
         return untrained_text_model(vars(self))
 
     def _plan_training(self, unlabelled: Texts | None = None) -> Plan:
         """Return the plan that this estimator's threads and memory budget give."""
-        return Plan(self.n_jobs, budget_in_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
+        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
+        return self._add_precision(plan)
 
-    def _adopt_model(self, model: FullTextModel) -> Self:
+    def _fit_texts(
+        self, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, unlabelled: Texts | None
+    ) -> Self:
+        """Replace the model with one of these documents."""
+        start = self._build_untrained_model()
+        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight)
+        source = texts_source(texts, labels, weights, self.max_memory is not None)
+        run = train(start, source, self._plan_training(unlabelled))
+        return self._adopt_first_model(run.model.validate(), run.card, factors)
+
+    def _learn_first_batch(self, texts: Texts, labels: Labels, sample_weight: ArrayLike | None) -> Self:
+        """Make a model of these documents, which may lack terms or classes that later batches bring."""
+        start, plan = self._build_untrained_model(), self._plan_training()
+        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight, is_batch=True)
+        if plan.precision is None:
+            model, card = update_model_and_card(start, texts, labels, weights, plan)
+        else:  # only training in full chooses a threshold
+            start.check_can_learn_in_batches()
+            run = train(start, texts_source(texts, labels, weights, plan.budget is not None), plan)
+            model, card = run.model, run.card
+        check_prior_has_room(model)
+        return self._adopt_first_model(model, card, factors)
+
+    def _weigh_rows(
+        self, model: FullTextModel, labels: Labels, sample_weight: ArrayLike | None
+    ) -> ArrayLike | None:
+        """Return the weights with which the fitted model learns or forgets these documents."""
+        if model.is_default_model:
+            return sample_weight
+        return weigh_rows(self.class_weight, vars(self).get("class_weight_"), labels, sample_weight)
+
+    def _adopt_first_model(self, model: FullTextModel, card: ModelCard, factors: Factors) -> Self:
+        """Make this the fitted model, in place of all that an earlier fit left."""
+        self._clear_earlier_fit()
+        vars(self).update({} if factors is None else {"class_weight_": factors})
+        return self._adopt_model(model, card)
+
+    def _adopt_change(self, model: FullTextModel, card: ModelCard) -> Self:
+        """Replace the fitted model with a changed one, and warn if that outdates its threshold."""
+        warn_if_threshold_fell(self._card, card)
+        return self._adopt_model(model, card)
+
+    def _adopt_model(self, model: FullTextModel, card: ModelCard) -> Self:
         """Make this the fitted model, up to date with the estimator's arguments."""
-        self.__dict__.update(_model=model, _changed=False, _reseeded=False)
+        self.__dict__.update(_model=model, _card=card, _changed=False, _reseeded=False)
         return self
 
     def _count_model(self) -> CountModel:
@@ -391,9 +413,8 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
     def _is_allowed_on_compact(self, name: str, value: object) -> bool:
         """Tell whether setting this attribute to this value leaves a compact model's settings unchanged."""
         settings = self.get_params()
-        return (
-            name == "n_jobs" or name not in settings or np.array_equal(cast(ArrayLike, value), settings[name])
-        )
+        is_free = name in ("n_jobs", "precision", "precision_class") or name not in settings
+        return is_free or np.array_equal(cast(ArrayLike, value), settings[name])
 
     def _require_full_model(self, action: str, error: type[Exception] = ValueError) -> FullTextModel:
         """Return the fitted model, or raise `error` if it is compact and so has no counts for `action`."""
@@ -411,11 +432,15 @@ class TextClassifier(WordAttributes[FullTextModel | CompactModel]):
             keeps_seed = not (self._reseeded or isinstance(self.random_state, Integral))
             seed = {"random_state": model.estimation.random_state} if keeps_seed else {}
             try:
+                self._weigh_rows(model, NO_LABELS, None)  # refuses other class weights
                 updated = model.with_settings(vars(self) | seed)
             except ValueError as error:
                 raise NotFittedError(*error.args) from None
             if self._model is model:  # or else another thread has trained meanwhile
-                self._adopt_model(updated)
+                card = self._current_card()
+                if updated.options() != model.options():
+                    card = revise_card(card, "settings", model, updated)
+                self._adopt_change(updated, card)
         return self._model
 
     def __sklearn_tags__(self) -> Tags:
@@ -440,11 +465,32 @@ def check_prior_has_room(model: FullTextModel) -> None:
         )
 
 
-def fit_source(
-    classifier: TextClassifier, source: DocumentSource, unlabelled: Texts | None = None
-) -> TextClassifier:
+def weigh_first_texts(
+    start: FullTextModel,
+    class_weight: object,
+    labels: Labels,
+    sample_weight: ArrayLike | None,
+    is_batch: bool = False,
+) -> tuple[Factors, ArrayLike | None]:
+    """Return the classes' factors, which the default model lacks, and the sample weights of a first fit."""
+    if not start.is_default_model:
+        factors = choose_factors(class_weight, labels, sample_weight, is_batch)
+        return factors, weigh_rows(class_weight, factors, labels, sample_weight)
+    if not is_batch:
+        check_weighted_classes(check_class_weight(class_weight), labels.classes)
+    return None, sample_weight
+
+
+def check_takes_source(start: FullTextModel, class_weight: object) -> None:
+    """Refuse class weights that would have to be sample weights, which a source of files does not have."""
+    if class_weight is not None and not start.is_default_model:
+        raise ValueError("Plain Naive Bayes takes `class_weight` only in fit. Use `class_prior` instead.")
+
+
+def fit_source(classifier: TextClassifier, source: DocumentSource) -> TextClassifier:
     """Fit the classifier on a source of labelled documents, and return it."""
     start = classifier._build_untrained_model()
-    model = train(start, source, classifier._plan_training(unlabelled)).model.validate()
-    classifier.__dict__.pop("_training_input", None)
-    return classifier._adopt_model(model)
+    check_takes_source(start, classifier.class_weight)
+    run = train(start, source, classifier._plan_training())
+    check_weighted_classes(check_class_weight(classifier.class_weight), run.model.classes)
+    return classifier._adopt_first_model(run.model.validate(), run.card, None)

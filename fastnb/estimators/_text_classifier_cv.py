@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from fastnb._base.checks import check_choice, check_flag
+from fastnb._base.class_weights import check_class_weight, check_weighted_classes
 from fastnb._base.immutable import argument_names
 from fastnb._base.labels import Labels, encode_labels
 from fastnb._base.threads import check_n_jobs
@@ -26,21 +27,28 @@ from fastnb._models.text_models import (
     untrained_text_model,
     with_default_terms,
 )
+from fastnb._scoring.model_card import ModelCard
 from fastnb._store.model_file import SavedModel
 from fastnb._text.analysis import Analysis
 from fastnb.estimators._arguments import add_constructor
-from fastnb.estimators._base import Classifier
-from fastnb.estimators._text_classifier import TextClassifier, check_prior_has_room, encode_batch_labels
+from fastnb.estimators._class_weight import Factors
+from fastnb.estimators._precision import PrecisionClass, PrecisionClassifier
+from fastnb.estimators._text_classifier import (
+    TextClassifier,
+    check_prior_has_room,
+    check_takes_source,
+    encode_batch_labels,
+    weigh_first_texts,
+)
 from fastnb.estimators._types import RandomStateLike, Texts
 from fastnb.estimators._update_lock import with_update_lock
 
-DELEGATED = ("analyze", "explain", "known_share", "predict_top_k", "top_features", "get_feature_names_out")
 RESULTS = ("best_estimator_", "best_params_", "best_score_", "cv_results_")
 FIXABLE = {*argument_names(Analysis, Pruning), *SCORE_ARGUMENTS, "fit_prior", "class_prior", "max_memory"}
 
 
 @add_constructor
-class TextClassifierCV(Classifier[FullTextModel]):
+class TextClassifierCV(PrecisionClassifier[FullTextModel]):
     """Trains the default model of text, or searches for the best plain Naive Bayes model.
 
     The default model is Naive Bayes blended with a linear SVM, on words, word pairs, prefixes and character
@@ -63,6 +71,14 @@ class TextClassifierCV(Classifier[FullTextModel]):
     refine : bool, default=True
         Whether to train the default model. If false, a search by leave-one-out chooses the terms, weighting
         and smoothing of plain Naive Bayes, which merges and forgets exactly.
+    class_weight : dict or "balanced", default=None
+        How much each class counts, as in `TextClassifier`. The search over plain Naive Bayes does not use it.
+    precision : float, default=None
+        The share of the answers of `decide` that must be right, such as 0.95. The fit stores the threshold
+        that reaches it with 90% confidence on held-out data, or raises ValueError and says what is within
+        reach. `predict` and `score` ignore it. Setting None drops a threshold at once.
+    precision_class : label or list of labels, default=None
+        The class that `precision` is for. Several count as one. None is every answer.
     random_state : int, default=None
         Chooses the sample of a large corpus, and the held-out documents. None is the same as 0.
     n_jobs : int, default=None
@@ -74,8 +90,8 @@ class TextClassifierCV(Classifier[FullTextModel]):
     best_params_ : dict
         The arguments that make it again.
     best_score_ : float
-        Its score on held-out documents at the fit: the accuracy, unless `scoring` is given. It is NaN if none
-        could be held out.
+        Its score at the fit, on documents that it had not yet learnt: the accuracy, unless `scoring` is
+        given. It is NaN if none could be held out. `info()` has its interval.
     cv_results_ : dict
         "params", "mean_test_score", "rank_test_score" and "n_scored", with an item for each candidate. One
         that was scored on fewer documents than the first has an estimate for its score.
@@ -95,6 +111,9 @@ class TextClassifierCV(Classifier[FullTextModel]):
     random_state: RandomStateLike = None
     n_jobs: int | None = None
     refine: bool = True
+    class_weight: Mapping[Any, float] | str | None = None
+    precision: float | None = None
+    precision_class: PrecisionClass = None
 
     @with_update_lock
     def fit(
@@ -121,7 +140,7 @@ class TextClassifierCV(Classifier[FullTextModel]):
         -------
         self
         """
-        return self._tune(self._make_source(X, encode_labels(y), sample_weight), unlabelled)
+        return self._tune_texts(X, encode_labels(y), sample_weight, unlabelled)
 
     @with_update_lock
     def partial_fit(
@@ -141,8 +160,7 @@ class TextClassifierCV(Classifier[FullTextModel]):
         self
         """
         if not self.__sklearn_is_fitted__():
-            source = self._make_source(X, encode_batch_labels(y, classes), sample_weight)
-            return self._tune(source, is_first_batch=True)
+            return self._tune_texts(X, encode_batch_labels(y, classes), sample_weight, is_first_batch=True)
         self.best_estimator_ = self._copy_best_classifier().partial_fit(X, y, classes, sample_weight)
         return self
 
@@ -169,9 +187,18 @@ class TextClassifierCV(Classifier[FullTextModel]):
                 delattr(self, name)
         return self
 
-    def _make_source(self, texts: Texts, labels: Labels, sample_weight: ArrayLike | None) -> DocumentSource:
-        """Return the texts as a source, which is read in batches if memory has a budget."""
-        return texts_source(texts, labels, sample_weight, "max_memory" in self._check_fixed())
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Return the terms that remain after pruning, in code-point order.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+        """
+        return self._best_classifier().get_feature_names_out()
 
     def _check_fixed(self) -> Mapping[str, Any]:
         """Return the fixed arguments, or raise ValueError if they are no mapping."""
@@ -186,6 +213,8 @@ class TextClassifierCV(Classifier[FullTextModel]):
         fixed = self._check_fixed()
         check_n_jobs(self.n_jobs)
         given: dict[str, Any] = {"calibrate": self.calibrate, "random_state": as_seed(self.random_state)}
+        if (class_weight := check_class_weight(self.class_weight)) is not None:
+            given["class_weight"] = class_weight
         if not (check_flag("refine", self.refine) and asks_for_default_model(fixed)):
             scoring = "accuracy" if self.scoring is None else self.scoring
             check_search(scoring, fixed)
@@ -202,57 +231,76 @@ class TextClassifierCV(Classifier[FullTextModel]):
         given, plan = self._prepare_search()
         return untrained_text_model(given), plan
 
-    def _tune(
-        self, source: DocumentSource, unlabelled: Texts | None = None, is_first_batch: bool = False
+    def _tune_texts(
+        self,
+        texts: Texts,
+        labels: Labels,
+        sample_weight: ArrayLike | None,
+        unlabelled: Texts | None = None,
+        is_first_batch: bool = False,
     ) -> Self:
-        """Train on the source, with a search if the arguments ask for one, and store the results."""
+        """Train on texts that were given in Python, and store the results."""
         given, plan = self._prepare_search()
+        start = untrained_text_model(given)
+        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight, is_first_batch)
+        source = texts_source(texts, labels, weights, "max_memory" in self._check_fixed())
         plan = plan._replace(unlabelled=unlabelled_source(unlabelled))
+        return self._tune(source, given, plan, factors, is_first_batch)
+
+    def _tune(
+        self,
+        source: DocumentSource,
+        given: dict[str, Any],
+        plan: Plan,
+        factors: Factors = None,
+        is_first_batch: bool = False,
+    ) -> Self:
+        """Train on the source, with a search if the plan asks for one, and store the results."""
+        plan = self._add_precision(plan)._replace(reports_score=True)
         run = train(untrained_text_model(given), source, plan)
         # Later batches may bring the terms or the classes that a first one lacks.
         model = run.model if is_first_batch else run.model.validate()
         check_prior_has_room(model)
         trials = run.trials or [Trial({}, np.nan, 0)]
         settings = best_trial(trials).settings | given
+        if self.precision is not None:
+            settings |= {"precision": self.precision, "precision_class": self.precision_class}
         scores = np.array([trial.score for trial in trials])
+        self._clear_earlier_fit()
         self.best_params_, self.best_score_ = settings, best_trial(trials).score
+        if run.card.score is not None and self.scoring != "neg_log_loss":  # which the card does not have
+            measured = run.card.score.macro_f1 if self.scoring == "f1_macro" else run.card.score.accuracy
+            self.best_score_ = measured.value
         self.cv_results_ = {
             "params": [trial.settings for trial in trials],
             "mean_test_score": scores,
             "rank_test_score": 1 + np.searchsorted(np.sort(-scores), -scores),
             "n_scored": np.array([trial.n_scored for trial in trials]),
         }
-        self.best_estimator_ = TextClassifier(**settings, n_jobs=self.n_jobs)._adopt_model(model)
+        best = TextClassifier(**settings, n_jobs=self.n_jobs)
+        self.best_estimator_ = best._adopt_first_model(model, run.card, factors)
         return self
 
-    def merge(self, other: "TextClassifier | TextClassifierCV") -> TextClassifier:
-        """Return a `TextClassifier` with what both have learnt. Their kinds and their terms must agree.
-
-        Parameters
-        ----------
-        other : fitted TextClassifier or TextClassifierCV
-
-        Returns
-        -------
-        TextClassifier
-        """
-        return self._best_classifier().merge(other)
-
     def set_params(self, **params: object) -> Self:
-        """Arguments take effect at the next fit, but `refine=False` drops an SVM at once."""
+        """Set arguments for the next fit. `refine=False` drops an SVM, and `precision=None` a threshold."""
         super().set_params(**params)
         if "refine" in params and not self.refine and self.__sklearn_is_fitted__():
             self.best_estimator_ = self._copy_best_classifier().set_params(refine=False)
+        if "precision" in params and self.precision is None and self.__sklearn_is_fitted__():
+            self.best_estimator_ = self._copy_best_classifier().set_params(precision=None)
         return self
 
     def __getattr__(self, name: str) -> Any:
-        """Look up fitted attributes and text methods on the best classifier."""
-        if name in DELEGATED or (name.endswith("_") and not name.startswith("_")):
+        """Look up fitted attributes on the best classifier."""
+        if name.endswith("_") and not name.startswith("_"):
             return getattr(self._best_classifier(), name)
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return object.__getattribute__(self, name)  # raises the error that led here
 
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(DELEGATED if self.__sklearn_is_fitted__() else ())]
+    def _current_card(self) -> ModelCard:
+        return self._best_classifier()._current_card()
+
+    def _build_sibling(self, saved: SavedModel) -> TextClassifier:  # type: ignore[override]
+        return TextClassifier._from_saved_model(saved)
 
     def _best_classifier(self) -> TextClassifier:
         """Return the best `TextClassifier`, or raise NotFittedError."""
@@ -281,4 +329,8 @@ class TextClassifierCV(Classifier[FullTextModel]):
 
 def tune_source(classifier: TextClassifierCV, source: DocumentSource) -> TextClassifierCV:
     """Tune and fit the classifier on a source of labelled documents, and return it."""
-    return classifier._tune(source)
+    given, plan = classifier._prepare_search()
+    check_takes_source(untrained_text_model(given), classifier.class_weight)
+    classifier._tune(source, given, plan)
+    check_weighted_classes(given.get("class_weight"), classifier.classes_)
+    return classifier

@@ -1,0 +1,101 @@
+"""The `precision` and `precision_class` arguments of the classifiers of text and of tables."""
+
+from collections.abc import Collection, Hashable, Iterable
+from typing import TYPE_CHECKING, Self, TypeAlias
+from unicodedata import normalize
+
+from sklearn.exceptions import NotFittedError
+
+from fastnb._learning.training import Plan
+from fastnb._scoring.model_card import ModelCard
+from fastnb._scoring.precision_threshold import PrecisionThreshold, check_precision
+from fastnb.estimators._base import Classifier
+from fastnb.estimators._methods import M
+
+if TYPE_CHECKING:
+    from fastnb._store.model_file import SavedModel
+
+PrecisionClass: TypeAlias = Hashable | Collection[Hashable] | None
+ARGUMENTS = ("precision", "precision_class")
+EARLIER_PICKLE = (
+    "it was pickled by a release that had none, and a CalibratedClassifierCV that was pickled with it would "
+    "read log-odds as probabilities. Save it and open it with fastnb.load, or fit it again."
+)
+
+
+class PrecisionClassifier(Classifier[M]):
+    """A classifier whose fit can choose the threshold that `decide` applies.
+
+    A file has the threshold alone, since `fastnb evaluate --save` may replace it. The arguments are read
+    back from it.
+    """
+
+    precision: float | None = None
+    precision_class: PrecisionClass = None
+
+    def _add_precision(self, plan: Plan) -> Plan:
+        """Check the two arguments, and return the plan of a first fit with them."""
+        if self.precision is None:
+            if self.precision_class is not None:
+                raise ValueError("`precision_class` names the class that `precision` is for. Give that too.")
+            return plan
+        classes = _list_labels(self.precision_class)
+        return plan._replace(precision=check_precision(self.precision), precision_classes=classes)
+
+    def _current_card(self) -> ModelCard:
+        """Return the model's card, without its threshold if `precision` has been set to None."""
+        card = super()._current_card()
+        return card._replace(threshold=None) if self.precision is None and card.threshold else card
+
+    def _decision_threshold(self) -> PrecisionThreshold | None:
+        """Return the threshold, or raise NotFittedError if it was not chosen for the present arguments."""
+        threshold = self._current_card().threshold
+        if self.precision is not None and (
+            threshold is None
+            or threshold.precision != check_precision(self.precision)
+            or _normalize_names(threshold.classes) != _normalize_names(_list_labels(self.precision_class))
+        ):
+            raise NotFittedError(
+                "`precision` or `precision_class` has changed since the fit, and a threshold is chosen on "
+                "held-out documents. Fit again."
+            )
+        return threshold
+
+    def _to_saved_model(self) -> "SavedModel":
+        saved = super()._to_saved_model()
+        arguments = {name: value for name, value in saved.arguments.items() if name not in ARGUMENTS}
+        return saved._replace(arguments=arguments)
+
+    @classmethod
+    def _from_saved_model(cls, saved: "SavedModel") -> Self:
+        estimator, threshold = super()._from_saved_model(saved), saved.card.threshold
+        precision, named = None, None
+        if threshold is not None:
+            labels = {str(label): label for label in saved.model.classes.tolist()}
+            chosen = [labels.get(name, name) for name in threshold.classes]
+            precision, named = threshold.precision, chosen[0] if len(chosen) == 1 else chosen or None
+        vars(estimator).update(precision=precision, precision_class=named)
+        return estimator
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Restore a pickled state. A release that had no `precision` had no `decision_function` either."""
+        super().__setstate__(state)
+        if "precision" not in state and self.__sklearn_is_fitted__():
+            vars(self)["_no_decision_function"] = EARLIER_PICKLE
+
+
+def held_out_accuracy(card: ModelCard) -> float:
+    """Return the held-out accuracy (of a multi-label model, the micro-F1), or NaN if the card has none."""
+    return float("nan") if card.score is None else card.score.accuracy.value
+
+
+def _list_labels(labels: PrecisionClass) -> tuple[Hashable, ...]:
+    """Return one label, several or None as a tuple of labels."""
+    if isinstance(labels, Iterable) and not isinstance(labels, str | bytes):
+        return tuple(labels)
+    return () if labels is None else (labels,)
+
+
+def _normalize_names(labels: Iterable[Hashable]) -> set[str]:
+    """Return the labels as they are printed, in the spelling under which a class is looked up."""
+    return {normalize("NFC", str(label).strip()) for label in labels}
