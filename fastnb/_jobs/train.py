@@ -85,6 +85,7 @@ def require_updatable_model(saved: SavedModel, path: Path, operation: Operation 
     """Return the saved text model, or raise ValueError if files cannot update it or be forgotten by it."""
     try:
         saved.model.check_supports(operation)
+        saved.check_has_no_class_weights()
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     model = require_text(saved, path)

@@ -29,13 +29,6 @@ class Updater(NamedTuple, Generic[Full]):
     forget: Update[Full]  # returns None if no document is left
 
 
-def learn_texts(
-    model: FullTextModel, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, plan: Plan
-) -> FullTextModel:
-    """Return the model, which may be untrained, with these texts learnt."""
-    return update_model_and_card(model, texts, labels, sample_weight, plan)[0]
-
-
 def update_model_and_card(
     model: FullTextModel, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, plan: Plan
 ) -> tuple[FullTextModel, ModelCard]:

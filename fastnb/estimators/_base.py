@@ -20,7 +20,8 @@ from fastnb.smoothing._names import parse_smoothing
 if TYPE_CHECKING:
     from fastnb._store.model_file import SavedModel
 
-SAVED_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "class_weight_")
+INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+SAVED_ATTRIBUTES = (*INPUT_ATTRIBUTES, "class_weight_")
 
 
 class Classifier(ModelMethods[M], ClassifierMixin, BaseEstimator):

@@ -245,7 +245,7 @@ class ModelMethods(ABC, Generic[M]):
         )
         return min(float(2 * n_right / (n_given + n_true)), 1.0) if n_right else 0.0
 
-    def explain(self, row: Any = None, label: object = None, *, text: str | None = None) -> Explanation:
+    def explain(self, row: Any, label: object = None) -> Explanation:
         """Return the log-odds of `label` (by default the best class) against its rival, by term or column.
 
         The rival is the best other class. For a multi-label model it is None, the label's absence.
@@ -255,8 +255,6 @@ class ModelMethods(ABC, Generic[M]):
         row : one document, or one row of a matrix or table
             A table's row is a dict, a pandas Series, a sequence or a table of one row.
         label : one of `classes_`, default=None
-        text : str, default=None
-            Another name for `row`.
 
         Returns
         -------
@@ -264,7 +262,7 @@ class ModelMethods(ABC, Generic[M]):
             A named tuple of `label`, `rival`, `score`, `prior` and `contributions`. For text, its `spans`
             share the score among the words as they were given.
         """
-        model, row = self._fitted_model(), row if text is None else text
+        model = self._fitted_model()
         if model.inputs == "text":
             return model.explain(row, label)
         if reads_table(model):

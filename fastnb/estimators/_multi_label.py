@@ -23,13 +23,14 @@ from fastnb._models.text.budget import budget_in_bytes
 from fastnb._scoring.model_card import ModelCard
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._availability import unavailable_method
-from fastnb.estimators._precision import PrecisionClass, PrecisionClassifier, held_out_accuracy
+from fastnb.estimators._precision import PrecisionClass, held_out_accuracy
+from fastnb.estimators._text_base import DocumentClassifier
 from fastnb.estimators._types import MatrixLike, RandomStateLike, Texts
 from fastnb.estimators._update_lock import with_update_lock
 
 
 @add_constructor
-class MultiLabelTextClassifier(PrecisionClassifier[AnyMultiLabelModel]):
+class MultiLabelTextClassifier(DocumentClassifier[AnyMultiLabelModel]):
     """Gives each document the labels whose own probability reaches a threshold.
 
     Each label stands against the rest. Its weights are those of a linear SVM whose features are scaled by
@@ -245,7 +246,6 @@ class MultiLabelTextClassifier(PrecisionClassifier[AnyMultiLabelModel]):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         return tags

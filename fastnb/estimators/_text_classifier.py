@@ -8,7 +8,6 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
 
 from fastnb._base.class_weights import check_class_weight, check_weighted_classes
 from fastnb._base.immutable import read_only_view
@@ -29,7 +28,8 @@ from fastnb._scoring.model_card import ModelCard
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._class_weight import Factors, choose_factors, weigh_rows
 from fastnb.estimators._count_attributes import WordAttributes
-from fastnb.estimators._precision import PrecisionClass, PrecisionClassifier
+from fastnb.estimators._precision import PrecisionClass
+from fastnb.estimators._text_base import DocumentClassifier
 from fastnb.estimators._types import RandomStateLike, Texts
 from fastnb.estimators._update_lock import with_update_lock
 from fastnb.smoothing import Smoother
@@ -39,7 +39,7 @@ NO_LABELS = encode_labels([])
 
 @add_constructor
 class TextClassifier(
-    WordAttributes[FullTextModel | CompactModel], PrecisionClassifier[FullTextModel | CompactModel]
+    WordAttributes[FullTextModel | CompactModel], DocumentClassifier[FullTextModel | CompactModel]
 ):
     """Tokenizes, counts and scores in one native pass.
 
@@ -442,12 +442,6 @@ class TextClassifier(
                     card = revise_card(card, "settings", model, updated)
                 self._adopt_change(updated, card)
         return self._model
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        tags.input_tags.two_d_array = False
-        return tags
 
 
 def encode_batch_labels(y: ArrayLike, classes: ArrayLike | None) -> Labels:

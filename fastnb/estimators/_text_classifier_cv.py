@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from fastnb._base.checks import check_choice, check_flag
 from fastnb._base.class_weights import check_class_weight, check_weighted_classes
@@ -32,7 +31,8 @@ from fastnb._store.model_file import SavedModel
 from fastnb._text.analysis import Analysis
 from fastnb.estimators._arguments import add_constructor
 from fastnb.estimators._class_weight import Factors
-from fastnb.estimators._precision import PrecisionClass, PrecisionClassifier
+from fastnb.estimators._precision import PrecisionClass
+from fastnb.estimators._text_base import DocumentClassifier
 from fastnb.estimators._text_classifier import (
     TextClassifier,
     check_prior_has_room,
@@ -48,7 +48,7 @@ FIXABLE = {*argument_names(Analysis, Pruning), *SCORE_ARGUMENTS, "fit_prior", "c
 
 
 @add_constructor
-class TextClassifierCV(PrecisionClassifier[FullTextModel]):
+class TextClassifierCV(DocumentClassifier[FullTextModel]):
     """Trains the default model of text, or searches for the best plain Naive Bayes model.
 
     The default model is Naive Bayes blended with a linear SVM, on words, word pairs, prefixes and character
@@ -322,9 +322,6 @@ class TextClassifierCV(PrecisionClassifier[FullTextModel]):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "best_estimator_" in vars(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        return TextClassifier().__sklearn_tags__()
 
 
 def tune_source(classifier: TextClassifierCV, source: DocumentSource) -> TextClassifierCV:

@@ -71,7 +71,8 @@ def test_a_dotted_capital_i_is_an_i(analyzer):
 def with_earlier_folding(texts, labels):
     model = TextClassifier().fit(["unused"], ["unused"])
     model._adopt_model(
-        replace(model._model, analysis=replace(model._model.analysis, folds_dotted_i=False), addends=())
+        replace(model._model, analysis=replace(model._model.analysis, folds_dotted_i=False), addends=()),
+        model._card,
     )
     return model.partial_fit(texts, labels)
 

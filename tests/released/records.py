@@ -25,6 +25,6 @@ def assert_alike(actual, recorded):
         for pair in zip(actual, recorded, strict=True):
             assert_alike(*pair)
     elif isinstance(recorded, float):
-        assert actual == pytest.approx(recorded, rel=1e-12, abs=1e-9)
+        assert actual == pytest.approx(recorded, rel=1e-12, abs=1e-9, nan_ok=True)
     else:
         assert actual == recorded

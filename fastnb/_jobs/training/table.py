@@ -56,6 +56,7 @@ class TableUpdater:
         self, request: TrainingRequest, old: SavedModel, cleanup: ExitStack, keep: list[str]
     ) -> None:
         assert reads_table(old.model)
+        old.check_has_no_class_weights()
         self._request, self._old, self._start = request, old, old.model
         if stringify_column_names(old.model) is not old.model or not isinstance(old.model.classes[0], str):
             raise ValueError(
