@@ -11,7 +11,7 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._jobs.evaluate import ReportOptions
 from fastnb._jobs.evaluate.comparison import BETTER
 from fastnb._jobs.evaluate.files import EvaluationInput, FileModel, evaluate_model_file
-from fastnb._jobs.opening import open_model_input, read_model_for_files
+from fastnb._jobs.opening import open_model_input
 from fastnb._models.capabilities import reads_table
 from fastnb.cli import _report as reports
 from fastnb.cli import _shared_flags as shared
@@ -64,7 +64,7 @@ def evaluate(
         flags = flags._replace(text=None) if reads_table(old.model) else flags._replace(missing=None)
         return open_model_input(old.model, old.saved.training_input, flags, sources)
 
-    reading = EvaluationInput(read_model_for_files, open_labelled, open_unlabelled, _watch_reading)
+    reading = EvaluationInput(open_labelled, open_unlabelled, _watch_reading)
     # The files come first, because printing may end at a closed pipe.
     report, _ = evaluate_model_file(model, reading, options, n_jobs, baseline, save)
     if save is not None:

@@ -11,7 +11,7 @@ from fastnb._base.labels import Labels, encode_labels
 from fastnb._base.threads import check_n_jobs, split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES
 from fastnb._jobs.evaluate.baseline import answer_rows
-from fastnb._jobs.evaluate.evaluator import Evaluator
+from fastnb._jobs.evaluate.evaluator import Evaluator, check_label_count
 from fastnb._jobs.evaluate.files import with_threshold
 from fastnb._jobs.evaluate.metrics import NO_DOCUMENTS
 from fastnb._jobs.evaluate.options import ReportOptions
@@ -185,9 +185,10 @@ def _split_rows(X: Any, n_rows: int, most_rows: int) -> Iterator[tuple[slice, An
         X = X.tocsr()
     elif not hasattr(X, "__getitem__"):
         X = list(X)
+    for column in X.values() if isinstance(X, Mapping) else [X]:
+        check_label_count(column.shape[0] if hasattr(column, "shape") else len(column), n_rows)
     for rows in split_evenly(n_rows, most_rows):
-        # The last piece is open, so that an X that is longer than y is noticed.
-        yield rows, _slice_rows(X, slice(rows.start, rows.stop if rows.stop < n_rows else None))
+        yield rows, _slice_rows(X, rows)
 
 
 def _slice_rows(X: Any, rows: slice) -> object:

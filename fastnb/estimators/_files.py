@@ -14,13 +14,13 @@ from fastnb._base.threads import check_n_jobs
 from fastnb._cluster.connection import connect_to_cluster
 from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.evaluate import ReportOptions
-from fastnb._jobs.evaluate.files import EvaluationInput, FileModel, evaluate_model_file
-from fastnb._jobs.filter import FilterJob, FilterSummary, Selection, run_filter
+from fastnb._jobs.evaluate.files import EvaluationInput, FileModel, evaluate_model_file, read_file_model
+from fastnb._jobs.filter import FilterJob, FilterSummary, choose_selection, run_filter
 from fastnb._jobs.mapping import run_job
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._jobs.predict import PredictJob, build_results, names_result_format
 from fastnb._models.capabilities import reads_table
-from fastnb._store.model_file import read_model, require_text, write_model
+from fastnb._store.model_file import write_model
 from fastnb.estimators._evaluate import find_destination
 from fastnb.estimators._predictor import Predictor
 from fastnb.estimators._report import Report
@@ -61,9 +61,9 @@ def filter_files(
     output, rejected : path
         Where the kept records go, and the others: a file, or a folder for shards.
     classes : label or list of labels, default=None
-        The class to keep. Several count as one.
+        The class to keep. Several count as one. None is the classes of the model's stored threshold.
     min_probability, top_fraction, min_log_odds : float, default=None
-        At most one threshold. With none, a record is kept if it is predicted as one of `classes`.
+        At most one threshold. With none, a record is kept if `decide` gives it one of `classes`.
     split : bool, default=False
         Whether to write a subfolder for each predicted class.
     annotate : bool, default=False
@@ -87,10 +87,12 @@ def filter_files(
     outputs = (os.fspath(output),) if rejected is None else (os.fspath(output), os.fspath(rejected))
     reading["label"] = None
     with model_file(model) as path, nullcontext() if client is None else connect_to_cluster(client) as client:
-        classifier, _ = own = _read_file_model(path)
+        classifier, _ = own = read_file_model(path)
         check_options({"client": client is not None, "table_model": reads_table(classifier)})
         corpus = _open_input(own, sources, reading).with_raw_records()
-        selection = Selection(class_indices(classifier, classes), min_probability, min_log_odds, top_fraction)
+        selection = choose_selection(
+            classifier, own.saved.card, classes, min_probability, min_log_odds, top_fraction, bool(split)
+        )
         job = FilterJob(outputs, selection, bool(annotate), bool(split))
         summary = run_filter(job, classifier, path, corpus, n_jobs, client, bool(overwrite))
     warn_of_skipped(corpus)
@@ -162,7 +164,7 @@ def predict_files(
     if not (output_format or names_result_format(output)):
         results = replace(results, format=None)
     with model_file(model) as path:
-        own = _read_file_model(path)
+        own = read_file_model(path)
         check_options({"known_share": bool(known_share), "table_model": reads_table(own.model)})
         corpus = _open_input(own, sources, reading | {"label": None})
         results = replace(results, chosen=class_indices(own.model, classes))
@@ -247,23 +249,13 @@ def evaluate_files(
         yield
         warn_of_skipped(corpus)
 
-    inputs = EvaluationInput(_read_file_model, open_labelled, open_unlabelled, watch_reading)
+    inputs = EvaluationInput(open_labelled, open_unlabelled, watch_reading)
     with model_file(model) as path, nullcontext() if baseline is None else model_file(baseline) as old_path:
         old = None if old_path is None else pathlib.Path(old_path)
         fields, saved = evaluate_model_file(pathlib.Path(path), inputs, options, n_jobs, old, destination)
     if save and destination is None:
         cast("Classifier", model)._card = saved.card
     return Report(fields, saved.model.classes.tolist())
-
-
-def _read_file_model(path: Path) -> FileModel:
-    """Read a text or table model from `path`."""
-    saved = read_model(path)
-    if not reads_table(saved.model):
-        return FileModel(require_text(saved, path), saved)
-    from fastnb._jobs.tables import stringify_column_names
-
-    return FileModel(stringify_column_names(saved.model), saved)
 
 
 def _open_input(

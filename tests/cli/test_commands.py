@@ -20,7 +20,7 @@ from fastnb.cli._app import run
 from fastnb.smoothing._checked import BUILT_IN
 from fastnb.smoothing._names import SMOOTHERS, parse_smoothing
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parent / "tickets"  # the first few rows of the example tickets, for quick tests
 HOSTILE = "\x1b[2J[bold]$\\frac{$[/x]"
 
 

@@ -14,7 +14,7 @@ from fastnb.cli._app import run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and devices")
 
-TRAIN = str(Path(__file__).parents[2] / "examples" / "tickets-train.csv")
+TRAIN = str(Path(__file__).parent / "tickets" / "tickets-train.csv")
 FASTNB = [sys.executable, "-m", "fastnb"]
 # More than a pipe holds, so the job is at work once this has been written.
 RECORDS = b"text,label\n" + b"my card was charged,billing\n" * 100_000

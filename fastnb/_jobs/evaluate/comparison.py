@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastnb._scoring.intervals import Z
+
 SIGNIFICANCE = 0.05  # of a two-sided test, so a model that is no better passes at most once in 40 times
-NORMAL_QUANTILE = 1.959963984540054  # at 1 - SIGNIFICANCE / 2
 N_RESAMPLES = 10_000
 RESAMPLED_CELLS = 1 << 20  # the most counts that are drawn at once
 BETTER, WORSE, NOT_DISTINGUISHABLE = "better", "worse", "not distinguishable"
@@ -88,7 +89,7 @@ def mcnemar_p_value(wins: int, losses: int) -> float:
 def paired_interval(wins: int, losses: int, n_pairs: int) -> tuple[float, float]:
     """Return Bonett and Price's (2012) 95% interval for the difference between two paired proportions."""
     won, lost = (wins + 1) / (n_pairs + 2), (losses + 1) / (n_pairs + 2)
-    margin = NORMAL_QUANTILE * math.sqrt((won + lost - (won - lost) ** 2) / (n_pairs + 2))
+    margin = Z * math.sqrt((won + lost - (won - lost) ** 2) / (n_pairs + 2))
     return max(won - lost - margin, -1.0), min(won - lost + margin, 1.0)
 
 

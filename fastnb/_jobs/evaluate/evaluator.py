@@ -107,8 +107,7 @@ class Evaluator:
         `documents` are the rows' texts, by which copies are found. A table or a matrix has none.
         """
         tallies, scores = self.tallies, score_rows(model, rows, self._n_jobs)
-        if len(scores) != labels.n_rows:
-            raise ValueError(f"There are {len(scores):,} documents or rows but {labels.n_rows:,} labels.")
+        check_label_count(len(scores), labels.n_rows)
         if isinstance(tallies, MultiLabelEvaluation):
             truth, errors = self._add_label_sets(tallies, model, rows, scores, labels)
         else:
@@ -296,6 +295,12 @@ class CorpusEvaluator(Evaluator):
             ranking = self._of_chosen if self._chosen else self._of_best
             plot_evaluation(tallies, ranking, report, self._open_output(os.fspath(options.plot)))
         return report
+
+
+def check_label_count(n_rows: int, n_labels: int) -> None:
+    """Raise a ValueError unless each row has its label or labels."""
+    if n_rows != n_labels:
+        raise ValueError(f"There are {n_rows:,} documents or rows but {n_labels:,} labels.")
 
 
 def name_classes(known: list[str], wanted: object) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fastnb._jobs.evaluate import open_evaluator
 from fastnb._jobs.evaluate.baseline import BaselineReader
 from fastnb._jobs.evaluate.options import ReportOptions
+from fastnb._jobs.opening import read_model_for_files
 from fastnb._models.protocol import Model
 from fastnb._scoring.precision_threshold import PrecisionThreshold, find_classes
 from fastnb._store.model_file import SavedModel
@@ -26,12 +27,16 @@ class FileModel(NamedTuple):
 
 
 class EvaluationInput(NamedTuple):
-    """How a caller opens models and the labelled files, and follows the reading."""
+    """How a caller opens the labelled files, and follows the reading."""
 
-    read_model: Callable[[Path], tuple[Model[object], SavedModel]]
     open_labelled: Callable[[FileModel], Corpus]
     open_unlabelled: Callable[[FileModel, list[Source]], Corpus]
     watch_reading: Callable[[Corpus], AbstractContextManager[object]]
+
+
+def read_file_model(path: str | Path) -> FileModel:
+    """Read a text or table model from `path`."""
+    return FileModel(*read_model_for_files(Path(path)))
 
 
 def evaluate_model_file(
@@ -49,9 +54,9 @@ def evaluate_model_file(
     others = [] if baseline is None else [baseline]
     with ExitStack() as stack:
         target = save and stack.enter_context(claim_model_file(save, [], options.overwrite, [path]))
-        own = FileModel(*inputs.read_model(path))
+        own = read_file_model(path)
         find_classes(own.model.classes, options.classes)
-        old = None if baseline is None else FileModel(*inputs.read_model(baseline))
+        old = None if baseline is None else read_file_model(baseline)
         corpus = inputs.open_labelled(own)
         if own.model.is_multi_label:
             corpus = exclude_delimiters_in_classes(corpus, own.model.classes.tolist())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastnb._base.labels import Labels
-from fastnb._jobs.evaluate.comparison import NORMAL_QUANTILE
+from fastnb._scoring.intervals import estimate_share
 from fastnb.io._reading import spelling_key
 
 MAX_UNSEEN_LABELS = 10_000
@@ -19,14 +19,6 @@ CALIBRATION_BINS = 15
 COVERAGE_THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999)
 RANKS = (1, 3, 5)  # where precision is measured
 NO_DOCUMENTS = "There are no documents to evaluate."
-
-
-def proportion_interval(n_right: int, n_trials: int) -> tuple[float, float]:
-    """Return the 95% Wilson score interval of a proportion."""
-    prior = NORMAL_QUANTILE**2
-    margin = NORMAL_QUANTILE * math.sqrt(n_right * (n_trials - n_right) / n_trials + prior / 4)
-    low, high = ((n_right + prior / 2 + side) / (n_trials + prior) for side in (-margin, margin))
-    return low if n_right else 0.0, high if n_right < n_trials else 1.0
 
 
 class Reliability:
@@ -225,11 +217,12 @@ class Evaluation(Tallies):
         n_documents = int(self._support.sum())
         if n_documents == 0:
             raise ValueError(NO_DOCUMENTS)
+        accuracy, *interval = estimate_share(int(self._correct.sum()) / n_documents, n_documents)
         commonest = sorted(self._confusions.items(), key=lambda item: (-item[1], item[0]))[:n_confusions]
         return {
             "documents": n_documents,
-            "accuracy": int(self._correct.sum()) / n_documents,
-            "accuracy_interval": list(proportion_interval(int(self._correct.sum()), n_documents)),
+            "accuracy": accuracy,
+            "accuracy_interval": interval,
             "log_loss": float(self._loss) / n_documents,
             "calibration_error": self.reliability.error(),
             **self._class_reports(),

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastnb._base.wording import json_number
-from fastnb._jobs.evaluate.metrics import proportion_interval
 from fastnb._jobs.evaluate.ranking import Ranking, Threshold
+from fastnb._scoring.intervals import estimate_share
 from fastnb._scoring.precision_threshold import (
     CONFIDENCE,
     PrecisionThreshold,
@@ -36,13 +36,14 @@ class StoredThresholdTally:
         """Return the share of documents answered and the answers' precision, or None with no threshold."""
         if self._threshold is None:
             return None
-        n_right, n_answers = self._n_right, self._n_answers
+        n_answers = self._n_answers
+        precision = estimate_share(self._n_right / n_answers, n_answers) if n_answers else None
         return _describe_rule(self._threshold) | {
             "documents": self._n_answered,
             "coverage": self._n_answered / self._n_documents,
             "answers": n_answers,
-            "precision": n_right / n_answers if n_answers else None,
-            "precision_interval": list(proportion_interval(n_right, n_answers)) if n_answers else None,
+            "precision": precision and precision.value,
+            "precision_interval": precision and [precision.low, precision.high],
             "outdated_by": self._threshold.outdated_by,
         }
 
