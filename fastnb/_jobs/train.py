@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastnb._base.labels import Labels
-from fastnb._learning.pipeline import forget
-from fastnb._learning.sources import DocumentSource, DocumentStream
+from fastnb._learning.sources import DocumentStream
 from fastnb._models.capabilities import is_updatable_text
 from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.protocol import Operation
@@ -93,14 +92,3 @@ def require_updatable_model(saved: SavedModel, path: Path, operation: Operation 
     if not isinstance(model.classes[0], str):
         raise ValueError(f"The labels of {path} are not text, as labels in files are. Update it from Python.")
     return model
-
-
-def forget_source(model: FullTextModel, source: DocumentSource, n_jobs: int | None) -> FullTextModel:
-    """Return the model without the source's documents."""
-    remaining = forget(model, source, n_jobs)
-    if remaining is None:
-        raise ValueError(
-            "That would forget every document, and a model file cannot be empty. Nothing was written. "
-            "Add other documents first, or train a new model."
-        )
-    return remaining.validate()

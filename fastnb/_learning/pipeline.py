@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from functools import cache
 from importlib import import_module
 
-from fastnb._learning.sources import DocumentSource
 from fastnb._learning.training import Plan, Source, Stage, Trained, Training
 from fastnb._scoring.precision_threshold import check_precision
 
@@ -40,7 +39,13 @@ STAGES = {
 }
 LAST_STAGE = "reporting.FILL_CARD"  # of every model
 # For each class of model that can forget, the module that has its `forget_source`.
-FORGETTING = {"TextModel": "counting", "NbsvmModel": "nbsvm.updating"}
+FORGETTING = {
+    "TextModel": "counting",
+    "NbsvmModel": "nbsvm.updating",
+    "MultiLabelModel": "multi_label.forgetting",
+    "NbsvmMultiLabelModel": "multi_label.forgetting",
+    "MixedModel": "tables.forgetting",
+}
 
 
 def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Source, object]:
@@ -58,10 +63,10 @@ def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Sourc
     return training
 
 
-def forget(model: Trained, source: DocumentSource, n_jobs: int | None) -> Trained | None:
+def forget(model: Trained, source: Source, n_jobs: int | None) -> Trained | None:
     """Return the model without the source's documents, or None if no document is left."""
     module = import_module(f"{__package__}.{FORGETTING[type(model).__name__]}")
-    forget_source: Callable[[Trained, DocumentSource, int | None], Trained | None] = module.forget_source
+    forget_source: Callable[[Trained, Source, int | None], Trained | None] = module.forget_source
     return forget_source(model, source, n_jobs)
 
 

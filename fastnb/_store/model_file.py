@@ -169,6 +169,8 @@ def remove_refinement(saved: SavedModel) -> SavedModel:
     from fastnb._models.nbsvm.model import NbsvmModel  # here, so that loading another model does without
 
     model, off = saved.model, {"refine": False}
+    if model.is_multi_label and saved.arguments.get("refine", True):
+        raise ValueError("A multi-label model cannot drop its SVM. Train a new one with `refine=False`.")
     if isinstance(model, NbsvmModel):
         plain = remove_svm(model) if model.estimation.refine else model
         return change_model(saved, "settings", plain)._replace(arguments=saved.arguments | off)

@@ -1,9 +1,8 @@
 """The `fastnb forget` command, which subtracts documents from a model's counts."""
 
 from fastnb._base.threads import check_n_jobs
-from fastnb._jobs.opening import open_training_corpus
-from fastnb._jobs.train import corpus_source, forget_source, require_updatable_model
-from fastnb._learning.card_changes import describe_threshold_state
+from fastnb._jobs.forget import forget_records, open_records_to_forget
+from fastnb._learning.card_changes import count_documents, describe_threshold_state
 from fastnb._store.model_file import change_model, read_model, remove_refinement
 from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
@@ -23,20 +22,18 @@ def forget(
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Take documents out of a model. Plain Naive Bayes is left as if it had never seen them."""
+    """Take documents or rows out of a model. Plain Naive Bayes is left as if it had never seen them."""
     check_n_jobs(n_jobs)
     with claim_model_file(output, data, overwrite, updated=[model]) as target:
         saved = remove_refinement(read_model(model)) if no_refine else read_model(model)
-        old = require_updatable_model(saved, model, "forget")
-        inputs = inputs.adapt_to_model(is_multi_label=False).apply_fixed_label(as_label)
-        corpus = open_training_corpus(inputs, data, saved.training_input)
+        old, corpus = open_records_to_forget(saved, model, inputs, data, as_label)
         with show_read_progress("Forgetting", corpus):
-            remaining = forget_source(old, corpus_source(corpus, as_label, old.classes.tolist()), n_jobs)
+            remaining = forget_records(old, corpus, as_label, n_jobs)
         saved = change_model(saved, "forget", remaining)
         target.write(saved)
     shared.report_skipped(corpus)
-    report_written_model(
-        f"Forgot {format_count(old.n_documents - remaining.n_documents, 'document')}", remaining, target
-    )
+    n_forgotten = count_documents(old) - count_documents(remaining)
+    noun = "document" if old.inputs == "text" else "row"
+    report_written_model(f"Forgot {format_count(n_forgotten, noun)}", remaining, target)
     if state := describe_threshold_state(saved.card):
         print_message(state)

@@ -200,8 +200,8 @@ def test_filter(cli):
     ("command", "cause"),
     [
         ("train new.jsonl --update tags.fnb --no-lowercase", "an update keeps its settings"),
-        ("forget tags.fnb new.jsonl --no-refine", "multi-label model, which cannot forget"),
-        ("merge tags.fnb tags.fnb --no-refine", "do not merge"),
+        ("forget tags.fnb new.jsonl --no-refine", "cannot drop its SVM"),
+        ("merge tags.fnb tags.fnb", "do not merge"),
         ("forget m.fnb train.csv --multi-label", "gives each document one label"),
         ("train new.jsonl", "need --multi-label"),
         ("train new.jsonl --multi-label --update m.fnb", "gives each document one label"),

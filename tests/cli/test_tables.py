@@ -268,7 +268,7 @@ def test_explain_the_columns(shell):
         ("train train.csv --missing ? -o t.fnb", "--missing is for table models"),
         ("train train.csv --table --update m.fnb -o t.fnb", "--table cannot go with"),
         ("train rows.csv --ignore town --update t.fnb -o t.fnb", "--ignore cannot go with"),
-        ("forget t.fnb rows.csv -o t.fnb", "cannot forget"),
+        ("forget t.fnb rows.csv -o t.fnb", "would forget every"),
         ("predict t.fnb rows.csv --known-share", "--known-share cannot go with"),
         ("predict t.fnb rows.csv --text note", "--text cannot go with"),
         ("explain t.fnb sise=1", "no column 'sise'"),

@@ -223,9 +223,8 @@ def test_a_bad_fit_names_its_cause_and_changes_nothing(settings, y, message):
     assert tagger.set_params(threshold=None).predict(["blue"]) == [["y"]]
 
 
-@either_kind
-def test_a_merge_is_refused(refine):
-    tagger = MultiLabelTextClassifier(refine=refine).fit(TEXTS, LISTS)
+def test_a_merge_of_svms_is_refused():
+    tagger = MultiLabelTextClassifier().fit(TEXTS, LISTS)
     with pytest.raises(ValueError, match="do not merge"):
         tagger.merge(tagger)
 

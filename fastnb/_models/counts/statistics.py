@@ -1,6 +1,6 @@
 """The sufficient statistics of a count matrix, which are its sums by class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -92,6 +92,18 @@ class CountStatistics(Stored):
         own = mapping.restrict_to(self.classes)
         rounding = None if self.rounding is None else own.sum_by_class(self.rounding)
         return type(self)(own.classes, own.sum_by_class(self.class_count), self.counts.relabel(own), rounding)
+
+    def __sub__(self, other: Self) -> Self:
+        return self.subtract_aligned(other, np.arange(self.n_features, dtype=np.int32))
+
+    def subtract_aligned(self, other: Self, other_rows: np.ndarray) -> Self:
+        """Subtract statistics of another vocabulary, given the row in it of each of these words, or -1."""
+        negated = replace(other.counts, values=-other.counts.values)
+        own_rows = np.arange(self.n_features, dtype=np.int32)
+        rest = self.add_aligned(own_rows, type(self)(other.classes, -other.class_count, negated), other_rows)
+        if len(rest.classes) > len(self.classes) or np.count_nonzero(other_rows >= 0) < other.n_features:
+            raise ValueError(NEVER_LEARNT)
+        return rest.after_subtraction(self)
 
     def after_subtraction(self, before: Self) -> Self:
         """Drop the pairs and classes that a subtraction has emptied, or raise if a count is negative."""

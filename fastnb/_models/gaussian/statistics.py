@@ -111,7 +111,7 @@ class GaussianStatistics(Stored):
         _check_size(len(classes), self.n_features)
         check_total_weight(self.class_count, other.class_count)
         return self._from_moments(
-            classes, pool_moments(self._moments_for_classes(classes), other._moments_for_classes(classes))
+            classes, pool_moments(self.moments_for_classes(classes), other.moments_for_classes(classes))
         )
 
     def relabel(self, mapping: ClassMapping) -> Self:
@@ -125,7 +125,7 @@ class GaussianStatistics(Stored):
             pooled.weight[new], pooled.mean[new], pooled.variance[new] = union
         return self._from_moments(own.classes, pooled)
 
-    def _moments_for_classes(self, classes: np.ndarray) -> Moments:
+    def moments_for_classes(self, classes: np.ndarray) -> Moments:
         """Return the moments laid out for a larger list of classes, with zeros for the new ones."""
         shape = (len(classes), self.n_features)
         moments = Moments(np.zeros((len(classes), 1)), np.zeros(shape), np.zeros(shape))

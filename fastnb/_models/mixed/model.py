@@ -21,7 +21,7 @@ from fastnb._base.stored import check_array, require
 from fastnb._models.mixed.column_groups import Block, ColumnGroup
 from fastnb._models.mixed.names import Name, errors_with_column_name, match_names, require_columns
 from fastnb._models.mixed.statistics import MixedColumn
-from fastnb._models.protocol import Model, Operation
+from fastnb._models.protocol import Model
 from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.explanation import Explanation, explain
 from fastnb._scoring.forms import LinearForm, LinkSettings
@@ -133,11 +133,6 @@ class MixedModel(Immutable, Model[object]):
         if self.class_prior is not None:
             check_array(self.class_prior, np.float64, self.classes.shape, "class prior")
         self.validate()
-
-    def check_supports(self, operation: Operation) -> None:
-        """Raise a ValueError if the operation is "forget", which a table model cannot do."""
-        if operation == "forget":
-            raise ValueError("This is a table model, which cannot forget rows. Train a new one without them.")
 
     def merge_with(self, other: Self) -> Self:
         """Return a validated model with the sum of both models' statistics."""

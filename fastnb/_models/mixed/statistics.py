@@ -226,8 +226,8 @@ class MixedColumn(Immutable, Stored):
         categories, keys = _choose_spellings(
             self.categories + other.categories, [*self._codes, *other._codes]
         )
-        total = self._count_statistics().add_aligned(
-            _look_up_codes(self._codes, keys), other._count_statistics(), _look_up_codes(other._codes, keys)
+        total = self.count_statistics().add_aligned(
+            _look_up_codes(self._codes, keys), other.count_statistics(), _look_up_codes(other._codes, keys)
         )
         sizes = np.array([len(categories)], np.int64)
         statistics = CategoricalStatistics(total.classes, total.class_count, total.counts, sizes)
@@ -330,9 +330,14 @@ class MixedColumn(Immutable, Stored):
         """Return the cells' numbers as a matrix of one column."""
         return Matrix(cells.numbers(), OWNER, "real" if self.kind in GAUSSIAN else "counts")
 
-    def _count_statistics(self) -> CountStatistics:
+    def count_statistics(self) -> CountStatistics:
         """Return a categorical column's statistics as plain counts, with a word for each category."""
         return CountStatistics(self.statistics.classes, self.statistics.class_count, self.statistics.counts)
+
+    def align_categories(self, other: Self) -> np.ndarray:
+        """Return the other column's code for each of this one's categories, or -1 where it has none."""
+        self._check_comparable(other.categories[0])
+        return _look_up_codes(other._codes, self._codes)
 
     def _check_comparable(self, category: Category) -> None:
         """Raise ValueError if only one of this category and the column's own is a string.

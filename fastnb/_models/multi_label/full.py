@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import argument_names, arguments_of
 from fastnb._base.labels import places_in
 from fastnb._base.stored import check_array, require
-from fastnb._models.multi_label.scoring import NO_MERGE, AnyMultiLabelModel
-from fastnb._models.protocol import Operation
+from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.text.pruning import Pruning
 from fastnb._scoring.tagging import Sigmoid
 from fastnb._scoring.temperature import GUESSED
@@ -106,19 +105,11 @@ class FullMultiLabelModel(AnyMultiLabelModel):
                 )
         return self.with_threshold(options.get("threshold"))
 
-    def check_supports(self, operation: Operation) -> None:
-        """Raise a ValueError unless the operation is an update."""
-        if operation != "update":
-            super().check_supports(operation)
-
     def _relabel_recalibration(self, mapping: ClassMapping) -> Recalibration | None:
         """Return `recalibration` under the new labels. After a join, later updates calibrate again."""
         if mapping.is_join:
             return Recalibration.begin(GUESSED, len(mapping.classes))
         return self.recalibration and self.recalibration.relabel(mapping)
-
-    def merge_with(self, other: Self) -> NoReturn:
-        raise ValueError(NO_MERGE)
 
     def check_stored(self) -> None:
         AnyMultiLabelModel.check_stored(self)

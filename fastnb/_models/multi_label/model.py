@@ -14,9 +14,9 @@ from fastnb._base.labels import join_classes, places_in
 from fastnb._base.option_rules import check_options
 from fastnb._base.stored import require
 from fastnb._models.counts.statistics import CountStatistics
-from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
+from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration, order_columns
 from fastnb._models.multi_label.joining import LabelOverlap, adjust_joined_bias
-from fastnb._models.multi_label.scoring import NO_UPDATE, check_threshold
+from fastnb._models.multi_label.scoring import check_threshold
 from fastnb._models.protocol import Operation
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
@@ -77,7 +77,37 @@ class MultiLabelModel(FullMultiLabelModel):
         if not by_label.class_count.any() and statistics.totals and statistics.totals.weight:
             raise ValueError("No document has a label.")
         counted.check_not_empty()
-        classes = join_classes(self.classes, by_label.classes)
+        return self._replace_counts(counted, join_classes(self.classes, by_label.classes))
+
+    def subtract_statistics(self, statistics: TextStatistics) -> Self | None:
+        """Return the model without these counts by label, or None if no document is left."""
+        self.counted.check_can_forget()
+        if statistics.n_documents == 0:
+            return self
+        if (counted := self.counted.subtract_statistics(statistics)) is None:
+            return None
+        return self._replace_counts(counted, counted.classes if self.columns is None else self.classes)
+
+    def merge_with(self, other: Self) -> Self:
+        """Return the sum of both models' counts, with the larger's calibration if their settings agree."""
+        self.check_supports("merge")
+        other.check_supports("merge")
+        counted = self.counted.merge_with(other.counted)
+        scores_alike = (self.alpha, self.pruning) == (other.alpha, other.pruning)
+        calibrated = other if scores_alike and other.n_documents > self.n_documents else self
+        state = calibrated.recalibration or calibrated
+        first = None if self.columns is None else self.classes.take(self.columns)
+        return replace(
+            self._replace_counts(counted, counted.classes),
+            sigmoid=calibrated.sigmoid,
+            tuned_threshold=calibrated.tuned_threshold,
+            columns=None if first is None else order_columns(counted.classes, first),
+            recalibration=Recalibration.begin(state.n_documents, len(counted.classes)),
+        )
+
+    def _replace_counts(self, counted: TextModel, classes: np.ndarray) -> Self:
+        """Return the model of these counts, with a column for each of `classes`, which include theirs."""
+        statistics, by_label = counted.statistics, counted.statistics.by_class
         places = places_in(classes, by_label.classes)
         table = replace(by_label.counts, classes=places.take(by_label.counts.classes), n_classes=len(classes))
         by_label = CountStatistics(classes, np.bincount(places, by_label.class_count, len(classes)), table)
@@ -166,9 +196,8 @@ class MultiLabelModel(FullMultiLabelModel):
         return self
 
     def check_supports(self, operation: Operation) -> None:
-        super().check_supports(operation)
         if self.correction is not None:
-            raise ValueError(NO_UPDATE)
+            super().check_supports(operation)
 
     def check_stored(self) -> None:
         require(type(self.counted) is TextModel, "multi-label model")

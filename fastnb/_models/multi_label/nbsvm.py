@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -11,14 +11,14 @@ from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.immutable import arguments_of
 from fastnb._base.labels import Labels
 from fastnb._models.multi_label.full import FullMultiLabelModel, Recalibration
-from fastnb._models.multi_label.model import MultiLabelModel
 from fastnb._models.multi_label.joining import LabelOverlap, adjust_joined_bias
-from fastnb._models.multi_label.scoring import AnyMultiLabelModel
+from fastnb._models.multi_label.model import MultiLabelModel
+from fastnb._models.multi_label.scoring import NO_MERGE, AnyMultiLabelModel
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import NbsvmForm, ScoreSettings
 from fastnb._models.nbsvm.statistics import NbsvmStatistics
 from fastnb._models.nbsvm.table import DOCUMENTS, LABEL, MASS, TermTable
-from fastnb._models.protocol import Detail
+from fastnb._models.protocol import Detail, Operation
 from fastnb._models.text_models import with_default_terms
 from fastnb._scoring.decider import Decider
 from fastnb._scoring.forms import LinkSettings
@@ -48,7 +48,6 @@ class NbsvmMultiLabelModel(NbsvmModel, FullMultiLabelModel):
 
     needs_terms = True
     with_settings = FullMultiLabelModel.with_settings
-    merge_with = FullMultiLabelModel.merge_with
 
     @classmethod
     def untrained(cls, options: Mapping[str, Any]) -> Self:
@@ -84,6 +83,14 @@ class NbsvmMultiLabelModel(NbsvmModel, FullMultiLabelModel):
             columns=self._relabel_columns(mapping),
             recalibration=self._relabel_recalibration(mapping),
         )
+
+    def check_supports(self, operation: Operation) -> None:
+        """Raise a ValueError for a merge, since averaged SVMs would not suit either model's threshold."""
+        if operation == "merge":
+            raise ValueError(NO_MERGE)
+
+    def merge_with(self, other: object) -> NoReturn:
+        raise ValueError(NO_MERGE)
 
     def details(self) -> list[Detail]:
         return [*super().details(), *AnyMultiLabelModel.details(self)]

@@ -19,8 +19,8 @@ from fastnb._scoring.forms import Form, LinearForm, LinkSettings
 from fastnb._scoring.weights import LinearWeights
 
 NO_MERGE = (
-    "Multi-label models do not merge: their weights and threshold are fitted, and do not add as counts do. "
-    "Train one on all the documents, or update one with the other's."
+    "Multi-label models with an SVM do not merge: their weights and threshold do not add as counts do. "
+    "Train one on all the documents, update one with the other's, or train both with `refine=False`."
 )
 NO_UPDATE = (
     "This multi-label model cannot add documents: its weights were fitted on all its documents at once. "
@@ -93,8 +93,8 @@ class AnyMultiLabelModel(AnyTextModel):
         """Raise a ValueError, since fitted weights alone cannot be updated or merged, and cannot forget."""
         if operation == "forget":
             raise ValueError(
-                "This is a multi-label model, which cannot forget documents: its weights and threshold are "
-                "fitted, and do not subtract as counts do. Train a new one without them."
+                "This multi-label model cannot forget documents: its weights were fitted on all of them "
+                "at once. Train a new one without them."
             )
         raise ValueError(NO_MERGE if operation == "merge" else NO_UPDATE)
 

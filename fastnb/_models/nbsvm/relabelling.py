@@ -1,5 +1,6 @@
 """Renames and joins the classes of a default model. Counts add, and `svm_joining` combines the weights."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -18,8 +19,10 @@ def relabel_model(model: Relabelled, mapping: ClassMapping) -> Relabelled:
     """Return the model under the new classes."""
     has_svm = model.estimation.refine
     growth = estimate_margin_growth(mapping, model.class_count) if has_svm else 1.0
+    weights = model.class_weight
     return replace(
         model,
+        class_weight=mapping.rename_class_weights(weights) if isinstance(weights, Mapping) else weights,
         estimation=model.estimation.relabel(mapping),
         statistics=_relabel_statistics(model.statistics, mapping),
         svm=_relabel_svm(model, mapping),

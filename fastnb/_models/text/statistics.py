@@ -17,6 +17,7 @@ from fastnb._native.matrix.sparse import add_by_ids
 from fastnb._text.terms import Terms
 
 SPREAD_AT_ONCE = 1 << 18  # (term, label) pairs
+ROUNDING = 1e-10  # the relative error allowed in a weighted sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,18 @@ class CorpusTotals(Stored):
     term_totals: np.ndarray  # each term's weighted count
     weight: float  # of all the documents
     unlabelled_weight: float  # of those that have no label
+
+    def after_subtraction(self, before: Self, by_label: CountStatistics) -> Self:
+        """Zero what a subtraction has left of rounding errors, or raise if a label exceeds the totals."""
+        table, slack, term_slack = by_label.counts, ROUNDING * before.weight, ROUNDING * before.term_totals
+        if (
+            np.any(table.values > (self.term_totals + term_slack).take(table.words))
+            or self.unlabelled_weight < -slack
+            or by_label.class_count.max(initial=0) > self.weight - self.unlabelled_weight + slack
+        ):
+            raise ValueError(NEVER_LEARNT)
+        weights = (own if own > slack else 0.0 for own in (self.weight, self.unlabelled_weight))
+        return type(self)(np.maximum(self.term_totals, 0), *weights)
 
     def check_stored(self) -> None:
         check_array(self.term_totals, np.float64, (len(self.term_totals),), "totals of terms")
@@ -124,7 +137,12 @@ class TextStatistics(Stored):
 
     def _negate(self) -> Self:
         by_class = self.times(-1).by_class
-        return type(self)(self.terms, -self.occurrences, -self.document_counts, -self.n_documents, by_class)
+        totals = self.totals and CorpusTotals(
+            -self.totals.term_totals, -self.totals.weight, -self.totals.unlabelled_weight
+        )
+        return type(self)(
+            self.terms, -self.occurrences, -self.document_counts, -self.n_documents, by_class, totals=totals
+        )
 
     def __sub__(self, other: Self) -> Self:
         """Return the statistics as if `other` had never been added, without the terms and classes that it
@@ -134,13 +152,17 @@ class TextStatistics(Stored):
         if len(rest.terms) > len(self.terms) or len(rest.by_class.classes) > len(self.by_class.classes):
             raise ValueError(NEVER_LEARNT)
         remaining = rest.by_class.after_subtraction(self.by_class)
-        in_use = np.diff(remaining.counts.indptr) > 0
+        in_use, has_weight = np.diff(remaining.counts.indptr) > 0, bool(remaining.class_count.any())
+        if rest.totals and self.totals:  # documents with no label also keep terms in use
+            totals = rest.totals.after_subtraction(self.totals, remaining)
+            rest, has_weight = replace(rest, totals=totals), totals.weight > 0
+            in_use |= rest.document_counts > 0
         if (
             np.any(rest.document_counts < in_use)
             or np.any(rest.occurrences < rest.document_counts)
             or np.any(rest.occurrences[~in_use])
             or rest.document_counts.max(initial=0) > rest.n_documents
-            or (rest.n_documents == 0) == remaining.class_count.any()
+            or (rest.n_documents == 0) == has_weight
         ):
             raise ValueError(NEVER_LEARNT)
         return replace(rest, by_class=remaining).select(in_use)
