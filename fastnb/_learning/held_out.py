@@ -44,7 +44,7 @@ class Splitter:
         """Return disjoint folds of about `fold_size` rows each, with about `n_rows` rows in all."""
         n_all = len(self._order)
         ends = np.minimum(np.append(np.arange(fold_size, n_rows, fold_size), n_rows), n_all)
-        cuts = np.unique(np.append(self._starts, n_all)[np.searchsorted(self._starts, ends)])
+        cuts = sorted(set(np.append(self._starts, n_all)[np.searchsorted(self._starts, ends)].tolist()))
         return [fold for fold in np.split(self._order, cuts)[:-1] if len(fold) < n_all]
 
     def stratified_fold_numbers(self, codes: np.ndarray, n_folds: int) -> np.ndarray:

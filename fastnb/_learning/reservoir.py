@@ -12,6 +12,7 @@ from fastnb._base.labels import Labels
 from fastnb._learning.sample import (
     DOCUMENTS_PER_LABEL,
     LONGEST_DOCUMENT,
+    SCORE_LIMITS,
     Limits,
     Sample,
     first_rows_of_each_label,
@@ -108,6 +109,8 @@ class Reservoir(ABC, Generic[Drawn]):
     def _row_cutoffs(self, labels: Labels) -> np.ndarray:
         """Return for each row the key below which it may belong in the sample."""
         by_label = [self._label_cutoffs.get(label, NO_CUTOFF) for label in labels.classes.tolist()]
+        if max(by_label, default=0) <= int(self._cutoff):
+            return np.array(self._cutoff)
         own, cutoffs = np.array(by_label, np.uint64).take(labels.codes), np.full(labels.n_rows, self._cutoff)
         np.maximum.at(cutoffs, labels.rows[own > self._cutoff], own[own > self._cutoff])
         return cutoffs
@@ -159,7 +162,8 @@ class DocumentReservoir(Reservoir[Sample]):
         return Sample(texts, labels.drop_unused_classes(), weights, lengths)
 
     def _measure_rows(self, inputs: Documents) -> tuple[np.ndarray, np.ndarray]:
-        return inputs.hashes(self._seed), inputs.lengths()
+        # Hashing every byte takes a fifth as long as counting, which is too much for a score alone.
+        return inputs.hashes(self._seed, self._limits == SCORE_LIMITS), inputs.lengths()
 
     def _take_inputs(self, inputs: Documents | list[str], rows: np.ndarray) -> list[str]:
         return list(map(inputs.__getitem__ if isinstance(inputs, list) else inputs.text, rows.tolist()))

@@ -26,6 +26,7 @@ class Limits(NamedTuple):
 
 TUNING_LIMITS = Limits(50_000, 24_000_000)  # for calibration too
 REFINING_LIMITS = Limits(200_000, 100_000_000)
+SCORE_LIMITS = Limits(1000, 2_000_000)  # for a held-out score alone, which is worth little time
 # This holds under any limits, so that a larger sample contains every smaller one.
 LONGEST_DOCUMENT = TUNING_LIMITS.n_characters // 10
 DOCUMENTS_PER_LABEL = 3  # that a sample keeps beyond its limits, so that a rare label is in it too
@@ -75,7 +76,8 @@ def rank_among_copies(keys: np.ndarray, labels: Labels) -> np.ndarray:
 
 
 def first_rows_of_each_label(labels: Labels) -> np.ndarray:
-    return np.unique(labels.rows[rank_among_equals(labels.codes) < DOCUMENTS_PER_LABEL])
+    rows = labels.rows[rank_among_equals(labels.codes) < DOCUMENTS_PER_LABEL]
+    return np.flatnonzero(np.bincount(rows))  # np.unique would load numpy.ma, which is slow
 
 
 class Sample:

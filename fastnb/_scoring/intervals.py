@@ -30,7 +30,7 @@ def estimate_f1(hits: np.ndarray, mentions: np.ndarray, rows: np.ndarray, column
     f1 = 2 * np.bincount(columns, hits) / np.where(is_used, totals, 1)
     value = min(float(f1.sum() / n_classes), 1.0)
     influences = np.bincount(rows, (2 * hits - f1[columns] * mentions) / totals[columns]) / n_classes
-    variance, most = float((influences**2).sum()), n_classes**2 / float((2 / totals[is_used]).sum())
+    variance, most = float((influences**2).sum()), int(n_classes) ** 2 / float((2 / totals[is_used]).sum())
     n = value * (1 - value) / variance if variance > 1e-20 and 0 < value < 1 else most
     return estimate_share(value, min(n, most))
 

@@ -240,3 +240,11 @@ def test_small_changes_add_up(trained):
         card = revise_card(revise_card(card, "update", trained.model, more), "forget", more, trained.model)
     assert "a tenth" in card.threshold.outdated_by
     assert "settings" in revise_card(trained.card, "settings", more, replace(more)).score.outdated_by
+
+
+def test_plain_score_of_a_corpus_much_larger_than_its_sample():
+    texts, labels = draw(6000, 0)
+    training = fit(STARTS["plain"](), [f"{text} {text}" for text in texts], labels)
+    accuracy = np.mean(training.model.predict(TEST_TEXTS, "best", 1) == TEST_LABELS)
+    assert 950 < training.card.score.n_documents <= 1000
+    assert training.card.score.accuracy.value == pytest.approx(accuracy, abs=0.04)

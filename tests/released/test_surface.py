@@ -20,6 +20,11 @@ CHANGED_DEFAULTS = {
     f"fastnb.MultiLabelTextClassifier(): {[name, 'keyword_only', old]} is gone or has changed"
     for name, old in [("analyzer", "'word'"), ("min_length", "2")]
 }
+# None and 0 differ only for a model with a stored threshold, which no earlier release could make.
+CHANGED_DEFAULTS |= {
+    "fastnb.distributed.predict_files(): ['min_probability', 'keyword_only', '0.0'] is gone or has changed",
+    "$ fastnb predict: ['--min-probability', 'option', '0.0'] is gone or has changed",
+}
 
 
 def test_every_released_surface_is_still_there():

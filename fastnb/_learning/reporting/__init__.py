@@ -3,14 +3,12 @@
 from typing import Never
 
 from fastnb._learning.card_changes import count_documents, new_card, revise_card
-from fastnb._learning.sample import TUNING_LIMITS, Limits
+from fastnb._learning.sample import SCORE_LIMITS, TUNING_LIMITS, Limits
 from fastnb._learning.sources import TrainingSource
 from fastnb._learning.training import Plan, Stage, Training
 from fastnb._models.protocol import Model
 from fastnb._scoring.model_card import ModelCard
 
-# A score alone is worth only a small share of the time of counting.
-SCORE_LIMITS = Limits(1000, 500_000)
 TABLE_SCORE_LIMITS = Limits(5000, 2_000_000)
 FEWEST_TO_TEST = 50  # new documents, for a test of the threshold in an update
 

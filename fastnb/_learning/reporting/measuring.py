@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Never, cast
 import numpy as np
 
 from fastnb._base.labels import places_in
+from fastnb._learning.card_changes import count_documents
 from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.reporting import AnyTraining
+from fastnb._learning.sample import Sample
 from fastnb._learning.training import Plan
 from fastnb._models.protocol import Model
 from fastnb._scoring.decider import above_threshold
@@ -41,8 +43,9 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
         return _leave_unscored(card, plan, "the model has only one class")
     rows = training.held_out or _hold_out_rows(training)
     if rows is None or len((rows := rows.drop_copies()).truth) < FEWEST_TO_SCORE or not _has_labels(rows):
-        unit = "documents" if model.inputs == "text" else "rows"
-        return _leave_unscored(card, plan, f"there are too few different {unit} to hold some out")
+        return _leave_unscored(
+            card, plan, f"there are too few different {_name_rows(training)} to hold some out"
+        )
     scores, truth = calibrate_rows(model, rows)
     estimates = (
         _score_label_sets(model, scores, truth) if model.is_multi_label else _score_labels(scores, truth)
@@ -52,6 +55,14 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
     if plan.precision is None:
         return card
     return card._replace(threshold=find_threshold(model, scores, truth, plan.precision, names))
+
+
+def _name_rows(training: AnyTraining) -> str:
+    """Return what the sample has too few of. It leaves out the documents that do not fit in it."""
+    if not isinstance(sample := training.drawn_sample, Sample):
+        return "rows"
+    has_dropped_some = len(sample.texts) < min(FEWEST_TO_SCORE, count_documents(training.model))
+    return "documents of moderate length" if has_dropped_some else "documents"
 
 
 def _has_labels(rows: HeldOutRows) -> bool:

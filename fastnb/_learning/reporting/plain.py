@@ -9,45 +9,63 @@ from fastnb._base.labels import places_in
 from fastnb._kernels import score_rows
 from fastnb._learning.held_out import FEWEST_HELD_OUT, MAX_SCORES, HeldOutScores, Splitter, cross_validate
 from fastnb._learning.held_out_rows import HeldOutRows, count_rows_for_threshold
-from fastnb._learning.reporting import SCORE_LIMITS
-from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
-from fastnb._learning.training import TextTraining
+from fastnb._learning.sample import SCORE_LIMITS, TUNING_LIMITS, Limits, Sample
+from fastnb._learning.training import Plan, TextTraining
 from fastnb._models.counts.formulas import FORMULAS
 from fastnb._models.text.counting import count_texts
 from fastnb._models.text.model import TextModel
-from fastnb._models.text.online import supports_overlay
+from fastnb._models.text.pruning import Pruning
 from fastnb._native.scoring.scorers import LinearScorer
 from fastnb._scoring.priors import class_log_prior
 
+USUAL_CHARACTERS, FEWEST_WANTED = 500_000, 200  # for a score: more text is read only to reach this many
 FOLDS_FOR_SCORE, FOLDS_FOR_THRESHOLD = 5, 10  # smaller folds keep the scale of the log-odds closer
 
 
 def hold_out_documents(training: TextTraining[TextModel]) -> HeldOutRows | None:
     """Return the scores of the sample's first documents, each from the model without its fold."""
     model, plan, sample = training.model, training.plan, training.sample()
-    if model.refinement is not None:  # its own stage holds documents out, if there are enough
+    # A refined model's own stage holds documents out, if there are enough.
+    if model.refinement is not None or len(sample.texts) < FEWEST_HELD_OUT:
         return None
-    limits, n_folds = SCORE_LIMITS, FOLDS_FOR_SCORE
-    if plan.precision is not None:
-        n_wanted = count_rows_for_threshold(plan.precision, bool(plan.precision_classes))
-        limits, n_folds = Limits(n_wanted, TUNING_LIMITS.n_characters), FOLDS_FOR_THRESHOLD
-    n_rows = limits.count_fitting(np.fromiter(map(len, sample.texts[: limits.n_documents]), int))
-    n_rows = min(n_rows, max(MAX_SCORES // len(model.classes), FEWEST_HELD_OUT))
-    if len(sample.texts) < FEWEST_HELD_OUT:
-        return None
-    splitter = Splitter(sample.copy_keys, np.arange(len(sample.texts)))
-    folds = splitter.consecutive_folds(-(-model.n_documents // n_folds), max(n_rows, FEWEST_HELD_OUT))
-    if supports_overlay(model) and not model.max_undercount:
+    folds = _choose_folds(model, sample, plan)
+    if _has_local_weights(model):
         parts = list(_score_from_own_terms(model, sample, folds, plan.n_jobs))
     else:
         parts = cross_validate(model, sample, folds, partial(score_fold, n_jobs=plan.n_jobs), plan.n_jobs)
     return HeldOutRows.concatenate(parts) if parts else None
 
 
+def _choose_folds(model: TextModel, sample: Sample, plan: Plan) -> list[np.ndarray]:
+    """Return folds of the sample's first rows, each of which is a small share of the model's documents."""
+    lengths = np.fromiter(map(len, sample.texts), int, len(sample.texts))
+    if plan.precision is None:
+        n_usual = Limits(SCORE_LIMITS.n_documents, USUAL_CHARACTERS).count_fitting(lengths)
+        n_rows, n_folds = max(n_usual, FEWEST_WANTED), FOLDS_FOR_SCORE
+    else:
+        n_wanted = count_rows_for_threshold(plan.precision, bool(plan.precision_classes))
+        n_rows, n_folds = (
+            Limits(n_wanted, TUNING_LIMITS.n_characters).count_fitting(lengths),
+            FOLDS_FOR_THRESHOLD,
+        )
+    n_rows = max(min(n_rows, MAX_SCORES // len(model.classes)), FEWEST_HELD_OUT)
+    keys, fold_size = sample.copy_keys, -(-model.n_documents // n_folds)
+    if min(n_rows, len(keys)) <= fold_size:  # it may be the whole sample, since the model has many more
+        _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+        return [np.flatnonzero(firsts[copies] < n_rows)]
+    return Splitter(keys, np.arange(len(keys))).consecutive_folds(fold_size, n_rows)
+
+
 def score_fold(rest: TextModel, held: Sample, _: np.ndarray, n_jobs: int | None) -> HeldOutRows:
     """Return the scores that the model without some documents gives them."""
     scores, truth, lengths, _ = HeldOutScores.from_model(rest, held, n_jobs)
     return HeldOutRows(held.labels.classes, scores, truth, lengths, held.copy_keys)
+
+
+def _has_local_weights(model: TextModel) -> bool:
+    """Return whether a term's weights depend only on its own exact counts and on the classes' totals."""
+    is_exact = model.pruning == Pruning() and not model.max_undercount
+    return is_exact and model.analysis.weighting != "tfidf" and model.estimation.can_score_term_subset
 
 
 def _score_from_own_terms(
@@ -59,7 +77,7 @@ def _score_from_own_terms(
     the vocabulary, so a large model is not copied.
     """
     whole, analysis, estimation = model.statistics, model.analysis, model.estimation
-    formulas, alpha = FORMULAS[estimation.model], float(vars(estimation.smoothing)["alpha"])
+    formulas, alpha = FORMULAS[estimation.model], estimation.scalar_alpha
     assert formulas.laplace_weights is not None
     for rows in folds:
         held = sample.take(rows, model.classes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastnb._base.checks import check_choice, check_flag, check_number
 from fastnb._base.class_mapping import ClassMapping
 from fastnb._base.counts import scale_by_word
-from fastnb._models.counts.formulas import check_combination
+from fastnb._models.counts.formulas import FORMULAS, check_combination
 from fastnb._models.counts.model import CountModel
 from fastnb._models.rules import seed_for
 from fastnb._models.text.statistics import TextStatistics
@@ -18,7 +18,7 @@ from fastnb._models.text.term_weights import ClassEntropy
 from fastnb._scoring.priors import validate_prior
 from fastnb._scoring.temperature import Temperature
 from fastnb._text.analysis import Analysis
-from fastnb.smoothing import Smoother
+from fastnb.smoothing import Laplace, Smoother
 from fastnb.smoothing._checked import checked_smoother
 
 MODELS = ("multinomial", "complement", "bernoulli")
@@ -69,6 +69,21 @@ class Estimation:
     def relabel(self, mapping: ClassMapping) -> Self:
         """Return the settings with any fixed prior moved to the new classes."""
         return replace(self, class_prior=mapping.sum_prior(self.class_prior))
+
+    @property
+    def scalar_alpha(self) -> float:
+        """The alpha of Laplace smoothing, or NaN for any other smoother."""
+        return float(cast(float, self.smoothing.alpha)) if type(self.smoothing) is Laplace else np.nan
+
+    @property
+    def can_score_term_subset(self) -> bool:
+        """Whether a term's weights are finite, and depend only on its own counts and the class totals."""
+        return (
+            FORMULAS[self.model].laplace_weights is not None
+            and self.rule == "mean"
+            and not self.entropy_power
+            and 1e-100 < self.scalar_alpha < 1e100
+        )
 
     def adapted_analysis(self, analysis: Analysis) -> Analysis:
         """Return the text analysis with the weighting that this event model needs, or raise on a clash."""

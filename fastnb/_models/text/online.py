@@ -7,7 +7,6 @@ and the order of the additions are those of the whole model, so the scores are t
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +34,6 @@ from fastnb._scoring.decider import Decider, Output
 from fastnb._scoring.forms import LinearForm, LinkSettings
 from fastnb._scoring.priors import class_log_prior
 from fastnb._text.rows import TextRows
-from fastnb.smoothing import Laplace
 
 # The unit of these costs is the time that one (term, class) pair adds to a rebuild.
 REBUILD_COST, SUBSET_COST, CHARACTER_COST = 20_000, 3000, 2
@@ -52,7 +50,7 @@ def update_without_rebuild(
     wrong with the documents.
     """
     few, start = as_small_batch(texts), model.overlay if isinstance(model, OverlaidModel) else None
-    if few is None or len(few) != len(labels.codes) or not (start or supports_overlay(model)):
+    if few is None or len(few) != len(labels.codes) or not (start or _supports_overlay(model)):
         return None
     checked, places = check_weights(sample_weight, len(few)), known_places(model.classes, labels.classes)
     weights = [1.0] * len(few) if checked is None else checked.tolist()
@@ -72,12 +70,12 @@ def update_without_rebuild(
     return OverlaidModel(*settings, (overlay.base,), model.dated_temperature, overlay=overlay)
 
 
-def supports_overlay(model: TextModel) -> bool:
+def _supports_overlay(model: TextModel) -> bool:
     """Tell whether a model's settings allow small updates to be held in an overlay."""
     analysis = model.analysis
     return (
         len(model.addends) > 0
-        and _can_score_term_subset(model.estimation)
+        and model.estimation.can_score_term_subset
         and not model.estimation.refine
         and model.pruning == Pruning()
         and analysis.weighting != "tfidf"
@@ -165,7 +163,7 @@ class OverlaidModel(TextModel):
     def _subset_form(self, counts: Counts) -> LinearForm:
         """Return the whole model's weights and bias, for only the terms that `counts` holds."""
         overlay, estimation = self.overlay, self.estimation
-        formulas, alpha = FORMULAS[estimation.model], _scalar_alpha(estimation)
+        formulas, alpha = FORMULAS[estimation.model], estimation.scalar_alpha
         assert formulas.laplace_weights is not None
         total_alpha = _sum_of_copies(alpha, overlay.n_terms)
         weights = formulas.laplace_weights(counts, overlay.class_totals, alpha, total_alpha)
@@ -198,22 +196,6 @@ def _log_prior(class_count: np.ndarray, estimation: Estimation) -> np.ndarray:
     if is_fitted and np.count_nonzero(class_count) == len(class_count):
         return np.log(class_count) - np.log(class_count.sum())
     return class_log_prior(class_count, estimation.fit_prior, estimation.class_prior)
-
-
-def _scalar_alpha(estimation: Estimation) -> float:
-    """Return the alpha of Laplace smoothing, or NaN for any other smoother."""
-    smoothing = estimation.smoothing
-    return float(cast(float, smoothing.alpha)) if type(smoothing) is Laplace else np.nan
-
-
-def _can_score_term_subset(estimation: Estimation) -> bool:
-    """Tell whether a term's weights are finite, and depend only on its own counts and the class totals."""
-    return (
-        FORMULAS[estimation.model].laplace_weights is not None
-        and estimation.rule == "mean"
-        and not estimation.entropy_power
-        and 1e-100 < _scalar_alpha(estimation) < 1e100
-    )
 
 
 @lru_cache(maxsize=1024)

@@ -24,6 +24,7 @@ cdef Py_ssize_t MAX_LENGTH = 1 << 30
 cdef const char* EMPTY = b""
 
 cdef enum:
+    SKIMMED_BLOCKS = 8
     DOCUMENT_EFFORT = 48
     WIDE_EFFORT = 16  # such a character is often a term of its own
 
@@ -47,13 +48,16 @@ cdef inline uint64_t lower_ascii(uint64_t eight_bytes) noexcept nogil:
     return eight_bytes | (capitals & 0x80 * ones) >> 2
 
 
-cdef uint64_t hash_text(const uint8_t* text, Py_ssize_t length, uint64_t seed) noexcept nogil:
+cdef uint64_t hash_text(const uint8_t* text, Py_ssize_t length, uint64_t seed, bint skims) noexcept nogil:
     """Hash UTF-8 text, whatever the case of its ASCII letters and the white space at its ends."""
     cdef uint64_t block, total = 0, salt = mix_bits(seed + 1)
+    cdef Py_ssize_t step = 8
     while length and text[length - 1] <= c" ":
         length -= 1
     while length and text[0] <= c" ":
         text, length = text + 1, length - 1
+    if skims and length > 8 * SKIMMED_BLOCKS:
+        step, total = length // SKIMMED_BLOCKS + 1, mix_bits(salt + length)
     # Each block has a salt of its own, so the blocks can be mixed independently and added up.
     while length > 0:
         block = 0
@@ -63,7 +67,7 @@ cdef uint64_t hash_text(const uint8_t* text, Py_ssize_t length, uint64_t seed) n
             memcpy(&block, text, length)
         salt += 0x9E3779B97F4A7C15ULL
         total += mix_bits(lower_ascii(block) ^ salt)
-        text, length = text + min(length, 8), length - 8
+        text, length = text + min(length, step), length - step
     return mix_bits(total + salt)
 
 
@@ -171,10 +175,11 @@ cdef class Documents:
             efforts[i] = effort_of(self.items[i].length, self.items[i].encoding)
         return efforts.base
 
-    def hashes(self, uint64_t seed):
+    def hashes(self, uint64_t seed, bint skims=False):
         """Return a 64-bit hash of each document.
 
-        ASCII letter case and white space at the ends make no difference to it.
+        ASCII letter case and white space at the ends make no difference to it. If it `skims`, it is of
+        only a document's length and a few evenly spaced blocks of bytes, which is quicker for a long one.
         """
         cdef uint64_t[::1] hashes = np.empty(self.size, np.uint64)
         cdef Buffer memory = Buffer(NULL, 0)
@@ -186,10 +191,10 @@ cdef class Documents:
                 for i in range(self.size):
                     document = &self.items[i]
                     if document.encoding == UTF8 or document.encoding == TOKENS:
-                        hashes[i] = hash_text(<const uint8_t*>document.data, document.length, seed)
+                        hashes[i] = hash_text(<const uint8_t*>document.data, document.length, seed, skims)
                     else:
                         text = <uint8_t*>reserve(&memory, 4 * document.length)
-                        hashes[i] = hash_text(text, write_utf8(document, text), seed)
+                        hashes[i] = hash_text(text, write_utf8(document, text), seed, skims)
         finally:
             free(memory.data)
         return hashes.base
