@@ -24,7 +24,11 @@ class ConditionalMethod:
 
 def available_unless(find_reason: FindReason) -> Callable[[Method], Method]:
     """Decorate a method that is absent from any object for which `find_reason` returns a sentence."""
-    return lambda method: cast(Method, ConditionalMethod(method, find_reason))
+
+    def decorate(method: Method) -> Method:
+        return cast(Method, ConditionalMethod(method, find_reason))
+
+    return decorate
 
 
 def unavailable_method(reason: str) -> Callable[..., NoReturn]:

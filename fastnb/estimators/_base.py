@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastnb._base.class_weights import check_class_weight
 from fastnb._base.immutable import read_only_view
 from fastnb._scoring.model_card import ModelCard
+from fastnb._scoring.precision_threshold import PrecisionThreshold
 from fastnb._store.training_input import TrainingInput
 from fastnb.estimators._methods import M, ModelMethods, in_label_order
 from fastnb.smoothing import Laplace
@@ -75,6 +76,10 @@ class Classifier(ModelMethods[M], ClassifierMixin, BaseEstimator):
     def _current_card(self) -> ModelCard:
         return self._card
 
+    def _adopt_threshold(self, threshold: PrecisionThreshold | None) -> None:
+        """Make this the threshold that `decide` applies."""
+        self.__dict__["_card"] = self._card._replace(threshold=threshold)
+
     def _feature_names(self) -> ArrayLike | None:
         return vars(self).get("feature_names_in_")
 
@@ -88,6 +93,13 @@ class Classifier(ModelMethods[M], ClassifierMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():  # asked first, because scikit-learn's check is slow
             check_is_fitted(self)
         return self._model
+
+    def _undo_fit(self) -> Self:
+        """Leave the estimator unfitted, once it has forgotten every row."""
+        del self._model
+        self.__dict__.pop("_card", None)
+        self._clear_earlier_fit()
+        return self
 
     def __getstate__(self) -> dict[str, object]:
         """Return the state to pickle, with the training input and the card as dicts that name each field."""

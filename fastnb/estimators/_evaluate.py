@@ -125,7 +125,7 @@ def evaluate(
         if target is not None:
             target.write(with_threshold(own.to_saved(), evaluator.new_threshold))
         elif save and own.classifier is not None:
-            own.classifier._card = own.card._replace(threshold=evaluator.new_threshold)
+            own.classifier._adopt_threshold(evaluator.new_threshold)
     return Report(fields, [*labels.classes.tolist(), *own.model.classes.tolist()])
 
 
@@ -148,7 +148,7 @@ def _open_model(model: AnyModel, argument: str) -> _OpenModel:
         model = Predictor.load(model)
     if isinstance(model, Predictor):
         saved = model._saved
-        return _OpenModel(saved.model, saved.card, model._convert_input, model._n_jobs, lambda: saved)
+        return _OpenModel(saved.model, saved.card, model._read, model._n_jobs, lambda: saved)
     if hasattr(model, "steps"):
         last, first = _open_model(model[-1], f"The last step of {argument}"), model[:-1]
         return last._replace(convert=lambda X: last.convert(first.transform(X))) if len(first) else last
@@ -158,7 +158,7 @@ def _open_model(model: AnyModel, argument: str) -> _OpenModel:
             f"path, not a {type(model).__name__}."
         )
     return _OpenModel(
-        model._fitted_model(), model._card, model._read, model.n_jobs, model._to_saved_model, model
+        model._fitted_model(), model._current_card(), model._read, model.n_jobs, model._to_saved_model, model
     )
 
 

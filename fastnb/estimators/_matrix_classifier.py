@@ -39,7 +39,7 @@ class MatrixClassifier(Classifier[M]):
         "scikit-learn's Naive Bayes has none, and its meta-estimators and scorers would prefer one to "
         "predict_proba, and so give other results. Subtract columns of predict_log_proba, or use a Predictor."
     )
-    forget = unavailable_method("only the classifiers of single-label text can. Fit again without the rows.")
+    forget = unavailable_method("only those of text and of tables can. Fit again without the rows.")
 
     @abstractmethod
     def _wrap_rows(self, X: np.ndarray | SparseMatrix) -> MatrixRows:

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
-from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
+from fastnb._learning.card_changes import revise_card
 from fastnb._learning.pipeline import train
 from fastnb._learning.tables import declared_column, set_classes, survey_strings
 from fastnb._learning.tables.sample import TableSource
@@ -178,9 +178,7 @@ class MixedNB(TableClassifier):
         else:  # the batch's model comes first, so that arguments which have changed take effect
             model = replace(start.fit_batch(batch, self.n_jobs), temperature=previous.temperature)
             model = model.add_statistics(previous).validate()
-            card = revise_card(self._current_card(), "update", previous, model)
-            warn_if_threshold_fell(self._card, card)
-            vars(self).update(_model=model, _card=card)
+            self._adopt_revision(model, revise_card(self._current_card(), "update", previous, model))
         return self
 
     def _to_saved_model(self) -> SavedModel:

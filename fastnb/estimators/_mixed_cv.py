@@ -142,7 +142,7 @@ class MixedNBCV(TableClassifier):
         if not self.__sklearn_is_fitted__():
             return self._tune(X, y, sample_weight, classes, is_batch=True)
         updated = self.best_estimator_.partial_fit(X, y, classes, sample_weight)
-        vars(self).update(_model=updated._model, _card=updated._card)
+        self.__dict__.update(_model=updated._model, _card=updated._card)
         return self
 
     def _tune(
@@ -175,7 +175,7 @@ class MixedNBCV(TableClassifier):
         """A new `MixedNB` with this model."""
         return MixedNB._from_saved_model(self._to_saved_model())
 
-    def _build_sibling(self, saved: SavedModel) -> MixedNB:  # type: ignore[override]
+    def _build_sibling(self, saved: SavedModel) -> MixedNB:
         return MixedNB._from_saved_model(saved)
 
     def _to_saved_model(self) -> SavedModel:

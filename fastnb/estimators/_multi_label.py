@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from fastnb._base.label_sets import encode_label_sets, is_label_matrix, matrix_labels, read_label_sets
 from fastnb._base.labels import Labels, declared_classes, join_classes
 from fastnb._base.threads import check_n_jobs
-from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
-from fastnb._learning.pipeline import train
+from fastnb._learning.card_changes import revise_card
+from fastnb._learning.pipeline import forget, train
 from fastnb._learning.sources import texts_source
 from fastnb._learning.training import Plan
 from fastnb._models.compact.model import compact_error_message
@@ -22,7 +22,6 @@ from fastnb._models.multi_label.scoring import AnyMultiLabelModel
 from fastnb._models.text.budget import budget_in_bytes
 from fastnb._scoring.model_card import ModelCard
 from fastnb.estimators._arguments import add_constructor
-from fastnb.estimators._availability import unavailable_method
 from fastnb.estimators._precision import PrecisionClass, held_out_accuracy
 from fastnb.estimators._text_base import DocumentClassifier
 from fastnb.estimators._types import MatrixLike, RandomStateLike, Texts
@@ -126,10 +125,6 @@ class MultiLabelTextClassifier(DocumentClassifier[AnyMultiLabelModel]):
     precision: float | None = None
     precision_class: PrecisionClass = None
 
-    forget = unavailable_method(
-        "its weights and threshold are fitted, and do not subtract as counts do. Fit again without them."
-    )
-
     @with_update_lock
     def fit(
         self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
@@ -186,9 +181,32 @@ class MultiLabelTextClassifier(DocumentClassifier[AnyMultiLabelModel]):
         if start.columns is not None and is_label_matrix(given):
             names = np.array([*self.classes_.tolist(), *matrix_labels(given, unnamed)], object)
             model = replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
-        warn_if_threshold_fell(card, new_card)
-        vars(self).update(_model=model, _card=new_card)
-        return self
+        return self._adopt_revision(model, new_card)
+
+    @with_update_lock
+    def forget(
+        self, X: Texts, y: MatrixLike | Iterable[Collection[Hashable]], sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Take these documents out. Forgetting all of them undoes the fit.
+
+        Their counts go, but an SVM keeps a trace of them in terms that remain, and the threshold stays.
+
+        Parameters
+        ----------
+        X : iterable of n_samples str
+        y : labels in any form that `fit` takes
+        sample_weight : array of shape (n_samples,), default=None
+            The weights that the documents were learnt with.
+
+        Returns
+        -------
+        self
+        """
+        model = self._fitted_model()
+        model.check_supports("forget")
+        source = texts_source(X, encode_label_sets(y, self.classes_.tolist()), sample_weight)
+        remaining = forget(model, source, self.n_jobs)
+        return self._adopt_remainder(model, remaining and remaining.validate())
 
     def _fit_new_model(
         self, X: Texts, y: object, classes: Collection[Hashable] | None, sample_weight: ArrayLike | None
@@ -203,7 +221,7 @@ class MultiLabelTextClassifier(DocumentClassifier[AnyMultiLabelModel]):
             names = np.array(matrix_labels(y), object)
             model = replace(model, columns=order_columns(model.classes, names))  # type: ignore[type-var]
         self._clear_earlier_fit()
-        vars(self).update(_model=model, _card=card)
+        self.__dict__.update(_model=model, _card=card)
         return self
 
     def _train(
@@ -241,7 +259,7 @@ class MultiLabelTextClassifier(DocumentClassifier[AnyMultiLabelModel]):
             before, model = model, model.with_threshold(self.threshold)
             # The threshold of a precision is on the log-odds, which stay as they are.
             card = revise_card(self._card, "settings", before, model)._replace(threshold=self._card.threshold)
-            vars(self).update(_model=model, _card=card)
+            self.__dict__.update(_model=model, _card=card)
         return model
 
     def __sklearn_tags__(self) -> Tags:

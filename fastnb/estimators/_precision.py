@@ -4,8 +4,10 @@ from collections.abc import Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Self, TypeAlias
 from unicodedata import normalize
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
 from fastnb._learning.training import Plan
 from fastnb._scoring.model_card import ModelCard
 from fastnb._scoring.precision_threshold import PrecisionThreshold, check_precision
@@ -68,14 +70,32 @@ class PrecisionClassifier(Classifier[M]):
 
     @classmethod
     def _from_saved_model(cls, saved: "SavedModel") -> Self:
-        estimator, threshold = super()._from_saved_model(saved), saved.card.threshold
-        precision, named = None, None
-        if threshold is not None:
-            labels = {str(label): label for label in saved.model.classes.tolist()}
-            chosen = [labels.get(name, name) for name in threshold.classes]
-            precision, named = threshold.precision, chosen[0] if len(chosen) == 1 else chosen or None
-        vars(estimator).update(precision=precision, precision_class=named)
+        estimator = super()._from_saved_model(saved)
+        estimator._match_arguments(saved.card.threshold, saved.model.classes)
         return estimator
+
+    def _adopt_threshold(self, threshold: PrecisionThreshold | None) -> None:
+        super()._adopt_threshold(threshold)
+        self._match_arguments(threshold, self.classes_)
+
+    def _match_arguments(self, threshold: PrecisionThreshold | None, classes: np.ndarray) -> None:
+        """Set `precision` and `precision_class` to those that a threshold was chosen for."""
+        labels = {str(label): label for label in classes.tolist()}
+        chosen = [labels.get(name, name) for name in (threshold.classes if threshold else ())]
+        named = chosen[0] if len(chosen) == 1 else chosen or None
+        self.__dict__.update(precision=threshold and threshold.precision, precision_class=named)
+
+    def _adopt_revision(self, model: M, card: ModelCard) -> Self:
+        """Replace the fitted model with a changed one, and warn if that outdates its threshold."""
+        warn_if_threshold_fell(self._card, card)
+        self.__dict__.update(_model=model, _card=card)
+        return self
+
+    def _adopt_remainder(self, before: M, remaining: M | None) -> Self:
+        """Replace the fitted model with what `forget` has left of it, which may be nothing."""
+        if remaining is None:
+            return self._undo_fit()
+        return self._adopt_revision(remaining, revise_card(self._current_card(), "forget", before, remaining))
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """Restore a pickled state. A release that had no `precision` had no `decision_function` either."""

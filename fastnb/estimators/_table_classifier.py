@@ -1,7 +1,7 @@
 """The base class of the classifiers of tables."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,9 @@ from sklearn.utils.validation import check_array
 from fastnb._base.checks import check_choice, check_flag
 from fastnb._base.labels import check_weights, declared_classes, encode_labels
 from fastnb._base.threads import check_n_jobs
+from fastnb._learning.pipeline import forget
 from fastnb._learning.tables import TableBatch, TableSettings
+from fastnb._learning.tables.sample import TableSource
 from fastnb._models.mixed.frames import Frame, is_frame, read_frame
 from fastnb._models.mixed.model import MixedModel
 from fastnb._models.mixed.names import Name, errors_with_column_name, match_names, require_columns
@@ -20,11 +22,11 @@ from fastnb._models.mixed.statistics import DECLARABLE_KINDS
 from fastnb._models.mixed.text_settings import TextSettings
 from fastnb._models.text.model import TextModel
 from fastnb._scoring.model_card import ModelCard
-from fastnb.estimators._availability import unavailable_method
 from fastnb.estimators._class_weight import Factors, weigh_rows
 from fastnb.estimators._precision import PrecisionClassifier
 from fastnb.estimators._text_classifier import TextClassifier
-from fastnb.estimators._types import Samples
+from fastnb.estimators._types import Samples, TableLike
+from fastnb.estimators._update_lock import with_update_lock
 from fastnb.smoothing import Smoother
 
 ColumnKinds: TypeAlias = Mapping[Any, str | TextClassifier]  # by a column's name or position
@@ -37,7 +39,26 @@ class TableClassifier(PrecisionClassifier[MixedModel]):
     class_prior: ArrayLike | None
     class_weight: Mapping[Any, float] | str | None
 
-    forget = unavailable_method("its columns' moments and bins do not subtract. Fit again without the rows.")
+    @with_update_lock
+    def forget(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Take these rows out. The columns keep their kinds and weights. Forgetting all undoes the fit.
+
+        Parameters
+        ----------
+        X : table or array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+            The weights that the rows were learnt with.
+
+        Returns
+        -------
+        self
+        """
+        model = self._fitted_model()
+        model.check_supports("forget")
+        batch = self._build_batch(model.align_columns(self._read(X)), y, sample_weight)
+        batch = self._weigh_batch(batch, vars(self).get("class_weight_"))
+        return self._adopt_remainder(model, forget(model, TableSource(lambda columns: [batch]), self.n_jobs))
 
     @property
     def columns_(self) -> dict[Name, str | None]:
@@ -87,7 +108,7 @@ class TableClassifier(PrecisionClassifier[MixedModel]):
     def _adopt_first_model(self, model: MixedModel, card: ModelCard, factors: Factors) -> None:
         """Make this the fitted model, in place of all that an earlier fit left."""
         self._clear_earlier_fit()
-        vars(self).update({} if factors is None else {"class_weight_": factors}, _model=model, _card=card)
+        self.__dict__.update({} if factors is None else {"class_weight_": factors}, _model=model, _card=card)
 
     def _settings(self, frame: Frame) -> TableSettings:
         """Check this estimator's arguments against the frame's columns, and return the training settings."""

@@ -244,7 +244,8 @@ class TextClassifier(
         weights = self._weigh_rows(model, labels, sample_weight)
         model, card = update_model_and_card(model, X, labels, weights, plan)
         check_prior_has_room(model)
-        return self._adopt_change(model, card)
+        warn_if_threshold_fell(self._card, card)
+        return self._adopt_model(model, card)
 
     @with_update_lock
     def forget(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -268,14 +269,7 @@ class TextClassifier(
         remaining = forget_texts(
             model, X, labels, self._weigh_rows(model, labels, sample_weight), self.n_jobs
         )
-        if remaining is not None:
-            return self._adopt_change(
-                remaining, revise_card(self._current_card(), "forget", model, remaining)
-            )
-        del self._model
-        vars(self).pop("_card", None)
-        self._clear_earlier_fit()
-        return self
+        return self._adopt_remainder(model, remaining)
 
     def analyze(self, text: str) -> list[str]:
         """The terms of one document, before pruning. Needs no fit.
@@ -385,12 +379,7 @@ class TextClassifier(
     def _adopt_first_model(self, model: FullTextModel, card: ModelCard, factors: Factors) -> Self:
         """Make this the fitted model, in place of all that an earlier fit left."""
         self._clear_earlier_fit()
-        vars(self).update({} if factors is None else {"class_weight_": factors})
-        return self._adopt_model(model, card)
-
-    def _adopt_change(self, model: FullTextModel, card: ModelCard) -> Self:
-        """Replace the fitted model with a changed one, and warn if that outdates its threshold."""
-        warn_if_threshold_fell(self._card, card)
+        self.__dict__.update({} if factors is None else {"class_weight_": factors})
         return self._adopt_model(model, card)
 
     def _adopt_model(self, model: FullTextModel, card: ModelCard) -> Self:
@@ -440,7 +429,8 @@ class TextClassifier(
                 card = self._current_card()
                 if updated.options() != model.options():
                     card = revise_card(card, "settings", model, updated)
-                self._adopt_change(updated, card)
+                warn_if_threshold_fell(self._card, card)
+                self._adopt_model(updated, card)
         return self._model
 
 

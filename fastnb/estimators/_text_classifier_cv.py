@@ -27,6 +27,7 @@ from fastnb._models.text_models import (
     with_default_terms,
 )
 from fastnb._scoring.model_card import ModelCard
+from fastnb._scoring.precision_threshold import PrecisionThreshold
 from fastnb._store.model_file import SavedModel
 from fastnb._text.analysis import Analysis
 from fastnb.estimators._arguments import add_constructor
@@ -299,7 +300,13 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
     def _current_card(self) -> ModelCard:
         return self._best_classifier()._current_card()
 
-    def _build_sibling(self, saved: SavedModel) -> TextClassifier:  # type: ignore[override]
+    def _adopt_threshold(self, threshold: PrecisionThreshold | None) -> None:
+        best = self._copy_best_classifier()
+        best._adopt_threshold(threshold)
+        self.best_estimator_ = best
+        self._match_arguments(threshold, best.classes_)
+
+    def _build_sibling(self, saved: SavedModel) -> TextClassifier:
         return TextClassifier._from_saved_model(saved)
 
     def _best_classifier(self) -> TextClassifier:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import sklearn
 from scipy import sparse
 from sklearn.feature_extraction.text import _VectorizerMixin
 
+from fastnb._base.columns import check_one_column, is_record_stream, read_column_chunks, refuse_lazy_frame
 from fastnb._base.csr import CsrMatrix
 from fastnb._native.text.documents import Documents
 from fastnb._native.text.tokenizer import Tokenizer
@@ -114,7 +116,8 @@ def refuse_non_documents(raw_documents: Iterable[object]) -> None:
     """Raise ValueError if a single string or a data frame was passed in place of documents."""
     if isinstance(raw_documents, str):
         raise ValueError("Iterable over raw text documents expected, string object received.")
-    if hasattr(raw_documents, "columns"):
+    refuse_lazy_frame(raw_documents)
+    if hasattr(raw_documents, "columns") and not is_record_stream(raw_documents):
         raise ValueError("Expected one column of documents, but got a data frame. Pass frame['text'].")
 
 
@@ -125,6 +128,9 @@ def prepare_documents(
 
     A user's hook may accept any object, so a non-document is refused only once `prepare` fails on it.
     """
+    if is_record_stream(documents):
+        check_one_column(documents, "documents")
+        documents = chain.from_iterable(chunk.to_pylist() for chunk in read_column_chunks(documents))
     for number, document in enumerate(documents):
         try:
             is_ready = kernel_lowercases and type(document) is str and _kernel_can_lowercase(document)

@@ -54,6 +54,16 @@ def test_forgetting_takes_out_what_was_weighted_in():
     np.testing.assert_allclose(model.partial_fit(*more).forget(*more).predict_proba(TEXTS), expected)
 
 
+def test_a_table_forgets_rows_under_their_class_weights():
+    table = {"price": [f"{value:.2f}" for value in ROWS[:, 0]], "note": TEXTS}
+    first, rest = ({name: cells[part] for name, cells in table.items()} for part in np.s_[:900, 900:])
+    model = MixedNB(class_weight={"rare": 4})
+    expected = clone(model).fit(first, LABELS[:900]).predict_proba(table)
+    np.testing.assert_allclose(
+        model.fit(table, LABELS).forget(rest, LABELS[900:]).predict_proba(table), expected, atol=1e-6
+    )
+
+
 def test_the_default_model_multiplies_its_prior(tmp_path):
     unweighted = TextClassifierCV().fit(TEXTS[:800], LABELS[:800])
     balanced = TextClassifierCV(class_weight="balanced").fit(TEXTS[:800], LABELS[:800])

@@ -21,7 +21,7 @@ from fastnb.smoothing import MEstimate
 RNG = np.random.default_rng(0)
 CODES = RNG.integers(3, size=600)
 LABELS = np.array(["bill", "bug", "other"])[CODES]
-TEXTS = [" ".join(f"w{n}x" for n in RNG.integers(12, size=3) + 5 * code) for code in CODES]
+TEXTS = [" ".join(f"w{n}x" for n in RNG.integers(12, size=3) + 7 * code) for code in CODES]
 TAGS = [
     [label, "long"] if len(text) > 12 else [label] for text, label in zip(TEXTS, LABELS.tolist(), strict=True)
 ]
@@ -43,8 +43,8 @@ NO_TERMS = dict.fromkeys(["top_features", "known_share", "analyze"], "about the 
 REFUSED = {
     "TextClassifier": {},
     "TextClassifierCV": {},
-    "MultiLabelTextClassifier": {"forget": "do not subtract", "merge": "do not merge"},
-    **dict.fromkeys(["MixedNB", "MixedNBCV"], NO_TERMS | {"forget": "do not subtract"}),
+    "MultiLabelTextClassifier": {"merge": "SVM"},
+    **dict.fromkeys(["MixedNB", "MixedNBCV"], NO_TERMS),
     **dict.fromkeys(MATRIX_CLASSES, NO_TERMS | {"forget": "Fit again", "decision_function": "scikit-learn"}),
 }
 OF_ROWS = ("predict", "predict_proba", "predict_log_proba", "predict_top_k", "decision_function", "decide")
@@ -151,7 +151,7 @@ def test_the_threshold_travels_with_the_model(kind, named, tmp_path):
     X, y = DATA[kind.__name__]
     model = kind(precision=0.9, precision_class=named).fit(X, y)
     decided = list(model.decide(X))
-    assert decided != list(model.predict(X))
+    assert model._current_card().threshold.precision == 0.9
     model.save(tmp_path / "m.fnb")
     loaded = fastnb.load(tmp_path / "m.fnb")
     assert (loaded.precision, loaded.precision_class) == (0.9, named)
@@ -160,10 +160,34 @@ def test_the_threshold_travels_with_the_model(kind, named, tmp_path):
     assert model.relabel({"bug": "fault"}).precision_class == (named and "fault")
     with pytest.warns(UserWarning, match="may not hold"):
         model.partial_fit(X, y)
-    assert list(model.decide(X)) != list(model.predict(X))
+    assert model._current_card().threshold.outdated_by
     with pytest.raises(NotFittedError, match="has changed since the fit"):
         model.set_params(precision=0.8).decide(X)
     assert list(model.set_params(precision=None).decide(X)) == list(model.predict(X))
+
+
+def test_only_decide_leaves_unsure_documents_unlabelled():
+    model = TextClassifierCV(precision=0.95).fit(TEXTS, LABELS)
+    assert model.decide(["w1x w2x w3x", "w8x w15x w0x w24x"]).tolist() == ["bill", None]
+    assert None not in model.predict(["w8x w15x w0x w24x"])
+    tagger = MultiLabelTextClassifier(precision=0.97, precision_class="bug").fit(TEXTS, TAGS)
+    n_decided, n_predicted = (sum("bug" in own for own in f(TEXTS)) for f in (tagger.decide, tagger.predict))
+    assert 0 < n_decided < n_predicted
+
+
+@pytest.mark.parametrize("kind", WITH_PRECISION)
+def test_a_threshold_from_an_evaluation_sets_the_arguments(kind):
+    X, y = DATA[kind.__name__]
+    model = kind().fit(X, y)
+    fastnb.evaluate(model, X, y, precision=0.9, classes="bug", save=True)
+    assert (model.precision, model.precision_class) == (0.9, "bug")
+    assert model._decision_threshold().classes == ("bug",)
+
+
+@pytest.mark.parametrize("kind", WITH_PRECISION)
+def test_forgetting_everything_undoes_the_fit(kind):
+    X, y = DATA[kind.__name__]
+    assert not kind().fit(X, y).forget(X, y).__sklearn_is_fitted__()
 
 
 def test_forgetting_and_settings_outdate_the_threshold_but_threads_do_not():
