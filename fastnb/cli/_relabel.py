@@ -34,8 +34,9 @@ def relabel(
 ) -> None:
     """Rename a model's classes. Classes that end up with the same name are joined.
 
-    Renaming changes no probability. A join cannot be undone: it gives plain Naive Bayes exactly the counts of
-    training on the joined labels, and comes close to that for the default model. -o may be MODEL itself.
+    Renaming changes no probability. -o may be MODEL itself.
+
+    A join cannot be undone. It adds counts exactly, and combines the weights of an SVM approximately.
     """
     with claim_model_file(output, [], overwrite, updated=[model]) as target:
         saved = read_model(model)

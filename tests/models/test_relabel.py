@@ -46,6 +46,7 @@ KINDS = ADDITIVE | {
     "prior": (fastnb.TextClassifier, {"class_prior": PRIOR, "calibrate": True}, TEXTS),
     "priors": (fastnb.GaussianNB, {"priors": PRIOR}, COUNTS),
     "default": (fastnb.TextClassifier, DEFAULT | {"class_prior": PRIOR}, TEXTS),
+    "weighted": (fastnb.TextClassifier, DEFAULT | {"class_weight": {"b": 3}}, TEXTS),
     "refined": (fastnb.TextClassifier, {"refine": True, "weighting": "tfidf"}, TEXTS),
     "tags": (fastnb.MultiLabelTextClassifier, {}, TEXTS),
     "plain tags": (fastnb.MultiLabelTextClassifier, {"refine": False}, TEXTS),
