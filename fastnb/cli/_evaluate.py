@@ -17,7 +17,6 @@ from fastnb.cli import _report as reports
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import print_message, show_read_progress
 from fastnb.io import Corpus
-from fastnb.io._reading import Source
 
 NOT_BETTER_STATUS = 3
 BASELINE_HELP = (
@@ -59,7 +58,7 @@ def evaluate(
         flags = inputs.adapt_to_model(own.model.is_multi_label)
         return open_model_input(own.model, own.saved.training_input, flags, data, keep)
 
-    def open_unlabelled(old: FileModel, sources: list[Source]) -> Corpus:
+    def open_unlabelled(old: FileModel, sources: list[str]) -> Corpus:
         flags = inputs._replace(label=None, multi_label=False, label_delimiter=None)
         flags = flags._replace(text=None) if reads_table(old.model) else flags._replace(missing=None)
         return open_model_input(old.model, old.saved.training_input, flags, sources)

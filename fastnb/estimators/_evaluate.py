@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
+from fastnb._base.columns import read_column, read_table
 from fastnb._base.label_sets import encode_label_sets
 from fastnb._base.labels import Labels, encode_labels
 from fastnb._base.threads import check_n_jobs, split_evenly
@@ -17,11 +18,12 @@ from fastnb._jobs.evaluate.metrics import NO_DOCUMENTS
 from fastnb._jobs.evaluate.options import ReportOptions
 from fastnb._models.protocol import Model
 from fastnb._scoring.model_card import ModelCard
-from fastnb._scoring.precision_threshold import find_classes
-from fastnb._store.model_file import SavedModel
+from fastnb._scoring.precision_threshold import PrecisionThreshold, find_classes
 from fastnb._store.model_output import claim_model_file
+from fastnb.estimators._methods import ModelMethods
 from fastnb.estimators._predictor import Predictor
 from fastnb.estimators._report import Report
+from fastnb.estimators._update_lock import with_update_lock
 from fastnb.io._urls import require_local
 
 if TYPE_CHECKING:
@@ -35,12 +37,10 @@ AnyModel: TypeAlias = "Classifier[Any] | Pipeline | Predictor | str | os.PathLik
 class _OpenModel(NamedTuple):
     """A model in any of the forms that `evaluate` takes."""
 
+    owner: ModelMethods[Any]  # the classifier or the Predictor
     model: Model[object]
     card: ModelCard
     convert: Callable[[Any], object]  # from some of X to the rows that the model scores
-    n_jobs: int | None
-    to_saved: Callable[[], SavedModel]
-    classifier: "Classifier[Any] | None" = None
 
 
 def evaluate(
@@ -97,13 +97,12 @@ def evaluate(
     """
     check_n_jobs(n_jobs)
     options = ReportOptions(classes, precision, saves_threshold=bool(save))
-    is_path = isinstance(model, str | os.PathLike)
     destination = find_destination(model, save)
     with ExitStack() as stack:
         target = None
         if destination is not None:
             others = [baseline] if isinstance(baseline, str | os.PathLike) else []
-            updated = [Path(model)] if is_path else []
+            updated = [Path(model)] if isinstance(model, str | os.PathLike) else []
             target = stack.enter_context(claim_model_file(destination, others, bool(overwrite), updated))
         own, old = (
             _open_model(model, "model"),
@@ -111,21 +110,22 @@ def evaluate(
         )
         find_classes(own.model.classes, options.classes)
         labels = _encode_truth(own.model, y)
-        evaluator = Evaluator(options, n_jobs or own.n_jobs)
+        evaluator = Evaluator(options, n_jobs or own.owner.n_jobs)
         evaluator.use_classes_of(own.model)
         if old is not None:
             evaluator.compare_with(old.model)
+        X = read_column(X, "documents") if own.model.inputs == "text" else read_table(X)
         n_classes = max(len(each.model.classes) for each in (own, old or own))
         for rows, piece in _split_rows(X, labels.n_rows, max(PIECE_SCORES // n_classes, 1)):
-            answers = old and answer_rows(old.model, old.convert(piece), n_jobs or old.n_jobs)
+            answers = old and answer_rows(old.model, old.convert(piece), n_jobs or old.owner.n_jobs)
             documents = piece if own.model.inputs == "text" or _holds_strings(piece) else None
             evaluator.add_rows(own.model, own.card, own.convert(piece), labels.take(rows), documents, answers)
         evaluator.check_some_label_is_known(list(map(str, labels.classes.tolist())), "Check y.")
         fields = evaluator.report()
         if target is not None:
-            target.write(with_threshold(own.to_saved(), evaluator.new_threshold))
-        elif save and own.classifier is not None:
-            own.classifier._adopt_threshold(evaluator.new_threshold)
+            target.write(with_threshold(own.owner._to_saved_model(), evaluator.new_threshold))
+        elif save:
+            store_threshold(own.owner, own.model, evaluator.new_threshold)
     return Report(fields, [*labels.classes.tolist(), *own.model.classes.tolist()])
 
 
@@ -142,23 +142,28 @@ def find_destination(model: AnyModel, save: bool | str | os.PathLike[str]) -> Pa
     return Path(model) if save and isinstance(model, str | os.PathLike) else None
 
 
-def _open_model(model: AnyModel, argument: str) -> _OpenModel:
+@with_update_lock
+def store_threshold(
+    owner: ModelMethods[Any], measured: Model[object], threshold: PrecisionThreshold | None
+) -> None:
+    """Put a threshold on a classifier's card, unless another thread has changed the measured model."""
+    if owner._fitted_model() is not measured:
+        raise RuntimeError("The model changed while it was being evaluated, so no threshold was stored.")
+    cast("Classifier[Any]", owner)._adopt_threshold(threshold)
+
+
+def _open_model(model: object, argument: str) -> _OpenModel:
     """Return the parts of a classifier, a pipeline, a Predictor or a model's file that evaluation needs."""
     if isinstance(model, str | os.PathLike):
         model = Predictor.load(model)
-    if isinstance(model, Predictor):
-        saved = model._saved
-        return _OpenModel(saved.model, saved.card, model._read, model._n_jobs, lambda: saved)
-    if hasattr(model, "steps"):
+    if isinstance(model, ModelMethods):
+        return _OpenModel(model, model._fitted_model(), model._current_card(), model._read)
+    if hasattr(model, "steps") and hasattr(model, "__getitem__"):
         last, first = _open_model(model[-1], f"The last step of {argument}"), model[:-1]
         return last._replace(convert=lambda X: last.convert(first.transform(X))) if len(first) else last
-    if isinstance(model, type) or not hasattr(model, "_to_saved_model"):
-        raise TypeError(
-            f"{argument} must be a fitted fastnb classifier, a pipeline that ends in one, a Predictor or a "
-            f"path, not a {type(model).__name__}."
-        )
-    return _OpenModel(
-        model._fitted_model(), model._current_card(), model._read, model.n_jobs, model._to_saved_model, model
+    raise TypeError(
+        f"{argument} must be a fitted fastnb classifier, a pipeline that ends in one, a Predictor or a "
+        f"path, not a {type(model).__name__}."
     )
 
 

@@ -20,12 +20,13 @@ from fastnb._jobs.mapping import run_job
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._jobs.predict import PredictJob, build_results, names_result_format
 from fastnb._models.capabilities import reads_table
+from fastnb._models.protocol import Model
 from fastnb._store.model_file import write_model
-from fastnb.estimators._evaluate import find_destination
+from fastnb.estimators._evaluate import find_destination, store_threshold
+from fastnb.estimators._methods import ModelMethods
 from fastnb.estimators._predictor import Predictor
 from fastnb.estimators._report import Report
 from fastnb.io import Corpus, read_corpus
-from fastnb.io._reading import Source
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -238,7 +239,7 @@ def evaluate_files(
             )
         return _open_input(own, sources, reading | {"multi_label": own.model.is_multi_label})
 
-    def open_unlabelled(old: FileModel, found: list[Source]) -> Corpus:
+    def open_unlabelled(old: FileModel, found: list[str]) -> Corpus:
         left_out = ("multi_label", "label_delimiter", *["text"] * reads_table(old.model))
         return _open_input(
             old, found, {k: v for k, v in reading.items() if k not in left_out} | {"label": None}
@@ -249,18 +250,17 @@ def evaluate_files(
         yield
         warn_of_skipped(corpus)
 
+    measured = model._fitted_model() if isinstance(model, ModelMethods) else None
     inputs = EvaluationInput(open_labelled, open_unlabelled, watch_reading)
     with model_file(model) as path, nullcontext() if baseline is None else model_file(baseline) as old_path:
         old = None if old_path is None else pathlib.Path(old_path)
         fields, saved = evaluate_model_file(pathlib.Path(path), inputs, options, n_jobs, old, destination)
     if save and destination is None:
-        cast("Classifier", model)._card = saved.card
+        store_threshold(cast("Classifier", model), cast("Model[object]", measured), saved.card.threshold)
     return Report(fields, saved.model.classes.tolist())
 
 
-def _open_input(
-    own: FileModel, sources: Path | Iterable[Path] | list[Source], reading: dict[str, Any]
-) -> Corpus:
+def _open_input(own: FileModel, sources: Path | Iterable[Path], reading: dict[str, Any]) -> Corpus:
     """Open the sources as this model reads them, with its training columns as the defaults."""
     remembered = own.saved.training_input
     if not reads_table(own.model):
@@ -268,7 +268,7 @@ def _open_input(
     from fastnb._jobs.tables import read_as_model_rows
 
     check_options({"text": "text" in reading, "table_model": True})
-    defaults = {"header": remembered.header, "label": remembered.label_columns or "label"}
+    defaults: dict[str, Any] = {"header": remembered.header, "label": remembered.label_columns or "label"}
     return read_as_model_rows(own.model, read_corpus(sources, **defaults | reading), remembered)
 
 
@@ -281,11 +281,10 @@ def model_file(model: "Classifier | Predictor | Path") -> Iterator[str]:
     if isinstance(model, str | os.PathLike):
         yield os.fspath(model)
         return
-    if not (isinstance(model, Predictor) or hasattr(model, "_from_saved_model")):
+    if not isinstance(model, ModelMethods):
         raise TypeError(f"model must be a fastnb classifier or a path, not a {type(model).__name__}.")
     with temporary_folder() as scratch:
-        saved = model._saved if isinstance(model, Predictor) else model._to_saved_model()
-        write_model(saved, path := os.path.join(scratch, "model.fnb"))
+        write_model(model._to_saved_model(), path := os.path.join(scratch, "model.fnb"))
         yield path
 
 

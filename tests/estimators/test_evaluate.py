@@ -68,6 +68,18 @@ def test_a_threshold_is_stored_only_where_asked():
         assert np.count_nonzero(own.decide(NEW.body)) == report.threshold["answers"] < 200
 
 
+def test_a_matrix_model_and_a_search_keep_a_threshold_through_pickling():
+    pipeline = make_pipeline(fastnb.CountVectorizer(), fastnb.MultinomialNB()).fit(FIT.body, FIT.label)
+    search = fastnb.TextClassifierCV().fit(FIT.body, FIT.label)
+    for model in (pipeline, search):
+        chosen = fastnb.evaluate(
+            model, NEW.body, NEW.label, classes="cat", precision=0.9, save=True
+        ).threshold
+        stored = fastnb.evaluate(pickle.loads(pickle.dumps(model)), NEW.body, NEW.label).stored_threshold
+        assert (stored["classes"], stored["answers"]) == (["cat"], chosen["answers"])
+    assert np.count_nonzero(search.decide(NEW.body) == "cat") == chosen["answers"]
+
+
 def test_labels_stay_text_in_a_report():
     labels = ["<b>x</b>", "\x1b[2J"]
     report = fastnb.evaluate(fastnb.TextClassifier().fit(["aa", "bb"], labels), ["aa", "bb"], labels)

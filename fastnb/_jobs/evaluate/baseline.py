@@ -27,7 +27,8 @@ def encode_predictions(model: Model[object], scores: np.ndarray) -> Labels:
     """Return the labels that a model predicts from the result of `score_rows`, without ever abstaining."""
     if not model.is_multi_label:
         return Labels(model.classes, scores.argmax(axis=1))
-    return Labels.from_pairs(model.classes, *np.nonzero(model.decider.choose_labels(scores)), len(scores))
+    rows, columns = np.nonzero(model.decider.choose_labels(scores))
+    return Labels.from_pairs(model.classes, rows, columns, len(scores))
 
 
 def score_rows(model: Model[object], rows: object, n_jobs: int | None) -> np.ndarray:

@@ -140,7 +140,7 @@ class Evaluator:
             report |= self._choose_threshold(cast(float, options.precision))
         if self._baseline:
             report["baseline"] = self._baseline[1].report()
-        if unseen := report["unseen_labels"]:
+        if unseen := self.tallies.unseen_labels:
             count = format_count(len(unseen), "label")
             message = (
                 f"the model never saw {count}, such as {unseen[0]!r:.60}. Those documents count as errors."

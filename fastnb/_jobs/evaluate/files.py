@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from fastnb._jobs.evaluate import open_evaluator
 from fastnb._jobs.evaluate.baseline import BaselineReader
@@ -16,7 +16,7 @@ from fastnb._store.model_file import SavedModel
 from fastnb._store.model_output import claim_model_file
 from fastnb.io import Corpus
 from fastnb.io._outputs import check_output_path, input_paths
-from fastnb.io._reading import Source, spool_pipes
+from fastnb.io._reading import spool_pipes
 
 
 class FileModel(NamedTuple):
@@ -30,7 +30,7 @@ class EvaluationInput(NamedTuple):
     """How a caller opens the labelled files, and follows the reading."""
 
     open_labelled: Callable[[FileModel], Corpus]
-    open_unlabelled: Callable[[FileModel, list[Source]], Corpus]
+    open_unlabelled: Callable[[FileModel, list[str]], Corpus]
     watch_reading: Callable[[Corpus], AbstractContextManager[object]]
 
 
@@ -67,7 +67,8 @@ def evaluate_model_file(
         reader = None
         if old is not None:
             corpus = stack.enter_context(spool_pipes(corpus))
-            old_corpus = _open_baseline_corpus(corpus, inputs.open_unlabelled(old, corpus.sources))
+            found = cast("list[str]", corpus.sources)  # they stand for their paths, and for the pipes' copies
+            old_corpus = _open_baseline_corpus(corpus, inputs.open_unlabelled(old, found))
             reader = stack.enter_context(closing(BaselineReader(old.model, old_corpus, n_jobs)))
         with open_evaluator(options, corpus, n_jobs, "evaluate", [path, *others]) as evaluator:
             with inputs.watch_reading(corpus):

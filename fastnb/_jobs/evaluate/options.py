@@ -28,6 +28,9 @@ class ReportOptions:
     def __post_init__(self) -> None:
         if not isinstance(self.classes, str | bytes) and isinstance(self.classes, Iterable):
             object.__setattr__(self, "classes", list(self.classes) or None)
+        if self.keep is not None:
+            names = [self.keep] if isinstance(self.keep, str | int) else self.keep
+            object.__setattr__(self, "keep", list(map(str, names)))
         precision = self.precision
         if precision is None:
             if self.saves_threshold:
