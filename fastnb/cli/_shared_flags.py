@@ -122,7 +122,9 @@ def with_input_flags(**fixed: object) -> Callable[[CommandFunction], CommandFunc
     """
 
     def gather_inputs(values: dict[str, Any]) -> InputOptions:
-        return InputOptions(**{name: value for name, value in values.items() if value is not None} | fixed)
+        given = {name: value for name, value in values.items() if value is not None}
+        given.update(fixed)
+        return InputOptions(**given)
 
     return expand_flags("inputs", _DeclaredInputFlags, gather_inputs, omitted=fixed)
 

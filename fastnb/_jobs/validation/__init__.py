@@ -7,6 +7,8 @@ from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fastnb._base.checks import check_choice
 from fastnb._base.option_rules import check_options
 from fastnb._base.temporary import temporary_file
@@ -17,6 +19,7 @@ from fastnb._jobs.training import JobObserver, Trainer, TrainingRequest, open_tr
 from fastnb._jobs.validation.folds import FoldSplit
 from fastnb._jobs.validation.records import RecordFacts
 from fastnb._models.capabilities import reads_table
+from fastnb._scoring.precision_threshold import find_classes
 from fastnb.io import Corpus
 from fastnb.io._label_checks import LabelTally
 from fastnb.io._subsets import BatchSpool, CorpusSubset
@@ -56,14 +59,16 @@ def run_validation(
         with _name_split_option(splitting):
             trainer = open_trainer(request, cleanup, reporting.keep or (), split_by)
         corpus = trainer.corpus
+        others = [*request.input_paths, *([request.update] if request.update else [])]
         evaluator = cleanup.enter_context(
-            open_evaluator(reporting, corpus, request.n_jobs, command="validate")
+            open_evaluator(reporting, corpus, request.n_jobs, "validate", others)
         )
         split = _new_split(request, splitting, trainer, cleanup)
         # A table is read from its files each time, since each model parses the cells its own way.
         spool = None if corpus.request.is_table else BatchSpool(cleanup.enter_context(temporary_file()))
         with observer.scanning("Splitting", corpus), _name_split_option(splitting):
-            _survey_records(trainer, split, spool)
+            classes = _survey_records(trainer, split, spool)
+        find_classes(np.array(classes), reporting.classes)
         n_unread, description = corpus.skipped, split.settle()
         n_undated = corpus.skipped - n_unread
         for fold in range(split.n_splits):
@@ -92,8 +97,8 @@ def _new_split(
     return TimeSplit(facts, n_folds, options.time, options.date_order, trainer.corpus)
 
 
-def _survey_records(trainer: Trainer, split: "FoldSplit | TimeSplit", spool: BatchSpool | None) -> None:
-    """Read the whole input once, show it to the split, and check its labels as training would."""
+def _survey_records(trainer: Trainer, split: "FoldSplit | TimeSplit", spool: BatchSpool | None) -> list[str]:
+    """Read the whole input once, show it to the split, check its labels, and return the classes."""
     corpus, tally = trainer.corpus, LabelTally()
     encode_labels = encode_label_lists if corpus.request.multi_label else encode_label_column
     for batch in corpus:
@@ -107,8 +112,10 @@ def _survey_records(trainer: Trainer, split: "FoldSplit | TimeSplit", spool: Bat
 
         refuse_missing_marks(tally.counts, trainer.known_classes)
     tally.check(corpus, trainer.known_classes)
-    if len({*tally.counts, *trainer.known_classes}) < 2 and not corpus.request.multi_label:
+    classes = sorted({*tally.counts, *trainer.known_classes})
+    if len(classes) < 2 and not corpus.request.multi_label:
         raise ValueError("The records all have one label, and validation needs two or more.")
+    return classes
 
 
 @contextmanager

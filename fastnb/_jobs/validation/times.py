@@ -48,7 +48,7 @@ class TimeSplit:
         if is_undated.any() and not self._corpus.skip_bad_rows:
             raise ValueError(
                 f"{describe_cell(int(is_undated.argmax()))} in the `time` column, which is no "
-                f"{'date' if self._are_dates else 'number'}. Write dates such as 2024-12-31, or numbers. "
+                "time like the others. It needs all dates, such as 2024-12-31, or all numbers. "
                 "To leave out such records, pass `skip_bad_rows=True`."
             )
         self._n_undated += int(is_undated.sum())
