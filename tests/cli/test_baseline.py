@@ -106,6 +106,13 @@ def test_the_status_follows_the_verdict(cli, frame):
     assert doubled == result | {"copies": 200}
 
 
+def test_a_baseline_of_another_task_is_refused(cli, frame):
+    assert (
+        "is a class of the baseline"
+        in cli("evaluate good.fnb new.csv --text body --baseline m.fnb", status=1).err
+    )
+
+
 def test_a_pipe_serves_both_models(cli, frame, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("new.csv").read_bytes())))
     piped = compare(cli, "good.fnb - --format csv --baseline bad.fnb")

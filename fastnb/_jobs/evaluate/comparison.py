@@ -49,8 +49,7 @@ class Comparison:
         kinds, counts = map(np.array, zip(*sorted(self._outcomes.items()), strict=True))
         n_documents, totals = int(counts.sum()), counts @ kinds
         score, baseline_score = _micro_f1(totals).tolist()
-        lead = np.sign(kinds[:, 0] * kinds[:, 3] - kinds[:, 2] * kinds[:, 1])
-        lead = np.where(kinds[:, 0] + kinds[:, 2] == 0, np.sign(kinds[:, 3] - kinds[:, 1]), lead)
+        lead = _f1_difference(kinds)  # on each kind of document alone
         wins, losses = int(counts[lead > 0].sum()), int(counts[lead < 0].sum())
         if self._is_multi_label:
             p_value, low, high = compare_micro_f1(kinds, counts)

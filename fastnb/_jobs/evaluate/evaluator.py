@@ -140,22 +140,28 @@ class Evaluator:
             report |= self._choose_threshold(cast(float, options.precision))
         if self._baseline:
             report["baseline"] = self._baseline[1].report()
-        if unseen := self.tallies.unseen_labels:
-            count = format_count(len(unseen), "label")
-            message = (
-                f"the model never saw {count}, such as {unseen[0]!r:.60}. Those documents count as errors."
-            )
-            warnings.warn(message, stacklevel=3)
+        for role, tallies in self._tallies_by_role().items():
+            if unseen := tallies.unseen_labels:
+                labels = f"{format_count(len(unseen), 'label')}, such as {unseen[0]!r:.60}"
+                warnings.warn(
+                    f"the {role} never saw {labels}. Those documents count as errors.", stacklevel=3
+                )
         return report
 
     def check_some_label_is_known(self, labels: Iterable[str], advice: str) -> None:
-        """Raise a ValueError if none of the true `labels` is a class of any model."""
-        unseen, known = self.tallies.unseen_labels, self.tallies.classes
-        if unseen and set(labels) <= set(unseen).difference(known):
-            raise ValueError(
-                f"No label in the input, such as {unseen[0]!r:.60}, is a class of the model, such as "
-                f"{known[0]!r:.60}. {advice}"
-            )
+        """Raise a ValueError if none of the true `labels` is a class of any model, or of the baseline."""
+        names = set(labels)
+        for role, tallies in self._tallies_by_role().items():
+            unseen, known = tallies.unseen_labels, tallies.classes
+            if unseen and names <= set(unseen).difference(known):
+                raise ValueError(
+                    f"No label in the input, such as {unseen[0]!r:.60}, is a class of the {role}, such as "
+                    f"{known[0]!r:.60}. {advice}"
+                )
+
+    def _tallies_by_role(self) -> dict[str, Tallies]:
+        """Return the tallies of the model and of any baseline, under the words that messages use."""
+        return {"model": self.tallies} | ({"baseline": self._baseline[0]} if self._baseline else {})
 
     def _add_single_labels(
         self, tallies: Evaluation, log_proba: np.ndarray, labels: Labels
@@ -282,8 +288,9 @@ class CorpusEvaluator(Evaluator):
         """Check the labels that were read, write the mistakes and the plot, and return the report."""
         options, tallies = self._options, self.tallies
         unseen = sorted(set(tallies.unseen_labels).difference(tallies.classes))
-        if unseen and not self._exact_labels:
-            self._labels_read.check_reading(self._corpus, unseen, tallies.classes)
+        if not self._exact_labels:
+            if unseen:
+                self._labels_read.check_reading(self._corpus, unseen, tallies.classes)
             advice = f"Choose the column of classes with `label`. {EXACT_LABELS_ADVICE}"
             self.check_some_label_is_known(self._labels_read.counts, advice)
         report = self.report(self._corpus.skipped)

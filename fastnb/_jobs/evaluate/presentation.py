@@ -162,8 +162,12 @@ def _describe_comparison(result: Mapping[str, Any]) -> Iterator[tuple[str, str]]
     )
     if result["copies"]:
         yield "With copies", f"the difference is {100 * result['difference_with_copies']:+.2f} points"
-    counts = f"the model wins on {result['wins']:,} and loses on {result['losses']:,}"
-    yield "Paired test", f"{counts}; p = {result['p_value']:.2g} ({result['test']})"
+    if result["measure"] == "accuracy":
+        yield (
+            "Disagreements",
+            f"{result['wins']:,} that only the model got right, {result['losses']:,} only the baseline",
+        )
+    yield "Paired test", f"p = {result['p_value']:.2g} ({result['test']})"
     low, high = (f"{100 * end:+.2f}" for end in result["difference_interval"])
     difference = f"{100 * result['difference']:+.2f} points of {measure} (95% interval {low} to {high})"
     yield "Verdict", f"{VERDICTS[result['verdict']]}: {difference}."
