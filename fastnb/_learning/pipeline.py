@@ -54,7 +54,8 @@ def train(start: Trained, source: Source, plan: Plan) -> Training[Trained, Sourc
         check_precision(plan.precision)
     elif plan.precision_classes:
         raise ValueError("The classes of a threshold were named without its `precision`.")
-    stages = [stage for stage in _load_stages(type(start)) if stage.is_wanted(start, plan)]
+    kind: type = type(start)
+    stages = [stage for stage in _load_stages(kind) if stage.is_wanted(start, plan)]
     limits = max((stage.limits for stage in stages if stage.limits), default=None)
     with ExitStack() as cleanup:
         training: Training[Trained, Source, object] = Training(start, start, source, plan, cleanup, limits)

@@ -29,7 +29,7 @@ def decide(
     if threshold is None:
         return model.predict(rows, "best", n_jobs)
     size = max(PIECE_SCORES // len(model.classes), 1)
-    if type(rows) is list and len(rows) > size:
+    if isinstance(rows, list) and len(rows) > size:
         pieces = (cast(Input, rows[piece]) for piece in split_evenly(len(rows), size))
         return np.concatenate([decide(model, threshold, piece, n_jobs) for piece in pieces])
     if model.is_multi_label:

@@ -66,7 +66,8 @@ def _read_score(stored: object) -> HeldOutScore | None:
     if not isinstance(stored, dict):
         require(stored is None, "held-out score")
         return None
-    score = HeldOutScore(**stored | {name: Estimate(*stored[name]) for name in ("accuracy", "macro_f1")})
+    score = HeldOutScore(**stored)
+    score = score._replace(accuracy=Estimate(*score.accuracy), macro_f1=Estimate(*score.macro_f1))
     require(all(0 <= share <= 1 for share in (*score.accuracy, *score.macro_f1)), "held-out score")
     require(_are_counts(score.n_documents, score.n_changed), "size of the held-out score")
     require(_are_optional_texts(score.outdated_by), "state of the held-out score")
@@ -77,10 +78,11 @@ def _read_threshold(stored: object) -> PrecisionThreshold | None:
     if not isinstance(stored, dict):
         require(stored is None, "threshold")
         return None
-    own = PrecisionThreshold(**stored | {"classes": tuple(stored["classes"])})
+    own = PrecisionThreshold(**stored)._replace(classes=tuple(stored["classes"]))
     require(abs(own.log_odds) < float("inf") and 0 < own.precision < 1, "threshold")
     require(_are_counts(own.n_documents, own.n_answers, own.n_right, own.n_changed), "threshold's counts")
-    require(_are_optional_texts(own.outdated_by, *own.classes), "threshold's classes")
+    require({*map(type, own.classes)} <= {str}, "threshold's classes")
+    require(_are_optional_texts(own.outdated_by), "state of the threshold")
     return own
 
 

@@ -15,7 +15,7 @@ from fastnb._models.protocol import Model
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.scoring import AnyTextModel
 from fastnb._scoring.model_card import ModelCard
-from fastnb._store.archive import Archive, Header, build_archive, verify_checksum, write_archive
+from fastnb._store.archive import Archive, Header, Json, build_archive, verify_checksum, write_archive
 from fastnb._store.encoding import Encoder, decode
 from fastnb._store.migrations import migrate_header
 from fastnb._store.schema import FORMAT_VERSION, find_stored_type
@@ -62,11 +62,6 @@ def write_model(saved: SavedModel, path: Path) -> None:
     write_archive(*encode_model(saved), path)
 
 
-def compact_saved(saved: SavedModel, max_size: int | str | None) -> AnyTextModel:
-    """Return a compact, prediction-only version of the model, whose file takes at most `max_size`."""
-    return cast(AnyTextModel, compact_with_card(saved, max_size).model)
-
-
 def compact_with_card(saved: SavedModel, max_size: int | str | None) -> SavedModel:
     """Return the saved model as a compact, prediction-only one, whose file takes at most `max_size`."""
     from fastnb._models.compact.compacting import compact_model  # here, so that loading a model does without
@@ -92,7 +87,7 @@ def encode_model(saved: SavedModel) -> tuple[Header, dict[str, np.ndarray]]:
     encoder = Encoder()
     header = {name: encoder.encode(getattr(saved, name), name) for name in ENCODED_KEYS}
     header["training_input"] = saved.training_input._asdict()
-    header["card"] = saved.card.to_fields()
+    header["card"] = cast(Json, saved.card.to_fields())
     return {"format": "fastnb", "version": FORMAT_VERSION, **header}, encoder.arrays
 
 
@@ -189,7 +184,9 @@ def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
     if left.estimator != right.estimator:
         raise ValueError(f"Cannot merge a {left.estimator} with a {right.estimator}.")
     if left.attributes.get("class_weight_") != right.attributes.get("class_weight_"):
-        raise ValueError("Cannot merge counts of unlike class weights. Fit both with one `class_weight` dict.")
+        raise ValueError(
+            "Cannot merge counts of unlike class weights. Fit both with one `class_weight` dict."
+        )
     for name in sorted({*left.attributes, *right.attributes}, reverse=True):
         own, other = left.attributes.get(name), right.attributes.get(name)
         if not np.array_equal(own, other):  # type: ignore[arg-type]

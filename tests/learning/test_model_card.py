@@ -30,6 +30,7 @@ from fastnb._models.text.model import TextModel
 from fastnb._scoring.intervals import estimate_share
 from fastnb._scoring.model_card import ModelCard
 from fastnb._scoring.precision_threshold import PrecisionOutOfReachError, choose_threshold
+from fastnb.smoothing import Laplace
 
 CLASSES = np.array(["a", "b", "c"])
 STARTS = {
@@ -248,3 +249,26 @@ def test_plain_score_of_a_corpus_much_larger_than_its_sample():
     accuracy = np.mean(training.model.predict(TEST_TEXTS, "best", 1) == TEST_LABELS)
     assert 950 < training.card.score.n_documents <= 1000
     assert training.card.score.accuracy.value == pytest.approx(accuracy, abs=0.04)
+
+
+@pytest.mark.filterwarnings("ignore:.*impossible under every class")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"model": "bernoulli"},
+        {"rule": "bayes"},
+        {"smoothing": Laplace(0)},
+        {"min_df": 2},
+        {"refine": True},
+    ],
+    ids=str,
+)
+def test_empty_documents_lone_classes_and_fractional_weights_are_scored(options):
+    texts, labels = draw(150, 0)
+    texts, labels = [*texts, "", "!", "alone"], np.append(labels, ["a", "d", "e"])
+    source = texts_source(texts, encode_labels(labels), np.random.default_rng(0).random(153))
+    start = (NbsvmModel if "refine" in options else TextModel).untrained(options)
+    score = train(start, source, Plan(1, reports_score=True)).card.score
+    assert score.n_documents == 153
+    assert 0.4 < score.accuracy.low < score.accuracy.value < score.accuracy.high < 0.9

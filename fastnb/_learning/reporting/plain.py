@@ -84,7 +84,10 @@ def _score_from_own_terms(
         counted = count_texts(analysis, held.texts, held.labels, held.weights, n_jobs)
         _, whole_ids, held_ids = whole.terms.union(counted.terms)
         own = whole.select(held_ids[whole_ids >= 0] >= 0)
-        rest = own - counted
+        try:
+            rest = own - counted
+        except ValueError:  # a user's tokenizer has read the documents otherwise this time
+            continue
         classes, class_count = rest.by_class.classes, rest.by_class.class_count
         n_terms = len(whole.terms) - len(own.terms) + len(rest.terms)
         if n_terms == 0 or (estimation.class_prior is not None and len(classes) < len(model.classes)):
