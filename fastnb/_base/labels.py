@@ -241,7 +241,8 @@ def join_classes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return left if len(left) else right
     if {left.dtype.kind, right.dtype.kind} == {"i", "u"}:  # NumPy would join int64 and uint64 as floats
         return encode_labels(left.tolist() + right.tolist()).classes
-    return np.union1d(left, right)
+    # Without an index to return, NumPy first loads numpy.ma, which is slow.
+    return np.unique(np.concatenate([left, right]), return_index=True)[0]
 
 
 def places_in(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from fastnb._base.stored import require
 from fastnb._scoring.precision_threshold import PrecisionThreshold
+
+DAY = 86_400  # seconds
 
 
 class Estimate(NamedTuple):
@@ -59,7 +62,12 @@ class ModelCard(NamedTuple):
 
 def current_day() -> str:
     """Return today's date in UTC, as YYYY-MM-DD."""
-    return time.strftime("%Y-%m-%d", time.gmtime())
+    return _format_day(time.time() // DAY)
+
+
+@lru_cache(maxsize=1)  # every small update asks
+def _format_day(number: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(number * DAY))
 
 
 def _read_score(stored: object) -> HeldOutScore | None:

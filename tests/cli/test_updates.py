@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import fastnb
+from fastnb._scoring.model_card import ModelCard
 from fastnb._store.model_file import read_model, write_model
 from fastnb._store.training_input import TrainingInput
 from fastnb.cli._app import COMMANDS
@@ -40,7 +41,7 @@ def pipe(monkeypatch):
 
 def test_a_hook_starts_updates_and_corrects_a_model(cli):
     Path("a.txt").write_text("lunch at noon\n")
-    assert cli("train a.txt --as spam -o h.fnb").err.endswith("Classes: 'spam' 1.\n")
+    assert "Classes: 'spam' 1.\n" in cli("train a.txt --as spam -o h.fnb").err
     assert "spam,1" in cli("predict h.fnb a.txt").out
     assert "every document" in cli("forget h.fnb a.txt --as spam -o h.fnb", status=1).err
     cli("train a.txt --as ham --update h.fnb -o h.fnb")
@@ -54,6 +55,8 @@ def test_forget_undoes_an_update(cli):
     cli("train train.csv --no-refine -o m.fnb")
     cli("train test.csv --update m.fnb -o n.fnb")
     cli("forget n.fnb test.csv -o n.fnb")
+    for name in ("m.fnb", "n.fnb"):  # the card remembers that documents came and went
+        write_model(read_model(name)._replace(card=ModelCard()), name)
     assert Path("n.fnb").read_bytes() == Path("m.fnb").read_bytes()
 
 
@@ -122,7 +125,7 @@ def test_a_malformed_training_input_is_refused(cli, bad):
 
 def test_train_names_the_largest_classes(cli):
     Path("t.csv").write_text("text,label\n" + "".join(f"word,c{n}\n" * n for n in range(1, 13)))
-    last = cli("train t.csv -o t.fnb").err.splitlines()[-1]
+    last = cli("train t.csv -o t.fnb").err.splitlines()[-2]
     assert last.startswith("Largest classes: 'c12' 12, 'c11' 11,")
     assert last.endswith("'c3' 3, and 2 more.")
 

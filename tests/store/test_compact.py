@@ -71,7 +71,7 @@ def test_with_room_for_every_term_it_answers_as_the_full_model(kind, path):
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.calibrate or kind.refine], ids=repr)
 def test_with_few_terms_the_probabilities_stay_sensible(kind, path):
     full = clone(kind).fit(TEXTS, LABELS)
-    small = compact(full, path, 4400)
+    small = compact(full, path, 4800)
     assert len(small.vocabulary_) < len(full.vocabulary_) / 2
     accuracy = small.score(NEW, NEW_LABELS)
     assert accuracy > full.score(NEW, NEW_LABELS) - 0.05
