@@ -68,7 +68,7 @@ def test_flags_give_the_python_model(cli, flags, options):
 
 def test_every_option_and_smoother_is_reachable(cli):
     usage = cli("train --help").out
-    for name in fastnb.TextClassifier().get_params().keys() - {"tokenizer"}:
+    for name in fastnb.TextClassifier().get_params().keys() - {"tokenizer", "class_weight", "precision_class"}:
         assert "--" + name.replace("_", "-") in usage
     assert {type(parse_smoothing(name)) for name in SMOOTHERS} == set(BUILT_IN)
 

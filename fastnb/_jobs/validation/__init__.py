@@ -59,7 +59,7 @@ def run_validation(
         with _name_split_option(splitting):
             trainer = open_trainer(request, cleanup, reporting.keep or (), split_by)
         corpus = trainer.corpus
-        others = [*request.input_paths, *([request.update] if request.update else [])]
+        others = [*request.input_paths, *([str(request.update)] if request.update else [])]
         evaluator = cleanup.enter_context(
             open_evaluator(reporting, corpus, request.n_jobs, "validate", others)
         )
