@@ -240,11 +240,14 @@ class TextClassifier(
         if not self.__sklearn_is_fitted__():
             return self._learn_first_batch(X, labels, sample_weight)
         model = self._require_full_model("add documents to")
-        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), card=self._current_card())
-        weights = self._weigh_rows(model, labels, sample_weight)
-        model, card = update_model_and_card(model, X, labels, weights, plan)
+        if self.class_weight is not None:  # these tests keep calls out of a step of online learning
+            sample_weight = self._weigh_rows(model, labels, sample_weight)
+        before = self._card if self._card.threshold is None else self._current_card()
+        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), card=before)
+        model, card = update_model_and_card(model, X, labels, sample_weight, plan)
         check_prior_has_room(model)
-        warn_if_threshold_fell(self._card, card)
+        if card.threshold is not None:
+            warn_if_threshold_fell(before, card)
         return self._adopt_model(model, card)
 
     @with_update_lock
