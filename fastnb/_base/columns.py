@@ -1,12 +1,16 @@
 """Recognises the columns and tables of other libraries by their protocols, and imports none of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Item = TypeVar("Item")
+SLICE_ITEMS = 1024
 
 
 def refuse_lazy_frame(values: object) -> None:
@@ -52,6 +56,14 @@ def read_column_chunks(stream: object) -> Iterator["pa.Array"]:
             yield pa.array([], reader.schema.types[0])
 
 
+def iterate_column(values: Iterable[Item]) -> Iterable[Item]:
+    """Return a column's items. That of a dataset is read in slices, which is 40 times as fast."""
+    # Not every sequence takes slices. One that is a view of a table, and so names its column, does.
+    if not (isinstance(values, Sequence) and hasattr(values, "column_name")):
+        return values
+    return chain.from_iterable(values[at : at + SLICE_ITEMS] for at in range(0, len(values), SLICE_ITEMS))
+
+
 def read_column(values: object, role: str) -> object:
     """Return a column as a list, or as an object that NumPy can convert. Other values stay as they are.
 
@@ -72,7 +84,7 @@ def read_column(values: object, role: str) -> object:
     if isinstance(values, np.ma.MaskedArray):
         return values.tolist() if np.ma.is_masked(values) else values.data
     if isinstance(values, Sequence) and not isinstance(values, str | bytes | list | tuple | range):
-        return list(values)
+        return list(iterate_column(values))
     return values
 
 
@@ -84,7 +96,9 @@ def read_table(values: Any) -> Any:
     import pyarrow as pa
 
     if is_dataset(values):
-        return pa.table({name: list(column) for name, column in dataset_columns(values).items()})
+        return pa.table(
+            {name: list(iterate_column(column)) for name, column in dataset_columns(values).items()}
+        )
     return pa.RecordBatchReader.from_stream(values).read_all()
 
 

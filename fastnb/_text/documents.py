@@ -10,6 +10,7 @@ from fastnb._base.columns import (
     check_one_column,
     is_dataset,
     is_record_stream,
+    iterate_column,
     read_column_chunks,
     refuse_lazy_frame,
 )
@@ -38,7 +39,7 @@ def document_batches(texts: Iterable[object], first_number: int = 0) -> Iterable
         return (_batch_arrow(texts, first_number),)
     if hasattr(texts, "__array__"):
         return (_batch_objects(np.asanyarray(texts).tolist(), first_number),)  # a masked text is None
-    return _batch_iterator(texts, first_number)
+    return _batch_iterator(iterate_column(texts), first_number)
 
 
 def as_text(value: object, number: int) -> str:

@@ -45,7 +45,7 @@ class Column(Sequence):
     """Has the protocols of a dataset's column."""
 
     def __init__(self, name):
-        self._values = DATA[name]
+        self.column_name, self._values = name, DATA[name]
 
     def __len__(self):
         return len(self._values)
