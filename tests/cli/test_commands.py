@@ -68,7 +68,8 @@ def test_flags_give_the_python_model(cli, flags, options):
 
 def test_every_option_and_smoother_is_reachable(cli):
     usage = cli("train --help").out
-    for name in fastnb.TextClassifier().get_params().keys() - {"tokenizer", "class_weight", "precision_class"}:
+    without_flag = {"tokenizer", "class_weight", "precision_class"}
+    for name in fastnb.TextClassifier().get_params().keys() - without_flag:
         assert "--" + name.replace("_", "-") in usage
     assert {type(parse_smoothing(name)) for name in SMOOTHERS} == set(BUILT_IN)
 
