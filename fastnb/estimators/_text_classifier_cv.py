@@ -92,7 +92,8 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         The arguments that make it again.
     best_score_ : float
         Its score at the fit, on documents that it had not yet learnt: the accuracy, unless `scoring` is
-        given. It is NaN if none could be held out. `info()` has its interval.
+        given. It is NaN if none could be held out. After a search over plain Naive Bayes, it is the
+        highest "mean_test_score", which choosing flatters a little. `info()` has a score with an interval.
     cv_results_ : dict
         "params", "mean_test_score", "rank_test_score" and "n_scored", with an item for each candidate. One
         that was scored on fewer documents than the first has an estimate for its score.
@@ -269,7 +270,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         scores = np.array([trial.score for trial in trials])
         self._clear_earlier_fit()
         self.best_params_, self.best_score_ = settings, best_trial(trials).score
-        if run.card.score is not None and self.scoring != "neg_log_loss":  # which the card does not have
+        if model.is_default_model and run.card.score is not None and self.scoring != "neg_log_loss":
             measured = run.card.score.macro_f1 if self.scoring == "f1_macro" else run.card.score.accuracy
             self.best_score_ = measured.value
         self.cv_results_ = {

@@ -214,9 +214,7 @@ def test_a_bad_precision_leaves_the_classifier_unfitted(kind):
         assert not model.__sklearn_is_fitted__()
 
 
-@pytest.mark.parametrize(
-    "model", [TextClassifierCV(), TextClassifierCV(refine=False), MixedNBCV(), MultiLabelTextClassifier()]
-)
+@pytest.mark.parametrize("model", [TextClassifierCV(), MixedNBCV(), MultiLabelTextClassifier()])
 def test_best_score_is_that_of_the_card(model):
     model = clone(model).fit(*DATA[type(model).__name__])
     assert 0.5 < model.best_score_ == model._current_card().score.accuracy.value
