@@ -106,6 +106,15 @@ def test_the_newest_records_are_tested(cli, learnt, monkeypatch, spelling):
     assert 3 <= report["documents"] <= 4
 
 
+def test_older_copies_of_the_newest_documents_are_not_learnt(cli, learnt):
+    newest = [(text.upper(), label, 2) for text, label in noise(5)]
+    write_rows("text label day", [*((*row, 1) for row in noise(20)), *newest])
+    assert validate(cli, "--time day --no-refine")["documents"] == 5
+    assert learnt[0][0] == set(range(6, 21))
+    write_rows("text label day", [(*row, day) for row in noise(20) for day in (1, 2)])
+    assert "Every older record is a copy" in cli("validate d.csv --time day", status=1).err
+
+
 def test_dates_that_are_ambiguous_mixed_or_absent_stop_the_job(cli, learnt):
     rows = [(*row, f"{n + 1}/{10 - n}/2024") for n, row in enumerate(noise(10))]
     write_rows("text label day", rows)

@@ -71,6 +71,9 @@ def run_validation(
         find_classes(np.array(classes), reporting.classes)
         n_unread, description = corpus.skipped, split.settle()
         n_undated = corpus.skipped - n_unread
+        # Equal rows of a table at different times are separate observations, and no copies.
+        if spool is not None and not isinstance(split, FoldSplit):
+            split.exclude_copies(spool)
         for fold in range(split.n_splits):
             learnt = CorpusSubset(corpus, partial(split.mark_training, fold=fold), spool)
             tested = CorpusSubset(corpus, partial(split.mark_test, fold=fold), spool)

@@ -1,16 +1,19 @@
 """Divides records into older ones to train on and the newest ones to test on."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastnb._base.labels import Labels
-from fastnb._jobs.validation.records import RecordFacts
+from fastnb._jobs.validation.records import RecordFacts, hash_inputs
 from fastnb._models.mixed.dates import DATE_ORDERS, parse_date_or_serial, read_dates
 from fastnb._models.mixed.numbers import PROBE_CELLS, read_numbers
 from fastnb._models.mixed.readings import Readings
 from fastnb.io import Batch, Corpus
 from fastnb.io._arrow import as_arrow, as_text
+from fastnb.io._subsets import BatchSpool, CorpusSubset
 
 MOST_TRACKED = 100_000  # times that the cutoff is chosen from, evenly spaced among the records
 MONTH_POINT_YEAR = r"^(0?[1-9]|1[0-2])\.((?:19|20)\d\d)$"  # as a number, 12.2023 would come after 01.2024
@@ -34,6 +37,7 @@ class TimeSplit:
         self._times, self._cells = np.empty((0, 2)), np.empty(0, object)
         self._stride, self._n_records, self._n_undated = 1, 0, 0
         self._reading, self._cutoff = 0, np.inf
+        self._tested_keys = np.empty(0, np.uint64)  # sorted
 
     def add(self, batch: Batch, labels: Labels) -> None:
         """Note the times of a batch."""
@@ -88,13 +92,26 @@ class TimeSplit:
         first = self._cells[np.argmax(self._times[:, self._reading] == self._cutoff)]
         return {"folds": 1, "time": self._column, "tested_from": first}
 
+    def exclude_copies(self, spool: BatchSpool) -> None:
+        """Keep the older copies of the tested documents out of training. Call it after `settle`."""
+        tested = CorpusSubset(self._corpus, partial(self.mark_test, fold=0), spool)
+        self._tested_keys = np.unique(np.concatenate([hash_inputs(batch, False) for batch in tested]))
+        if not any(self.mark_training(batch, 0).any() for batch in spool.read(tested)):
+            raise ValueError(
+                "Every older record is a copy of one of the newest, so none is left to train on."
+            )
+
     def mark_test(self, batch: Batch, fold: int) -> np.ndarray:
         """Return which records of a batch are the newest."""
         return self._facts.read(batch, np.float64)[:, self._reading] >= self._cutoff
 
     def mark_training(self, batch: Batch, fold: int) -> np.ndarray:
-        """Return which records of a batch are older than all that are tested."""
-        return self._facts.read(batch, np.float64)[:, self._reading] < self._cutoff
+        """Return which records of a batch are older than all that are tested, and no copy of one."""
+        is_learnt = self._facts.read(batch, np.float64)[:, self._reading] < self._cutoff
+        if len(self._tested_keys):
+            keys = hash_inputs(batch, False)
+            is_learnt &= self._tested_keys.take(np.searchsorted(self._tested_keys, keys), mode="clip") != keys
+        return is_learnt
 
     def _read_cells(self, cells: pa.Array) -> Readings:
         """Read cells as dates or as numbers, whichever the column's first cells are."""
