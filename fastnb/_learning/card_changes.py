@@ -47,7 +47,9 @@ def revise_card(
         total = count_documents(after)
         n_changed = abs(total - count_documents(before)) if card.score or card.threshold else 0
         day = card.date if change == "forget" else current_day()
-        card = ModelCard(day, max(total - card.n_unlabelled, 0), *card[2:5])
+        card = card._replace(date=day, n_documents=max(total - card.n_unlabelled, 0), no_score_reason=None)
+    if card.wanted_class in renamed:
+        card = card._replace(wanted_class=renamed[card.wanted_class])
     if card.score is None and card.threshold is None:
         return card
     score, threshold = card.score, card.threshold
@@ -58,7 +60,7 @@ def revise_card(
         threshold = threshold._replace(classes=classes) if renamed else threshold
         threshold = _record_change(threshold, own_reason, n_changed, card)
     score = score and _record_change(score, reason, n_changed, card)
-    return ModelCard(*card[:3], score, threshold, card.no_score_reason)
+    return card._replace(score=score, threshold=threshold)
 
 
 def join_cards(left: ModelCard, right: ModelCard) -> ModelCard:

@@ -18,7 +18,7 @@ from fastnb.io._outputs import STDOUT
 OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
 CLASS_HELP = (
     "Keep the records of this class. May repeat: the classes then count as one. "
-    "By default, those of a stored threshold."
+    "By default, those of a stored threshold, or the --as label of a model trained with --against."
 )
 
 

@@ -63,6 +63,23 @@ def test_a_filter_keeps_the_wanted_documents_that_were_drawn(cli):
     assert Path("kept.jsonl").read_text().splitlines() == Path("c.jsonl").read_text().splitlines()[:9]
 
 
+def test_a_filter_remembers_which_class_is_wanted(cli):
+    Path("good.txt").write_text("\n".join(documents("cat", 40, 0)))
+    write_documents("c.jsonl", [*documents("cat", 8, 1), *documents("dog", 80, 2)])
+    cli("train good.txt --as good --against c.jsonl --no-refine -o f.fnb")
+    wanted = Path("c.jsonl").read_text().splitlines()[:8]
+    assert cli("filter f.fnb c.jsonl").out.splitlines() == wanted
+    assert len(cli("filter f.fnb c.jsonl --class other").out.splitlines()) == 80
+    cli("relabel f.fnb good=cat other=dog -o f.fnb")
+    rows = [f"{text},{topic}\n" for topic in ("cat", "dog") for text in documents(topic, 60, 3)]
+    Path("d.csv").write_text("text,label\n" + "".join(rows))
+    cli("train d.csv --update f.fnb -o f.fnb")
+    cli("compact f.fnb -o small.fnb")
+    assert cli("filter small.fnb c.jsonl").out.splitlines() == wanted
+    cli("evaluate small.fnb d.csv --precision 0.8 --save small.fnb")
+    assert json.loads(cli("info small.fnb --json").out)["precision_threshold"]["classes"] == ["cat"]
+
+
 @pytest.mark.parametrize(("key", "flags"), [("text", ""), ("body", "--against-text body")])
 def test_the_draw_does_not_depend_on_the_order_of_files(cli, monkeypatch, key, flags):
     monkeypatch.setattr(against, "FEWEST_DRAWN", 10)

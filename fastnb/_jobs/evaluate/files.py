@@ -55,6 +55,7 @@ def evaluate_model_file(
     with ExitStack() as stack:
         target = save and stack.enter_context(claim_model_file(save, [], options.overwrite, [path]))
         own = read_file_model(path)
+        options = options.with_wanted_class(own.saved.card)
         find_classes(own.model.classes, options.classes)
         old = None if baseline is None else read_file_model(baseline)
         corpus = inputs.open_labelled(own)

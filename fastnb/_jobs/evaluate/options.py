@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
+from typing import Self
 
 from fastnb._base.option_rules import check_options
 from fastnb._jobs.evaluate.plot import check_plot
+from fastnb._scoring.model_card import ModelCard
 from fastnb._scoring.precision_threshold import check_precision
 from fastnb.io._outputs import STDOUT
 from fastnb.io._writers import result_format
@@ -48,6 +50,15 @@ class ReportOptions:
             result_format(Path(self.errors), None)
         if self.plot is not None:
             check_plot(Path(self.plot))
+
+    def with_wanted_class(self, card: ModelCard) -> Self:
+        """Return the options with a filter's wanted class, if a threshold is to be saved for no class.
+
+        The precision of all its answers would be that of the records which it rejects, as most are.
+        """
+        if self.saves_threshold and self.classes is None and card.wanted_class is not None:
+            return replace(self, classes=[card.wanted_class])
+        return self
 
     @property
     def outputs(self) -> list[str]:

@@ -84,11 +84,9 @@ def choose_selection(
     `split` sorts the records of all classes, unless some are named.
     """
     chosen, stored = class_indices(model, classes), card.threshold
-    if stored is None:
-        return Selection(chosen, min_probability, min_log_odds, top_fraction)
     if not (chosen or split):
-        chosen = class_indices(model, stored.classes)
-    if min_log_odds is None and top_fraction is None:
+        chosen = class_indices(model, (stored and stored.classes) or card.wanted_class)
+    if stored is not None and min_log_odds is None and top_fraction is None:
         if min_probability is None:
             return Selection(chosen, stored=stored)
         if min_probability == 0 and (chosen or split):  # the threshold is off, and the best class decides

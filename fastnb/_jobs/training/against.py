@@ -96,7 +96,7 @@ class FilterTrainer:
         source = DocumentStream(read_batches, is_repeatable=True)
         outcome = self._trainer.fit_source(source, [corpus, self._against], self._remembered, observer)
         reason = "the corpus has no labels to test on. Label a random sample of it for 'fastnb evaluate'"
-        card = outcome.saved.card._replace(score=None, no_score_reason=reason)
+        card = outcome.saved.card._replace(score=None, no_score_reason=reason, wanted_class=self._label)
         return outcome._replace(saved=outcome.saved._replace(card=card))
 
 
