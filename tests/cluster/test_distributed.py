@@ -181,7 +181,7 @@ def test_empty_partitions_and_categorical_labels(client, files):
     assert pd.read_parquet("out.parquet")["id"].astype(int).tolist() == table["id"].tolist()
 
 
-@pytest.mark.parametrize("threshold", ["0.9", None, 90])
+@pytest.mark.parametrize("threshold", ["0.9", -1, 90])
 def test_a_bad_threshold_is_named(files, threshold):
     with pytest.raises(ValueError, match="min_probability must be from 0 to 1"):
         predict_files(MODEL, files, "out", min_probability=threshold)
