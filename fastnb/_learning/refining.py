@@ -55,6 +55,8 @@ class _Fold(NamedTuple):
     bayes: np.ndarray
     lengths: np.ndarray
     is_known: np.ndarray  # of each class
+    termless: np.ndarray  # other rows, which have no term that the model without them knows
+    unknown_class: np.ndarray  # other rows, whose class it lacks
 
 
 def fit_correction(
@@ -106,7 +108,27 @@ def fit_correction(
     mixed = best.mix[0] * best.margins + best.mix[1] * bayes
     temperature, _ = Temperature.fitted(mixed, truth[held], lengths, weights[held])
     held_out = HeldOutRows(model.classes, mixed, truth[held], lengths, sample.copy_keys[held])
-    return _blend_correction(model, correction, best.mix, best.c, temperature), held_out
+    model = _blend_correction(model, correction, best.mix, best.c, temperature)
+    if any(len(fold.termless) or len(fold.unknown_class) for fold in folds):
+        others = _score_unusable_rows(model, sample, folds, truth, n_jobs)
+        held_out = HeldOutRows.concatenate([held_out, others])
+    return model, held_out
+
+
+def _score_unusable_rows(
+    model: TextModel, sample: Sample, folds: list[_Fold], truth: np.ndarray, n_jobs: int | None
+) -> HeldOutRows:
+    """Return scores for the held-out rows that say nothing about the mix, but count in the model's score.
+
+    A row with no known term scores as an empty document does. One of an unknown class cannot get that class.
+    """
+    termless = np.concatenate([fold.termless for fold in folds])
+    unknown = np.concatenate([fold.unknown_class for fold in folds])
+    rows = np.append(termless, unknown)
+    texts = [""] * len(termless) + [sample.texts[row] for row in unknown]
+    scores = model.predict(texts, "joint", n_jobs)
+    scores[np.arange(len(termless), len(rows)), truth[unknown]] = -np.inf
+    return HeldOutRows(model.classes, scores, truth[rows], model.known_terms(texts), sample.copy_keys[rows])
 
 
 def _blend_correction(
@@ -168,8 +190,10 @@ def _score_folds(model: TextModel, sample: Sample, n_jobs: int | None) -> list[_
         is_known[places_in(model.classes, rest.classes)] = True
         bayes, lengths = np.zeros((len(held.texts), n_classes)), rows.row_sizes
         bayes[:, is_known] = _score_naive_bayes(rest, rows)
-        usable = is_known[held.labels.codes] & (lengths > 0)
-        return _Fold(numbers[usable], bayes[usable], lengths[usable], is_known)
+        has_class = is_known[held.labels.codes]
+        usable = has_class & (lengths > 0)
+        others = numbers[has_class & ~usable], numbers[~has_class]
+        return _Fold(numbers[usable], bayes[usable], lengths[usable], is_known, *others)
 
     return cross_validate(model, sample, folds, score_fold, n_jobs)
 
