@@ -9,7 +9,7 @@ What an answer is depends on the model and on whether the threshold names classe
 
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Real
 from typing import NamedTuple
 
@@ -54,18 +54,35 @@ def check_precision(precision: object) -> float:
     return float(precision)
 
 
+def list_labels(labels: object) -> tuple[Hashable, ...]:
+    """Return one label, several or None as a tuple of labels."""
+    if isinstance(labels, Iterable) and not isinstance(labels, str | bytes):
+        return tuple(labels)
+    return () if labels is None else (labels,)
+
+
+def name_classes(classes: np.ndarray, labels: object) -> list[str]:
+    """Return the printed name of the class that each label means, whether or not the model has it.
+
+    A number means the class that equals it, so 1 finds the class 1.0.
+    """
+    printed = {label: str(label) for label in classes.tolist()}
+    known, names = set(printed.values()), []
+    for label in list_labels(labels):
+        name = printed.get(label, str(label)) if isinstance(label, Real | np.bool_) else str(label)
+        names.append(name if name in known else unicodedata.normalize("NFC", name.strip()))
+    return names
+
+
 def find_classes(classes: np.ndarray, names: object) -> tuple[int, ...]:
     """Return the sorted indices of the classes that `names` (one label, several or None) refers to.
 
     A label may also be given as it is printed.
     """
-    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
-        names = [] if names is None else [names]
     indices = {str(label): number for number, label in enumerate(classes.tolist())}
     numbers = set()
-    for name in map(str, names):
-        number = indices.get(name, indices.get(unicodedata.normalize("NFC", name.strip())))
-        if number is None:
+    for name in name_classes(classes, names):
+        if (number := indices.get(name)) is None:
             listed = ", ".join(f"{label!r:.40}" for label in list(indices)[:10])
             more = " ..." if len(indices) > 10 else ""
             raise ValueError(f"The model has no class {name!r:.60}. It has {listed}{more}.")

@@ -1,8 +1,7 @@
 """The `precision` and `precision_class` arguments of the classifiers of text and of tables."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 from typing import TYPE_CHECKING, Self, TypeAlias
-from unicodedata import normalize
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -10,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
 from fastnb._learning.training import Plan
 from fastnb._scoring.model_card import ModelCard
-from fastnb._scoring.precision_threshold import PrecisionThreshold, check_precision
+from fastnb._scoring.precision_threshold import PrecisionThreshold, check_precision, list_labels, name_classes
 from fastnb.estimators._base import Classifier
 from fastnb.estimators._methods import M
 
@@ -41,12 +40,15 @@ class PrecisionClassifier(Classifier[M]):
             if self.precision_class is not None:
                 raise ValueError("`precision_class` names the class that `precision` is for. Give that too.")
             return plan
-        classes = _list_labels(self.precision_class)
+        classes = list_labels(self.precision_class)
         return plan._replace(precision=check_precision(self.precision), precision_classes=classes)
 
     def _current_card(self) -> ModelCard:
         """Return the model's card, without its threshold if `precision` has been set to None."""
-        card = super()._current_card()
+        return self._drop_unwanted_threshold(super()._current_card())
+
+    def _drop_unwanted_threshold(self, card: ModelCard) -> ModelCard:
+        """Return the card, without its threshold if `precision` is None."""
         return card._replace(threshold=None) if self.precision is None and card.threshold else card
 
     def _decision_threshold(self) -> PrecisionThreshold | None:
@@ -55,7 +57,7 @@ class PrecisionClassifier(Classifier[M]):
         if self.precision is not None and (
             threshold is None
             or threshold.precision != check_precision(self.precision)
-            or _normalize_names(threshold.classes) != _normalize_names(_list_labels(self.precision_class))
+            or set(threshold.classes) != set(name_classes(self._fitted_model().classes, self.precision_class))
         ):
             raise NotFittedError(
                 "`precision` or `precision_class` has changed since the fit, and a threshold is chosen on "
@@ -107,15 +109,3 @@ class PrecisionClassifier(Classifier[M]):
 def held_out_accuracy(card: ModelCard) -> float:
     """Return the held-out accuracy (of a multi-label model, the micro-F1), or NaN if the card has none."""
     return float("nan") if card.score is None else card.score.accuracy.value
-
-
-def _list_labels(labels: PrecisionClass) -> tuple[Hashable, ...]:
-    """Return one label, several or None as a tuple of labels."""
-    if isinstance(labels, Iterable) and not isinstance(labels, str | bytes):
-        return tuple(labels)
-    return () if labels is None else (labels,)
-
-
-def _normalize_names(labels: Iterable[Hashable]) -> set[str]:
-    """Return the labels as they are printed, in the spelling under which a class is looked up."""
-    return {normalize("NFC", str(label).strip()) for label in labels}

@@ -37,6 +37,7 @@ from fastnb._scoring.precision_threshold import (
     find_classes,
     list_answers,
     mark_classes,
+    name_classes,
 )
 from fastnb.io import Batch, Corpus
 from fastnb.io._label_checks import LabelTally
@@ -86,7 +87,8 @@ class Evaluator:
             kind = MultiLabelEvaluation if model.is_multi_label else Evaluation
             self._tallies = kind(classes, self._exact_labels)
         self._tallies.use_classes(classes)
-        self._chosen = name_classes(self._tallies.classes, self._options.classes)
+        wanted, known = name_classes(model.classes, self._options.classes), self._tallies.classes
+        self._chosen = list(dict.fromkeys([name for name in known if name in wanted] + wanted))
 
     def compare_with(self, baseline: Model[object]) -> None:
         """Prepare for rows that come with this baseline's answers."""
@@ -131,7 +133,7 @@ class Evaluator:
         """Return the report on all the rows so far, as `evaluate --json` prints it."""
         options, report = self._options, self.tallies.report() | {"skipped": n_skipped}
         if self._chosen:
-            find_classes(np.array(self.tallies.classes), options.classes)  # some model must have had each
+            find_classes(np.array(self.tallies.classes), self._chosen)  # some model must have had each
             precision = None if options.chooses_threshold else options.precision
             report["ranking"] = report_ranking(self._of_chosen, self._chosen, precision)
         if stored := self._stored.report():
@@ -308,14 +310,3 @@ def check_label_count(n_rows: int, n_labels: int) -> None:
     """Raise a ValueError unless each row has its label or labels."""
     if n_rows != n_labels:
         raise ValueError(f"There are {n_rows:,} documents or rows but {n_labels:,} labels.")
-
-
-def name_classes(known: list[str], wanted: object) -> list[str]:
-    """Return the printed names of the wanted classes: the known ones in their order, and then the others."""
-    found, unknown, classes = set[int](), [], np.array(known)
-    for name in [] if wanted is None else wanted if isinstance(wanted, list) else [wanted]:
-        try:
-            found.update(find_classes(classes, name))
-        except ValueError:
-            unknown.append(str(name))
-    return [known[number] for number in sorted(found)] + unknown
