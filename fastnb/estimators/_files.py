@@ -16,12 +16,14 @@ from fastnb._jobs.class_scores import class_indices
 from fastnb._jobs.evaluate import ReportOptions
 from fastnb._jobs.evaluate.files import EvaluationInput, FileModel, evaluate_model_file, read_file_model
 from fastnb._jobs.filter import FilterJob, FilterSummary, choose_selection, run_filter
+from fastnb._jobs.input_options import InputOptions
 from fastnb._jobs.mapping import run_job
 from fastnb._jobs.model_input import with_model_defaults
 from fastnb._jobs.predict import PredictJob, build_results, names_result_format
 from fastnb._models.capabilities import reads_table
 from fastnb._models.protocol import Model
 from fastnb._store.model_file import write_model
+from fastnb._store.training_input import TrainingInput
 from fastnb.estimators._evaluate import find_destination, store_threshold
 from fastnb.estimators._methods import ModelMethods
 from fastnb.estimators._predictor import Predictor
@@ -77,12 +79,14 @@ def filter_files(
         The number of threads. None is every usable core, or one for each task of a cluster.
     **reading
         Keywords of `fastnb.io.read_corpus`, such as `text` and `skip_bad_rows`.
+        For a table model, `missing` gives one or more strings that stand for a missing value.
 
     Returns
     -------
     named tuple
         `records_read`, `records_kept`, `bytes_read`, `bytes_kept`, and the `min_log_odds` that
-        `top_fraction` came to.
+        `top_fraction` came to. Its attribute `records_unlabelled` counts those that a stored threshold
+        left without a label.
     """
     check_n_jobs(n_jobs)
     outputs = (os.fspath(output),) if rejected is None else (os.fspath(output), os.fspath(rejected))
@@ -144,6 +148,7 @@ def predict_files(
         The number of threads. None is every usable core.
     **reading
         Keywords of `fastnb.io.read_corpus`, such as `text`, `keep` and `skip_bad_rows`.
+        For a table model, `missing` gives one or more strings that stand for a missing value.
 
     Returns
     -------
@@ -209,6 +214,7 @@ def evaluate_files(
         The number of threads. None is every usable core.
     **reading
         Keywords of `fastnb.io.read_corpus`, such as `text`, `label`, `keep` and `skip_bad_rows`.
+        For a table model, `missing` gives one or more strings that stand for a missing value.
 
     Returns
     -------
@@ -240,7 +246,7 @@ def evaluate_files(
         return _open_input(own, sources, reading | {"multi_label": own.model.is_multi_label})
 
     def open_unlabelled(old: FileModel, found: list[str]) -> Corpus:
-        left_out = ("multi_label", "label_delimiter", *["text"] * reads_table(old.model))
+        left_out = ("multi_label", "label_delimiter", "text" if reads_table(old.model) else "missing")
         return _open_input(
             old, found, {k: v for k, v in reading.items() if k not in left_out} | {"label": None}
         )
@@ -262,14 +268,26 @@ def evaluate_files(
 
 def _open_input(own: FileModel, sources: Path | Iterable[Path], reading: dict[str, Any]) -> Corpus:
     """Open the sources as this model reads them, with its training columns as the defaults."""
-    remembered = own.saved.training_input
+    remembered, reading = own.saved.training_input, dict(reading)
+    missing = InputOptions(missing=list_texts(reading.pop("missing", None))).missing_marks
     if not reads_table(own.model):
+        if missing:
+            raise ValueError("`missing` is for table models, and this model reads text.")
         return with_model_defaults(read_corpus(sources, **reading), remembered, reading)
     from fastnb._jobs.tables import read_as_model_rows
 
     check_options({"text": "text" in reading, "table_model": True})
     defaults: dict[str, Any] = {"header": remembered.header, "label": remembered.label_columns or "label"}
+    remembered = remembered.fill_unset_from(TrainingInput(missing=missing))
     return read_as_model_rows(own.model, read_corpus(sources, **defaults | reading), remembered)
+
+
+def list_texts(values: object) -> list[str] | None:
+    """Return one value or several as the strings that a repeated flag would give."""
+    if values is None:
+        return None
+    several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return [os.fspath(value) if isinstance(value, os.PathLike) else str(value) for value in several]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from fastnb._jobs.settings import SETTING_NAMES, ParsedFlags
 from fastnb._jobs.training import JobObserver, TrainingRequest, run_training
 from fastnb._learning.card_changes import warn_if_threshold_fell
 from fastnb.estimators import import_public_name
-from fastnb.estimators._files import Path, warn_of_skipped
+from fastnb.estimators._files import Path, list_texts, warn_of_skipped
 from fastnb.io._urls import require_local
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def validate_files(
     group, time = (None if column is None else str(column) for column in (group, time))
     splitting = SplitOptions(folds, group, time, date_order)
     reporting = ReportOptions(
-        _list_texts(classes), precision, _local_path(errors), _list_texts(keep), _local_path(plot), overwrite
+        list_texts(classes), precision, _local_path(errors), list_texts(keep), _local_path(plot), overwrite
     )
     request = _build_request("validate_files", paths, options, _FOR_FOLDS)
     report, corpus = run_validation(request, splitting, reporting, JobObserver())
@@ -156,22 +156,14 @@ def _build_request(
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(kinds := given.get("column"), Mapping):
         given["column"] = [f"{column}:{kind}" for column, kind in kinds.items()]
-    given |= {name: _list_texts(given[name]) for name in _REPEATED if name in given}
+    given |= {name: list_texts(given[name]) for name in _REPEATED if name in given}
     if isinstance(given.get("stop_words"), os.PathLike):
         given["stop_words"] = os.fspath(given["stop_words"])
     if "as_label" in given:
         given["as_label"] = check_label(given["as_label"])
     given["update"] = _local_path(given.get("update"))
     inputs = InputOptions(**{name: given.pop(name) for name in InputOptions._fields if name in given})
-    return TrainingRequest.from_options(_list_texts(paths) or [], inputs, given)
-
-
-def _list_texts(values: object) -> list[str] | None:
-    """Return one value or several as the strings that a repeated flag would give."""
-    if values is None:
-        return None
-    several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    return [os.fspath(value) if isinstance(value, os.PathLike) else str(value) for value in several]
+    return TrainingRequest.from_options(list_texts(paths) or [], inputs, given)
 
 
 def _local_path(path: Path | None) -> pathlib.Path | None:

@@ -37,14 +37,20 @@ ADDED_PREFIX = "fastnb_"
 AddedField = np.ndarray | Labels  # a value, or a set of labels, for each record
 
 
-class FilterSummary(NamedTuple):
-    """What `filter_files` read and kept. Sizes are those of the records, before any compression."""
+class _FilterTotals(NamedTuple):
+    """The fields that a `FilterSummary` unpacks to."""
 
     records_read: int
     records_kept: int
     bytes_read: int
     bytes_kept: int
     min_log_odds: float | None  # the threshold that `top_fraction` came to
+
+
+class FilterSummary(_FilterTotals):
+    """What `filter_files` read and kept. Sizes are those of the records, before any compression."""
+
+    records_unlabelled: int = 0  # by a stored threshold
 
 
 @dataclass(frozen=True)
@@ -283,6 +289,6 @@ def run_filter(
     counts = run_job(job, model, model_path, corpus, n_jobs, client, overwrite=overwrite)
     if job.selection.stored is not None:
         report(describe_abstentions(job.selection.stored, counts["unlabelled"], counts["records_read"]))
-    return FilterSummary(
-        **{name: counts[name] for name in FilterSummary._fields[:-1]}, min_log_odds=threshold
-    )
+    summary = FilterSummary._make([*(counts[name] for name in FilterSummary._fields[:-1]), threshold])
+    summary.records_unlabelled = counts["unlabelled"]
+    return summary
