@@ -1,5 +1,6 @@
 """The methods that the classifiers share with `Predictor`. Nothing here may import scikit-learn or SciPy."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
@@ -332,7 +333,8 @@ class ModelMethods(ABC, Generic[M]):
         """
         from fastnb._store.model_info import describe_model
 
-        return describe_model(self._to_saved_model())
+        # A setting that JSON has no type for, such as a smoother, is given as its text.
+        return dict(json.loads(json.dumps(describe_model(self._to_saved_model()), default=str)))
 
     def relabel(self, new_names: Mapping[Any, Hashable]) -> "Self":
         """Return a new classifier whose classes are renamed. Two that get one name are joined.

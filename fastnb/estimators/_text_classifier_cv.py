@@ -92,7 +92,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         The arguments that make it again.
     best_score_ : float
         Its score at the fit, on documents that it had not yet learnt: the accuracy, unless `scoring` is
-        given. It is NaN if none could be held out. After a search over plain Naive Bayes, it is the
+        given. It is NaN if none could be held out. For plain Naive Bayes without `class_weight`, it is the
         highest "mean_test_score", which choosing flatters a little. `info()` has a score with an interval.
     cv_results_ : dict
         "params", "mean_test_score", "rank_test_score" and "n_scored", with an item for each candidate. One
@@ -263,6 +263,8 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         # Later batches may bring the terms or the classes that a first one lacks.
         model = run.model if is_first_batch else run.model.validate()
         check_prior_has_room(model)
+        if not is_first_batch:  # a source of files shows its classes only once it has been read
+            check_weighted_classes(given.get("class_weight"), model.classes)
         trials = run.trials or [Trial({}, np.nan, 0)]
         settings = best_trial(trials).settings | given
         if self.precision is not None:
@@ -270,7 +272,8 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         scores = np.array([trial.score for trial in trials])
         self._clear_earlier_fit()
         self.best_params_, self.best_score_ = settings, best_trial(trials).score
-        if model.is_default_model and run.card.score is not None and self.scoring != "neg_log_loss":
+        was_searched = not model.is_default_model and factors is None  # the search ignores class weights
+        if not was_searched and run.card.score is not None and self.scoring != "neg_log_loss":
             measured = run.card.score.macro_f1 if self.scoring == "f1_macro" else run.card.score.accuracy
             self.best_score_ = measured.value
         self.cv_results_ = {
@@ -299,7 +302,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         return object.__getattribute__(self, name)  # raises the error that led here
 
     def _current_card(self) -> ModelCard:
-        return self._best_classifier()._current_card()
+        return self._drop_unwanted_threshold(self._best_classifier()._current_card())
 
     def _adopt_threshold(self, threshold: PrecisionThreshold | None) -> None:
         best = self._copy_best_classifier()
@@ -326,7 +329,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
 
     def _to_saved_model(self) -> SavedModel:
         """Return the contents of the best classifier's model file."""
-        return self._best_classifier()._to_saved_model()
+        return self._best_classifier()._to_saved_model()._replace(card=self._current_card())
 
     def __sklearn_is_fitted__(self) -> bool:
         return "best_estimator_" in vars(self)
@@ -336,6 +339,4 @@ def tune_source(classifier: TextClassifierCV, source: DocumentSource) -> TextCla
     """Tune and fit the classifier on a source of labelled documents, and return it."""
     given, plan = classifier._prepare_search()
     check_takes_source(untrained_text_model(given), classifier.class_weight)
-    classifier._tune(source, given, plan)
-    check_weighted_classes(given.get("class_weight"), classifier.classes_)
-    return classifier
+    return classifier._tune(source, given, plan)
