@@ -35,10 +35,12 @@ def report_training(outcome: "TrainingOutcome", output: Path, sets_threshold: bo
     size = format_count(outcome.n_labelled, "row" if reads_table(model) else "document")
     report_written_model(f"Trained on {size}", model, output, outcome.has_guesses)
     if outcome.old is None or sets_threshold:
+        if card.no_score_reason is not None:  # the other sentences may hold the user's class names
+            card = card._replace(no_score_reason=spell_as_flags(card.no_score_reason))
         for sentence in describe_card(
             card, model.is_multi_label, "rows" if reads_table(model) else "documents"
         ):
-            print_message(spell_as_flags(sentence))
+            print_message(sentence)
     elif state := describe_threshold_state(card):
         print_message(state)
 

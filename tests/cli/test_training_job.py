@@ -52,6 +52,12 @@ def test_train_reports_its_score_and_threshold(cli):
     assert "--class needs --precision" in cli("train d.csv -o p.fnb --class cat", status=1).err
 
 
+def test_the_report_leaves_a_class_name_as_it_is(cli):
+    rows = [f"{text},`{topic}`\n" for topic in ("cat", "dog") for text in documents(topic, 60, 0)]
+    Path("d.csv").write_text("text,label\n" + "".join(rows))
+    assert " of `cat`, " in cli("train d.csv -o p.fnb --no-refine --precision 0.8 --class `cat`").err
+
+
 def test_a_filter_keeps_the_wanted_documents_that_were_drawn(cli):
     examples, wanted = documents("cat", 40, 0), documents("cat", 8, 1)
     Path("good.txt").write_text("\n".join(examples))

@@ -31,7 +31,9 @@ def subtract_model(model: MixedModel, rows: MixedModel) -> MixedModel | None:
             if column.statistics is not None:
                 rest = zip(column.by_class.classes.tolist(), column.by_class.class_count, strict=True)
                 if any(count > remaining_count.get(label, 0) * (1 + 1e-6) for label, count in rest):
-                    raise ValueError("the rows to forget lack values that they were learnt with.")
+                    raise ValueError(
+                        "the rows to forget were never learnt, or lack values they were learnt with."
+                    )
     if not sizes.class_count.any():
         return None
     return replace(
