@@ -48,7 +48,7 @@ def revise_card(
         n_changed = abs(total - count_documents(before)) if card.score or card.threshold else 0
         day = card.date if change == "forget" else current_day()
         card = card._replace(date=day, n_documents=max(total - card.n_unlabelled, 0), no_score_reason=None)
-    if card.wanted_class in renamed:
+    if card.wanted_class is not None and card.wanted_class in renamed:
         card = card._replace(wanted_class=renamed[card.wanted_class])
     if card.score is None and card.threshold is None:
         return card

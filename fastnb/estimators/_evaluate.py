@@ -110,7 +110,7 @@ def evaluate(
         )
         find_classes(own.model.classes, options.classes)
         labels = _encode_truth(own.model, y)
-        evaluator = Evaluator(options, n_jobs or own.owner.n_jobs)
+        evaluator = Evaluator(options.with_wanted_class(own.card), n_jobs or own.owner.n_jobs)
         evaluator.use_classes_of(own.model)
         if old is not None:
             evaluator.compare_with(old.model)
