@@ -23,7 +23,7 @@ class Report:
         Of every document, whatever threshold the model has. A multi-label model has `micro_f1`,
         `micro_precision`, `micro_recall`, `macro_f1`, `exact_match` and `precision_at_1` in their place.
     accuracy_interval : list of two floats
-        The 95% Wilson interval, which takes the documents to be independent.
+        The 95% Wilson interval, which copies of a document do not narrow.
     classes : dict
         Each label's `precision`, `recall`, `f1` and `documents`.
     confusions, coverage, unseen_labels : list

@@ -165,6 +165,7 @@ def test_a_failed_save_writes_nothing(cli, frame):
         ("new.csv --precision 0.8 --save new.csv --overwrite", "also an input"),
         ("new.csv --precision 0.8 --save fit.csv", "not a model file"),
         ("new.csv --precision 0.8 --save bad.fnb --baseline bad.fnb", "also an input"),
+        ("fit.csv --precision 0.8 --save good.fnb", "that the model was trained on"),
         ("new.csv --precision 1 --save good.fnb", "below 1"),
     ]:
         assert message in cli(f"evaluate good.fnb {flags}", status=1).err
@@ -187,3 +188,10 @@ def test_folds_may_have_different_classes(frame):
     assert list(report["classes"]) == ["cat", "dog", "eel"]
     assert report["ranking"]["documents"] == 2 * (frame.label == "cat").sum()
     assert sorted(pd.read_csv("e.csv").predicted) == sorted(predicted[is_wrong])
+
+
+@pytest.mark.parametrize("command", ["evaluate good.fnb", "validate --text body --no-refine"])
+def test_copies_do_not_narrow_the_interval(cli, frame, command):
+    once, often = (json.loads(cli(f"{command} {'new.csv ' * n} --json").out) for n in (1, 4))
+    assert often["documents"] == 4 * once["documents"]
+    assert np.diff(often["accuracy_interval"]) == pytest.approx(np.diff(once["accuracy_interval"]), rel=0.2)

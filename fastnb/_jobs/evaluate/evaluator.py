@@ -26,8 +26,10 @@ from fastnb._jobs.evaluate.options import ReportOptions
 from fastnb._jobs.evaluate.plot import plot_evaluation
 from fastnb._jobs.evaluate.ranking import Ranking
 from fastnb._jobs.evaluate.thresholds import StoredThresholdTally, report_new_threshold, report_ranking
+from fastnb._jobs.evaluate.training_data import TrainingDataCheck
 from fastnb._jobs.train import encode_label_column, encode_label_lists
 from fastnb._models.protocol import Model
+from fastnb._scoring.intervals import estimate_share
 from fastnb._scoring.model_card import ModelCard
 from fastnb._scoring.precision_threshold import (
     PrecisionOutOfReachError,
@@ -48,6 +50,11 @@ from fastnb.io._writers import result_format
 # The rows of some wrong predictions, the true and the predicted labels, and the log-odds of the predictions.
 Errors = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 EMPTY_CARD = ModelCard()
+MOST_CHECKED_FOR_COPIES = 200_000  # documents, whose share of copies is taken for that of all
+SEEN_IN_TRAINING = (
+    "These are the documents that the model was trained on: each class has as many, and no term is new. "
+    "A threshold set on them would not hold on others. Give newer documents, or train with `precision`."
+)
 
 
 class Evaluator:
@@ -68,6 +75,8 @@ class Evaluator:
             CopyFinder(),
             CopyFinder(),
         )
+        self._first_copies, self._n_checked, self._n_first = CopyFinder(), 0, 0  # for the intervals
+        self._training_data = TrainingDataCheck()
         self._baseline: tuple[Tallies, Comparison] | None = None
         self.new_threshold: PrecisionThreshold | None = None  # `report` sets it
 
@@ -119,9 +128,14 @@ class Evaluator:
             self._rank_chosen(scores, truth, is_chosen, labels)
         if card.threshold is not None:
             self._stored.add(card.threshold, model.classes, scores, truth)
-        wants_keys = self._options.chooses_threshold or baseline is not None
+        checks_copies = self._n_checked < MOST_CHECKED_FOR_COPIES
+        wants_keys = checks_copies or self._options.chooses_threshold or baseline is not None
         keys = hash_documents(documents) if wants_keys and documents is not None else None
+        if checks_copies:
+            self._n_checked += labels.n_rows
+            self._n_first += int(self._first_copies.mark_first(keys, labels).sum())
         if self._options.chooses_threshold:
+            self._training_data.add(model, rows, labels, self._n_jobs)
             is_first = self._copies.mark_first(keys, labels)
             self._n_distinct += int(is_first.sum())
             self._of_answers.add(*list_answers(scores[is_first], truth[is_first], is_chosen))
@@ -132,11 +146,15 @@ class Evaluator:
     def report(self, n_skipped: int = 0) -> dict[str, Any]:
         """Return the report on all the rows so far, as `evaluate --json` prints it."""
         options, report = self._options, self.tallies.report() | {"skipped": n_skipped}
+        distinct_share = self._n_first / self._n_checked  # copies are no new evidence
+        if "accuracy_interval" in report:
+            n_distinct = report["documents"] * distinct_share
+            report["accuracy_interval"] = list(estimate_share(report["accuracy"], n_distinct)[1:])
         if self._chosen:
             find_classes(np.array(self.tallies.classes), self._chosen)  # some model must have had each
             precision = None if options.chooses_threshold else options.precision
             report["ranking"] = report_ranking(self._of_chosen, self._chosen, precision)
-        if stored := self._stored.report():
+        if stored := self._stored.report(distinct_share):
             report["stored_threshold"] = stored
         if options.chooses_threshold:
             report |= self._choose_threshold(cast(float, options.precision))
@@ -235,6 +253,10 @@ class Evaluator:
 
     def _choose_threshold(self, precision: float) -> dict[str, object]:
         """Set `new_threshold`, and return its part of the report."""
+        if self._training_data.is_training_data:
+            if self._options.saves_threshold:
+                raise ValueError(f"{SEEN_IN_TRAINING} Nothing was stored.")
+            warnings.warn(SEEN_IN_TRAINING, stacklevel=4)
         highest, lowest, right, wrong = self._of_answers.bins()
         try:
             threshold = choose_threshold(

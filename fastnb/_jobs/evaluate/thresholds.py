@@ -32,12 +32,17 @@ class StoredThresholdTally:
         self._n_answers += int(passes.sum())
         self._n_right += int((passes & is_right).sum())
 
-    def report(self) -> dict[str, object] | None:
-        """Return the share of documents answered and the answers' precision, or None with no threshold."""
+    def report(self, distinct_share: float) -> dict[str, object] | None:
+        """Return the share of documents answered and the answers' precision, or None with no threshold.
+
+        `distinct_share` is the share of the documents that are no copies, which alone narrow the interval.
+        """
         if self._threshold is None:
             return None
         n_answers = self._n_answers
-        precision = estimate_share(self._n_right / n_answers, n_answers) if n_answers else None
+        precision = (
+            estimate_share(self._n_right / n_answers, n_answers * distinct_share) if n_answers else None
+        )
         return _describe_rule(self._threshold) | {
             "documents": self._n_answered,
             "coverage": self._n_answered / self._n_documents,
