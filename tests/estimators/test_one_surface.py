@@ -179,7 +179,9 @@ def test_only_decide_leaves_unsure_documents_unlabelled():
 def test_a_threshold_from_an_evaluation_sets_the_arguments(kind):
     X, y = DATA[kind.__name__]
     model = kind().fit(X, y)
-    fastnb.evaluate(model, X[1:], y[1:], precision=0.9, classes="bug", save=True)
+    if isinstance(X, list):  # a model of text refuses its whole training set
+        X, y = X[1:], y[1:]
+    fastnb.evaluate(model, X, y, precision=0.9, classes="bug", save=True)
     assert (model.precision, model.precision_class) == (0.9, "bug")
     assert model._decision_threshold().classes == ("bug",)
 
