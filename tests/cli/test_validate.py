@@ -128,6 +128,11 @@ def test_dates_that_are_ambiguous_mixed_or_absent_stop_the_job(cli, learnt):
     assert validate(cli, "--time day --skip-bad-rows --no-refine")["skipped"] == 1
 
 
+def test_a_long_cell_that_is_no_time_is_quoted_and_the_flag_named(cli):
+    write_rows("text label day", [(*row, "no date " * 20) for row in noise(10)])
+    assert "' in the --time column" in cli("validate d.csv --time day", status=1).err
+
+
 def test_a_pipe_and_python_give_the_report_of_the_file(cli, monkeypatch):
     expected = json.loads(
         cli("validate train.csv --json --no-refine --class bug --errors e.csv --keep text").out

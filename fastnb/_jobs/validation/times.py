@@ -47,7 +47,8 @@ class TimeSplit:
         is_undated = np.isnan(times).all(axis=1)
 
         def describe_cell(row: int) -> str:
-            return f"{batch.source.name}, record {batch.numbers[row]}, has {cells[row].as_py() or ''!r:.60}"
+            cell = cells[row].as_py() or ""
+            return f"{batch.source.name}, record {batch.numbers[row]}, has {cell[:60]!r}"
 
         if is_undated.any() and not self._corpus.skip_bad_rows:
             raise ValueError(
