@@ -102,3 +102,11 @@ def test_a_misspelt_class_weight_leaves_a_model_of_files_as_it_was():
     with pytest.raises(ValueError, match="`class_weight` names"):
         tune_source(model.set_params(class_weight={7: 2}), texts_source(X, encode_labels(Y), None))
     assert model.info() == before
+
+
+def test_copies_outside_the_sample_do_not_raise_a_tables_score():
+    random = np.random.default_rng(0)
+    texts, y = [f"word{n} term{n}" for n in range(4000)], random.integers(2, size=4000)
+    pd.DataFrame({"text": texts * 3, "label": np.tile(y, 3)}).to_csv("copies.csv", index=False)
+    model = fastnb.train_files("copies.csv", table=True, column={"text": "text"})
+    assert model.info()["held_out"]["accuracy"] < 0.56  # the labels are random

@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 import pyarrow.compute as pc
 
-from fastnb._learning.reservoir import Reservoir
+from fastnb._learning.reservoir import MOST_COPIES, Reservoir
 from fastnb._learning.sample import Limits, Sample
 from fastnb._learning.sources import TrainingSource
 from fastnb._models.mixed.frames import Frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
 from fastnb._models.mixed.names import Name
 from fastnb._models.mixed.statistics import MixedColumn
+from fastnb._text.documents import document_batches
 
 CELL_CHARACTERS = 4  # what a cell that is no string counts for
 
@@ -23,11 +24,18 @@ ReadTable = Callable[[Collection[MixedColumn]], Iterable[TableBatch]]
 
 
 class TableReservoir(Reservoir[TableBatch]):
-    """Each row draws a random key, since equal rows of a table need not be copies of each other."""
+    """Each row draws a random key, since equal rows of a table need not be copies of each other.
+
+    Rows that share a rare text have its hash as their key, and so are drawn together. A copy outside the
+    sample would stay in the counts when its twin is held out, and give the answer away.
+    """
 
     def __init__(self, seed: int | None, limits: Limits, model: MixedModel) -> None:
         super().__init__(limits)
         self._random, self._kinds = np.random.default_rng(seed or 0), model.kinds
+        self._seed = (seed or 0) % 2**64
+        is_counting = len(model.classes) > 0  # the sample that chooses the kinds is not held out of counts
+        self._text_names = [name for name, kind in self._kinds.items() if kind == "text" and is_counting]
         self.names: Collection[Name] = ()  # of the table's columns, with those that the model ignores
 
     def sample(self) -> TableBatch:
@@ -42,7 +50,21 @@ class TableReservoir(Reservoir[TableBatch]):
         for cells in map(inputs.cells, names):
             if cells.family == "strings":
                 lengths[cells.rows] += pc.binary_length(cells.values).to_numpy()
-        return self._random.integers(2**64, size=inputs.n_rows, dtype=np.uint64), lengths
+        keys = self._random.integers(2**64, size=inputs.n_rows, dtype=np.uint64)
+        for name in self._text_names:
+            rows, hashes = self._hash_rare_texts(inputs, name)
+            keys[rows] = hashes
+        return keys, lengths
+
+    def _hash_rare_texts(self, inputs: Frame, name: Name) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows whose text in this column has few copies in the batch, and those texts' hashes."""
+        cells = inputs.cells(name)
+        if cells.family != "strings" or not len(cells.rows):
+            return np.empty(0, int), np.empty(0, np.uint64)
+        hashes = np.concatenate([batch.hashes(self._seed) for batch in document_batches(cells.texts())])
+        _, numbers, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+        is_rare = sizes[numbers] <= MOST_COPIES
+        return cells.rows[is_rare], hashes[is_rare]
 
     def _take_inputs(self, inputs: Frame, rows: np.ndarray) -> Frame:
         return inputs.take(rows, self._list_kept_columns(inputs))
