@@ -1,9 +1,11 @@
 """What the stages of training share: the plan, the progress reports and the state of one training."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
 
 from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.reservoir import Reservoir
@@ -56,6 +58,13 @@ class Observer:
         """Receive the number of unlabelled documents that were learnt, and the evidence that they helped."""
 
 
+class TextEmbedder(Protocol):
+    """What training asks of a teacher."""
+
+    def embed(self, texts: Sequence[str], observer: Observer) -> np.ndarray:
+        """Return a float32 row of unit length for each text."""
+
+
 class Plan(NamedTuple):
     """How to train. The settings that the model has to remember are in the model itself."""
 
@@ -69,6 +78,8 @@ class Plan(NamedTuple):
     precision_classes: tuple[object, ...] = ()  # the classes that the threshold is for; empty is all
     reports_score: bool = False  # whether to measure a held-out score even where that takes extra work
     card: ModelCard = ModelCard()  # of the model that an update starts from
+    teacher: TextEmbedder | None = None  # helps to guess the labels of `unlabelled`
+    descriptions: Mapping[Hashable, str] = {}  # for the teacher; a class here need not have a label
 
 
 @dataclass

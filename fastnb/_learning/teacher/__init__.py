@@ -1,0 +1,1 @@
+"""Guesses the labels of unlabelled documents with a sentence encoder, the teacher."""
