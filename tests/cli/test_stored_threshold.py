@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import fastnb
-from tests.learning.test_model_card import draw
+from tests.learning.test_model_card import add_new_words, draw
 
 
 def write_corpus(name, n, seed, second_label=False):
     texts, labels = draw(n, seed)
+    texts = add_new_words(texts) if name == "new.csv" else texts
     rows = [
         f"{text},{label}{'|z' * (second_label and 'w1 ' in text)}"
         for text, label in zip(texts, labels, strict=True)

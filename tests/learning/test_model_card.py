@@ -52,6 +52,11 @@ def draw(n, seed):
     return [" ".join(f"w{word}" for word in row) for row in words], CLASSES[codes]
 
 
+def add_new_words(texts):
+    """Return the texts with a word each that no model knows, which shows that they were not learnt before."""
+    return [f"{text} new{row}" for row, text in enumerate(texts)]
+
+
 def fit(start, texts, labels, **plan):
     labels = labels if isinstance(labels, Labels) else encode_labels(labels)
     return train(start, texts_source(texts, labels, None), Plan(1, reports_score=True, **plan))
@@ -179,7 +184,8 @@ def test_multi_label_threshold_is_on_pairs(start):
     assert training.card.score.accuracy.value == pytest.approx(f1, abs=0.04)
     assert labels.to_dense()[decide(training.model, training.card.threshold, texts, 1)].mean() > 0.83
     if start is NbsvmMultiLabelModel:
-        updated = fit(training.model, *draw_sets(300, 8), card=training.card, precision=0.8)
+        texts, labels = draw_sets(300, 8)
+        updated = fit(training.model, add_new_words(texts), labels, card=training.card, precision=0.8)
         assert updated.card.threshold.n_documents == 300
 
 
@@ -209,7 +215,7 @@ def trained(request):
 
 
 def update(trained, texts, labels, **plan):
-    return fit(trained.model, list(texts), labels, card=trained.card, **plan).card
+    return fit(trained.model, add_new_words(texts), labels, card=trained.card, **plan).card
 
 
 def test_threshold_stands_after_corrections(trained):

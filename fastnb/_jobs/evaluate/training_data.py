@@ -24,8 +24,8 @@ class TrainingDataCheck:
         """Note some labelled rows. Once a term is new, that costs nothing."""
         if self._has_new_terms or not reads_text(model):
             return
-        shares = model.known_share(rows, n_jobs)
-        self._has_new_terms = bool(np.any((shares > 0) & (shares < 1)))  # an empty document has 0
+        has_terms = model.known_share(rows, n_jobs) > 0
+        self._has_new_terms = bool(np.any(has_terms & ~model.may_have_learnt(rows, n_jobs)))
         self._learnt = dict(zip(map(str, model.classes.tolist()), model.class_count.tolist(), strict=True))
         sizes = np.bincount(labels.codes, minlength=len(labels.classes)).tolist()
         self._counts.update(dict(zip(map(str, labels.classes.tolist()), sizes, strict=True)))

@@ -16,6 +16,7 @@ from fastnb._learning.reporting.measuring import find_threshold, name_threshold_
 from fastnb._learning.sample import Sample
 from fastnb._learning.sources import TrainingSource, texts_source
 from fastnb._learning.training import Plan
+from fastnb._models.capabilities import reads_text
 from fastnb._models.protocol import Model
 from fastnb._scoring.intervals import estimate_share
 from fastnb._scoring.model_card import ModelCard
@@ -68,7 +69,8 @@ def check_threshold_on_batch(card: ModelCard, training: AnyTraining) -> Precisio
         )
     is_telling = len(answers) * (1 - threshold.precision) >= FEWEST_EXPECTED_ERRORS
     is_alike = count_documents(training.model) <= MOST_GROWTH * count_documents(before)
-    if is_telling and is_alike and answers.mean() >= threshold.precision:
+    is_mostly_new = len(_keep_new_rows(training, np.arange(n_rows))) > n_rows / 2
+    if is_telling and is_alike and is_mostly_new and answers.mean() >= threshold.precision:
         return threshold._replace(n_changed=0, outdated_by=None)
     return threshold
 
@@ -88,13 +90,19 @@ def set_threshold_again(training: AnyTraining) -> PrecisionThreshold:
         )
         splitter = Splitter(_take_batch(training, every_row).copy_keys, every_row)
         for rows in splitter.consecutive_folds(-(-n_rows // FOLDS), max(n_wanted, FEWEST_HELD_OUT)):
+            if not len(tested := _keep_new_rows(training, rows)):
+                continue
             others = _take_batch(training, np.delete(every_row, rows))
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the update itself has given the same warnings
                 rest = train(training.start, others.source, Plan(plan.n_jobs, plan.budget)).model
-            parts.append(_score_batch(_copy_calibration(model, rest), _take_batch(training, rows), training))
+            parts.append(
+                _score_batch(_copy_calibration(model, rest), _take_batch(training, tested), training)
+            )
     advice = (
-        "An update has only its own data to set it from, which should be typical and not only corrections."
+        "An update has only its own data to set it from, which should be typical and not only corrections. "
+        "A document with no new term does not count, since the model may have learnt it before. "
+        "You can also update the model first, and then set the threshold with evaluate on other documents."
     )
     if not parts:
         raise PrecisionOutOfReachError(
@@ -105,6 +113,13 @@ def set_threshold_again(training: AnyTraining) -> PrecisionThreshold:
         return find_threshold(model, scores, truth, plan.precision, names)
     except PrecisionOutOfReachError as error:
         raise PrecisionOutOfReachError(f"{error} {advice}") from None
+
+
+def _keep_new_rows(training: AnyTraining, rows: np.ndarray) -> np.ndarray:
+    """Return these rows of the sample, less the documents that the old model may have learnt already."""
+    if not reads_text(before := training.start):
+        return rows
+    return rows[~before.may_have_learnt(_take_batch(training, rows).inputs, training.plan.n_jobs)]
 
 
 def _copy_calibration(model: Model[Never], other: Model[Never]) -> Model[Never]:

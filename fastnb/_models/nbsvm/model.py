@@ -271,6 +271,14 @@ class NbsvmModel(NbsvmState, AnyTextModel):
         table, reading, decider = self._prepare_scoring([text], 1)
         return decider.explain(reading.one_row(text), lambda ids: table.terms.take(ids).to_list(), label)
 
+    def may_have_learnt(self, texts: object, n_jobs: int | None) -> np.ndarray:
+        """Judge by single words if the model has dropped rare pairs, which its own documents have too."""
+        if self.statistics.is_complete or self.analysis.analyzer != "mixed":
+            return super().may_have_learnt(texts, n_jobs)
+        words, table = replace(self.analysis, analyzer="word"), self.statistics.table
+        reading = TfidfReading(words, table.keys, table.document_counts, self.n_documents)
+        return reading.known_share(texts, n_jobs) == 1
+
     def _prepare_scoring(self, texts: object, n_jobs: int | None) -> Scoring:
         """Return what scores these texts: the rows of their own terms if they are few, or else all rows.
 

@@ -120,6 +120,10 @@ class AnyTextModel(Immutable, Model[object]):
         """Return the fraction of each document's terms that are in the vocabulary."""
         return self.reading.known_share(texts, n_jobs)
 
+    def may_have_learnt(self, texts: object, n_jobs: int | None) -> np.ndarray:
+        """Return a mask of the documents that have no term to show that they are new to the model."""
+        return self.known_share(texts, n_jobs) == 1
+
     def top_features(
         self, n: int, against: bool, label: object = None, all_terms: bool = False
     ) -> dict[object, list[tuple[str, float]]]:
