@@ -273,9 +273,10 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         self._clear_earlier_fit()
         self.best_params_, self.best_score_ = settings, best_trial(trials).score
         was_searched = not model.is_default_model and factors is None  # the search ignores class weights
-        if not was_searched and run.card.score is not None and self.scoring != "neg_log_loss":
-            measured = run.card.score.macro_f1 if self.scoring == "f1_macro" else run.card.score.accuracy
-            self.best_score_ = measured.value
+        if not was_searched and self.scoring != "neg_log_loss":  # which the card does not have
+            score = run.card.score
+            measured = score and (score.macro_f1 if self.scoring == "f1_macro" else score.accuracy)
+            self.best_score_ = np.nan if measured is None else measured.value
         self.cv_results_ = {
             "params": [trial.settings for trial in trials],
             "mean_test_score": scores,

@@ -110,3 +110,14 @@ def test_copies_outside_the_sample_do_not_raise_a_tables_score():
     pd.DataFrame({"text": texts * 3, "label": np.tile(y, 3)}).to_csv("copies.csv", index=False)
     model = fastnb.train_files("copies.csv", table=True, column={"text": "text"})
     assert model.info()["held_out"]["accuracy"] < 0.56  # the labels are random
+
+
+@pytest.mark.parametrize("model", [TextClassifierCV(), TextClassifierCV(refine=False)])
+def test_documents_with_too_many_copies_to_hold_out_do_not_raise_the_score(model):
+    texts, y = [f"word{n} term{n}" for n in range(200)], np.random.default_rng(0).integers(2, size=200)
+    model.fit(texts + texts[:10] * 30, [*y, *y[:10].tolist() * 30])
+    assert model.info()["held_out"]["documents"] <= 190
+    assert model.fit(texts * 20, np.tile(y, 20)).info()["held_out"] is None
+    assert not model.best_score_ > 0.65  # the labels are random
+    with pytest.raises(ValueError, match="16 or more copies"):
+        model.set_params(precision=0.8).fit(texts * 20, np.tile(y, 20))

@@ -8,6 +8,7 @@ from fastnb._base.labels import places_in
 from fastnb._learning.card_changes import count_documents
 from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.reporting import AnyTraining
+from fastnb._learning.reservoir import MOST_COPIES
 from fastnb._learning.sample import Sample
 from fastnb._learning.training import Plan
 from fastnb._models.protocol import Model
@@ -33,6 +34,11 @@ if TYPE_CHECKING:
     from fastnb._models.text.model import TextModel
 
 FEWEST_TO_SCORE = 20  # held-out documents
+MOST_SHARE_LEAKED = 0.1  # of the held-out documents. Without more than this, the others are not typical.
+TOO_MANY_COPIES = (
+    f"over a tenth of the different documents have {MOST_COPIES} or more copies, which cannot be held out. "
+    "Remove the copies, and use weights or a prior in their place"
+)
 
 
 def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
@@ -42,7 +48,12 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
     if len(model.classes) < 2 and not model.is_multi_label:
         return _leave_unscored(card, plan, "the model has only one class")
     rows = training.held_out or _hold_out_rows(training)
-    if rows is None or len((rows := rows.drop_copies()).truth) < FEWEST_TO_SCORE or not _has_labels(rows):
+    if rows is not None and len((rows := rows.drop_copies()).truth) >= FEWEST_TO_SCORE:
+        has_leaked = _mark_leaked_rows(rows, training)
+        if has_leaked.mean() > MOST_SHARE_LEAKED:
+            return _leave_unscored(card, plan, TOO_MANY_COPIES)
+        rows = HeldOutRows(rows.classes, *(column[~has_leaked] for column in rows[1:]))
+    if rows is None or len(rows.truth) < FEWEST_TO_SCORE or not _has_labels(rows):
         return _leave_unscored(
             card, plan, f"there are too few different {_name_rows(training)} to hold some out"
         )
@@ -55,6 +66,14 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
     if plan.precision is None:
         return card
     return card._replace(threshold=find_threshold(model, scores, truth, plan.precision, names))
+
+
+def _mark_leaked_rows(rows: HeldOutRows, training: AnyTraining) -> np.ndarray:
+    """Return a mask of the documents that may have copies beyond the sample's, which were never held out."""
+    if not isinstance(sample := training.drawn_sample, Sample):
+        return np.zeros(len(rows.truth), bool)
+    keys, n_copies = np.unique(sample.copy_keys, return_counts=True)
+    return np.isin(rows.copy_keys, keys[n_copies >= MOST_COPIES])
 
 
 def _name_rows(training: AnyTraining) -> str:
