@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV
 import fastnb
 from fastnb import MultiLabelTextClassifier, TextClassifier, TextClassifierCV
 from fastnb._base.labels import encode_labels
+from fastnb._learning import pipeline
 from fastnb._learning.held_out import Splitter
 from fastnb._learning.multi_label import nbsvm
 from fastnb._learning.reservoir import DocumentReservoir
@@ -176,6 +177,7 @@ def test_a_documents_hash_is_the_same_in_every_encoding():
 
 def test_a_label_too_rare_for_the_sample_is_still_given(monkeypatch):
     monkeypatch.setattr(nbsvm, "FIT_MODEL", replace(nbsvm.FIT_MODEL, limits=Limits(100, 10**6)))
+    monkeypatch.setattr(pipeline, "_load_stages", pipeline._load_stages.__wrapped__)  # bypasses the cache
     texts, labels = noisy_texts(3000, signal=0.5)
     tags = [[f"class{label}"] for label in labels] + [["rare"]] * 2
     model = MultiLabelTextClassifier().fit([*texts, "zebra quagga stripes", "quagga zebra herd"], tags)
