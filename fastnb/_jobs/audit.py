@@ -1,4 +1,9 @@
-"""Audits the labels of a corpus, which is read once, and writes its records from the most doubtful on."""
+"""Audits the labels of a corpus, which is read once, and writes its records from the most doubtful on.
+
+The texts wait in a temporary file. Each output row has `file`, `record`, its own `label` and `probability`,
+the `suggested` label and `suggested_probability`, `conflict` (0, or a number shared by identical texts whose
+labels differ), `against` (up to five words that favour another label) and `text`.
+"""
 
 from array import array
 from collections.abc import Iterator

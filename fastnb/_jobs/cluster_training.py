@@ -1,4 +1,9 @@
-"""Counts and samples shards on workers, and adds the results in a tree."""
+"""Counts and samples shards on workers, and adds the results in a tree.
+
+A task counts one file, one folder, or about 64 MiB of a Parquet file's row groups. The sample depends on the
+documents and the seed, but not on how they are split among files or workers. Tuning plain Naive Bayes reads
+the input twice: first for the sample, and then to count.
+"""
 
 import pickle
 import sys

@@ -1,6 +1,10 @@
 """Judges every row's label by a model that has seen neither the row nor its copies.
 
 Only one fold's model exists at a time.
+
+Tuning sees every fold, which flatters the accuracy of a small corpus a little. A label that no other text has
+gets a probability of 0. An empty text is judged by the prior alone. With fewer than 20 different texts, the
+probabilities are not calibrated.
 """
 
 from abc import ABC, abstractmethod

@@ -26,13 +26,20 @@ class Report:
         The 95% Wilson interval, which copies of a document do not narrow.
     classes : dict
         Each label's `precision`, `recall`, `f1` and `documents`.
-    confusions, coverage, unseen_labels : list
+    confusions : list
+        The ten commonest confusions. `confusions_exact` is False if their counts are only lower bounds.
+    coverage : list
+        For each `min_probability`, the `documents` that reach it, their share (`coverage`) and `accuracy`.
+    unseen_labels : list
+        The labels that are no class of the model.
     stored_threshold : dict
         If the model has a threshold: the share of documents that it answers (`coverage`), and the
         `precision` of the answers.
     ranking, threshold, baseline : dict
         If `classes`, `precision` or `baseline` asked for them. `threshold` is None if the precision is out
-        of reach, and `no_threshold_reason` then says what is within reach.
+        of reach, and `no_threshold_reason` then says what is within reach. `ranking` has `roc_auc` and
+        `average_precision`. Past 250,000 different scores these are approximate, within `roc_auc_max_error`
+        and `average_precision_max_error`.
     """
 
     def __init__(self, fields: Mapping[str, Any], labels: Iterable[object] = ()) -> None:

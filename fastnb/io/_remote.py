@@ -1,4 +1,8 @@
-"""Finds and opens URLs such as s3://bucket/key through fsspec, which is imported only for them."""
+"""Finds and opens URLs such as s3://bucket/key through fsspec, which is imported only for them.
+
+A glob's matches keep its host, port and login, and leave out names that start with a dot. An HTTP server
+without range requests is read as one stream, so Parquet from it is first copied to a temporary file.
+"""
 
 import errno
 import io

@@ -1,4 +1,9 @@
-"""Tests whether a model is better than a baseline, from both models' answers to the same documents."""
+"""Tests whether a model is better than a baseline, from both models' answers to the same documents.
+
+Accuracy gets McNemar's exact test and Bonett and Price's interval. Micro-F1 gets a paired permutation test
+and a paired bootstrap. Both tests are two-sided, and copies count once. The interval is widened to include 0
+if the test finds no difference, or if counting the copies would reverse it.
+"""
 
 import math
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Scores predictions against true labels a batch at a time, without a classes x classes table."""
+"""Scores predictions against true labels a batch at a time, without a classes x classes table.
+
+Log loss is in nats, and a probability counts as at least 2.2e-16, as in scikit-learn. Past 200,000 different
+confusions the rarest are dropped, so their counts become lower bounds. The other figures stay exact. A label
+that is no class counts as the class that it is another spelling of, or else as an error.
+"""
 
 import math
 from collections import Counter

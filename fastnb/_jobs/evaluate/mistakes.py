@@ -1,4 +1,10 @@
-"""Collects a model's mistakes on disk, and writes them with the most confident first."""
+"""Collects a model's mistakes on disk, and writes them with the most confident first.
+
+Each row has `file`, `record`, the true `label`, the `predicted` one with its `probability` and `log_odds`,
+and `text`. A multi-label model has a row for each label that was wrongly given, with `label` empty, and for
+each that was missed, with `predicted` empty and the probability of its absence. Sorting needs temporary room
+for about twice the mistakes' text.
+"""
 
 import os
 import tempfile

@@ -1,4 +1,8 @@
-"""Divides records into stratified folds that keep copies and groups together."""
+"""Divides records into stratified folds that keep copies and groups together.
+
+Groups that share a copy stay together too, if both are among the first 500,000 records. Where that would
+chain most records together, the groups stay apart, and a text model learns no copy of a tested document.
+"""
 
 import warnings
 

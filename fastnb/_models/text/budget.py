@@ -1,4 +1,10 @@
-"""A limit on the memory that counting may use."""
+"""A limit on the memory that counting may use.
+
+No count is too high, and no term is short by more than `max_undercount_` occurrences over all classes, times
+the largest sample weight. So every term that occurs more often than that is kept. Document counts and priors
+stay exact. Which terms are dropped depends on the budget and on the order and batching of the documents, but
+not on the number of threads. The budget does not cover calibration, tuning, scorers or merging.
+"""
 
 import operator
 import sys

@@ -1,4 +1,8 @@
-"""Arrow IPC files and streams, and Feather. pyarrow is imported only to read one."""
+"""Arrow IPC files and streams, and Feather. pyarrow is imported only to read one.
+
+A file is read one stored batch at a time, so the writer's batch size sets the memory that is needed. Only the
+stream format can come from a pipe.
+"""
 
 import io
 import re

@@ -1,4 +1,10 @@
-"""Reads CSV and TSV. Rows are checked first, and cells are copied only out of whole, well-formed ones."""
+"""Reads CSV and TSV. Rows are checked first, and cells are copied only out of whole, well-formed ones.
+
+A quote that does not start a cell is always text. Quoting is standard by default, except in a tab-separated
+file whose stray quotes outnumber the rows that need theirs: from there on, quotes are text. Quotes around
+lines that could each be a record stop the job, unless other rows show that the file is quoted. A lone CR is
+text unless it ends the first line. When bad rows are skipped, an unclosed quote costs only its own line.
+"""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""Works out from a table's first rows its delimiter, its header and where the wanted columns are."""
+"""Works out from a table's first rows its delimiter, its header and where the wanted columns are.
+
+A comma, semicolon or tab is detected, and a first line such as `sep=|` is obeyed. Title rows, blank lines and
+empty cells past the last column change nothing. The header must lie in the first 200 rows and 500,000 cells.
+R's row names, which have no header cell, are left out, unless the extra cell could be a text that holds the
+delimiter. Several columns with the label's name, as Jira writes, together hold a record's labels.
+"""
 
 import csv
 import re

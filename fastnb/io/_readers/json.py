@@ -1,4 +1,7 @@
-"""Reads JSON Lines. A kernel parses the blocks of ordinary records, and `json` the others."""
+"""Reads JSON Lines. A kernel parses the blocks of ordinary records, and `json` the others.
+
+A key that the request names must appear in the file's first block: 4 MiB, and at most 65,536 records.
+"""
 
 import re
 from collections import defaultdict

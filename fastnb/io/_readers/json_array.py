@@ -1,4 +1,7 @@
-"""Reads a JSON array of objects, one element at a time."""
+"""Reads a JSON array of objects, one element at a time.
+
+Invalid JSON stops the job even when bad records are skipped, because the next record's start is unknown.
+"""
 
 import codecs
 import json

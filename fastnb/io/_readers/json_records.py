@@ -1,4 +1,9 @@
-"""Picks the wanted fields out of parsed JSON objects, for JSON Lines and arrays alike."""
+"""Picks the wanted fields out of parsed JSON objects, for JSON Lines and arrays alike.
+
+Numbers and booleans become text. A number in a text or kept field stays as written, while the label `1.0` is
+`1`. A kept list or object is written as JSON. A key that itself has a dot wins over a dotted path. A path
+goes through lists, and the texts that it finds are joined by line breaks.
+"""
 
 import json
 from collections import defaultdict

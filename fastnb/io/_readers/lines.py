@@ -1,4 +1,10 @@
-"""Reads plain lines and fastText lines, without pyarrow unless lists of labels or raw records are wanted."""
+"""Reads plain lines and fastText lines, without pyarrow unless lists of labels or raw records are wanted.
+
+A line ends in LF or CRLF, or in CR if the first 4 MiB have no LF. A fastText label may stand anywhere in its
+line. ASCII white space ends it, and a comma or semicolon at its end is dropped. One inside it stops the job,
+since the text may start there, unless the format was named. Blank fastText lines are left out, but a blank
+plain line is a document.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

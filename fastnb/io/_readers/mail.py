@@ -1,4 +1,9 @@
-"""Finds the messages in a file: one, or those of an mbox."""
+"""Finds the messages in a file: one, or those of an mbox.
+
+An mbox is split at each `From ` line that is followed by a header, unless the line is a sentence: several
+words, and no date or time. A `.eml` file is always one message. An mbox that is piped, compressed or remote
+is first copied to a temporary file.
+"""
 
 import io
 import os

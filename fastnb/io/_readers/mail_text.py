@@ -1,4 +1,10 @@
-"""Turns a message into a document: its headers and its decoded text parts."""
+"""Turns a message into a document: its headers and its decoded text parts.
+
+Each part is read in its own charset, or in the request's encoding if it names ASCII or no known one. Charset
+names mean what they do in the WHATWG Encoding Standard, so gb2312 is GBK. A malformed message still gives one
+document. Models in file formats 1 and 2 read mail as they learnt it: with every header, and with Python's
+charset names.
+"""
 
 import codecs
 import re
