@@ -2,19 +2,33 @@
 
 import re
 from importlib import import_module
+from inspect import ismodule
 from pathlib import Path
 
 from mkdocs.structure.files import File
 
 README = Path(__file__).parents[1] / "README.md"
 PACKAGES = ("fastnb", "fastnb.smoothing", "fastnb.bayes", "fastnb.io", "fastnb.distributed")
+# These repeat public names under scikit-learn's paths, so each gets one page of links.
+IMPORT_PATHS = ("fastnb.naive_bayes", "fastnb.feature_extraction.text")
 # A table's first heading, and its rows, if each starts with a link to a page.
 TABLE_OF_PAGES = re.compile(r"^\| (\w+) \|.*\n\|[-|]+\n((?:\| \[.*\n)+)", re.MULTILINE)
 ROW = re.compile(r"^\| \[(.+?)\]\(docs/(.+?)\)", re.MULTILINE)
 
 
 def public_names(package):
-    return sorted(name for name in import_module(package).__all__ if f"{package}.{name}" not in PACKAGES)
+    module = import_module(package)
+    return sorted(name for name in module.__all__ if not ismodule(getattr(module, name)))
+
+
+def describe_import_path(path):
+    """Return a page that links each of a module's names to the page that describes it."""
+    own_names = public_names("fastnb")
+    items = [
+        f"- [`{name}`](fastnb.{name}.md)" if name in own_names else f"- `{name}`, which is scikit-learn's own"
+        for name in public_names(path)
+    ]
+    return "\n".join([f"# {path}", "", "This module has these names:", "", *items])
 
 
 def on_config(config):
@@ -24,7 +38,8 @@ def on_config(config):
         {package: [{name: f"api/{package}.{name}.md"} for name in public_names(package)]}
         for package in PACKAGES
     ]
-    config.nav = [{"Home": "index.md"}, *manual, {"Python API": api}, {"Changelog": "CHANGELOG.md"}]
+    api += [{path: f"api/{path}.md"} for path in IMPORT_PATHS]
+    config.nav = [{"Home": "index.md"}, *manual, {"API reference": api}, {"Changelog": "CHANGELOG.md"}]
 
 
 def on_files(files, config):
@@ -35,3 +50,5 @@ def on_files(files, config):
     for package in PACKAGES:
         for name in public_names(package):
             files.append(File.generated(config, f"api/{package}.{name}.md", content=f"::: {package}.{name}"))
+    for path in IMPORT_PATHS:
+        files.append(File.generated(config, f"api/{path}.md", content=describe_import_path(path)))
