@@ -1,4 +1,9 @@
-"""Turns a model into JSON and arrays, and back. Only the schema's types can ever be built from a file."""
+"""Turns a model into JSON and arrays, and back. Only the schema's types can ever be built from a file.
+
+Each JSON object has a `type`: `array` (with its zip `entry` and the `dtype` to widen it to); `bytes` (with
+`hex`); `objects`, `tuple`, `set`, `frozenset` or `dict` (with `items`); or the name of a stored type (with
+`fields`, which that type's class describes).
+"""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping

@@ -1,4 +1,8 @@
-"""Saves and loads models. docs/model-file.md describes the format."""
+"""Saves and loads models. docs/model-file.md describes the container.
+
+The JSON header has `format` and `version`, the `ENCODED_KEYS` as `encoding.py` writes them, and
+`training_input` and `card` as plain objects.
+"""
 
 import os
 import zipfile

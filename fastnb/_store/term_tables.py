@@ -1,4 +1,14 @@
-"""Converts the default model's counts and weights to the fields of a model file, and back."""
+"""Converts the default model's counts and weights to the fields of a model file, and back.
+
+A stored table has its terms in code-point order. Each takes `prefix_lengths` bytes (at most 15) from the term
+before, and then `suffix_lengths` bytes from `suffixes`. `rows` is a stream of LEB128 numbers, which describe
+`n_cells` (term, class) pairs:
+
+- A term has its number of documents, and then twice its number of pairs, plus 1 if they skip a class.
+- Each of its pairs then has the number of classes skipped before it, if the term skips any; twice its number
+  of documents, plus 1 if a sum follows; that Naive Bayes sum, in units of 1/1024; and its signed SVM weight,
+  in units of 1/4096. The signed numbers 0, -1, 1, -2 ... are stored as 0, 1, 2, 3 ...
+"""
 
 import numpy as np
 

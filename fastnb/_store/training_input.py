@@ -1,4 +1,7 @@
-"""Records how a model's training files were read, so that later commands read their input alike."""
+"""Records how a model's training files were read, so that later commands read their input alike.
+
+The record survives `load`, `partial_fit`, `merge` and `save`, but not a new `fit`.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Self

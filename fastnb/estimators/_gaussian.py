@@ -40,7 +40,10 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
         and has `coef_` and `intercept_`.
     prior : fastnb.bayes.NormalInverseGamma, default=None
         The prior on each class's mean and variance. Each parameter is a number, or one for each feature.
-        With None, "mean" and "ml" use no prior, and the other rules a weak one scaled to the data.
+        With None, "mean" and "ml" use no prior, and the other rules a weak one scaled to the data:
+        loc is the feature's mean, strength 0.01, shape 1.5 and scale half its variance, and constant
+        features are left out. Any prior replaces `var_smoothing`, and excludes `shared_variance`. A given
+        one excludes "ml", and "mean" needs its shape plus half of each class's rows to be above 1.
     rule : {"ml", "map", "mean", "bayes", "gibbs"}, default="mean"
         What predicts: the data's own moments, the posterior's mode, its mean, its Student t
         predictive distribution, or one draw from it.
@@ -53,6 +56,7 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
     ----------
     classes_, class_count_, class_prior_ : ndarray of shape (n_classes,)
     theta_, var_ : ndarray of shape (n_classes, n_features)
+        The means and variances that `rule` chose. For "bayes", the Student t's centre and squared scale.
     epsilon_ : float
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
         Only with `shared_variance`, as is `intercept_`.

@@ -17,7 +17,8 @@ class PoissonNB(CountClassifier):
         rate[c, i] = (N[c, i] + alpha) / (n[c] + beta)
         score(c) = log P(c) + sum_i (x[i] log rate[c, i] - rate[c, i])
 
-    The rate is the mean of the posterior of a `fastnb.bayes.Gamma` prior.
+    The rate is the mean of the posterior of a `fastnb.bayes.Gamma` prior. `predict_joint_log_proba`
+    leaves out the log x! terms, which are the same for every class.
 
     Parameters
     ----------

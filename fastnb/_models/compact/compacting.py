@@ -1,4 +1,15 @@
-"""Ranks a text model's terms, and makes a compact model of the best. docs/compact.md has the method."""
+"""Ranks a text model's terms, and makes a compact model of the best.
+
+1. The final weights are taken, after pruning and smoothing and with those of any SVM. For one label a
+   document, what all classes share is subtracted, since it changes no probability.
+2. Each weight is rounded to a whole number of steps from its class's weight for an unseen term, and those
+   that round to 0 are not stored. The step is the finest of `STEPS` at which every term fits.
+3. If they do not fit at the coarsest, terms are dropped. They are ranked by the squared change in scores
+   that losing each would make, times the documents expected to have it, over the room that it takes. The
+   model is packed once for each number of terms that the search tries.
+4. Documents then have fewer known terms, so the temperature, tf-idf's scale and a Bernoulli model's bias
+   are adjusted. That uses the counts, and needs no documents.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

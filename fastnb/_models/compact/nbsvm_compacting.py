@@ -1,4 +1,8 @@
-"""Ranks the default model's terms, and makes a compact model of the best. docs/compact.md has the method."""
+"""Ranks the default model's terms, and makes a compact model of the best.
+
+`compacting.py` describes the method. This model keeps its temperature, and its weights and biases are
+adjusted for the dropped terms instead.
+"""
 
 from dataclasses import replace
 

@@ -19,7 +19,8 @@ WIDTHS = (1, 2, 4)
 class Packed(Stored):
     """Arrays of unsigned integers in one zlib stream.
 
-    An array is stored as its items' lowest bytes, then their next bytes, and so on.
+    An array is stored as its items' lowest bytes, then their next bytes, and so on. Zeros after the stream
+    pad it, so that it unpacks to at most `MAX_COMPRESSION_RATIO` times its size.
     """
 
     content: np.ndarray  # uint8

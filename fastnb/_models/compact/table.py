@@ -29,7 +29,19 @@ class Unpacked(NamedTuple):
 class CompactTable(Immutable, Stored):
     """Compressed terms and weights, where a weight is its class's term plus a multiple of `step`.
 
-    docs/model-file.md has the layout.
+    `packed` has eight arrays, with the terms in code-point order:
+
+    1. for each term, how many of its first bytes are those of the term before, at most 15;
+    2. for each term, how many bytes follow those;
+    3. those following bytes, in UTF-8;
+    4. for each term, a level: its value in a document is multiplied by `largest_scale` / 2^(level / 32);
+    5. for each term, the signed steps that it has in every class;
+    6. for each term, its number of (term, class) pairs;
+    7. for each pair, its class;
+    8. for each pair, its signed steps.
+
+    A term's weight in a class is `class_term` + `step` x (the term's steps + the pair's steps, if there is
+    such a pair). The signed numbers 0, -1, 1, -2 ... are stored as 0, 1, 2, 3 ...
     """
 
     packed: Packed
