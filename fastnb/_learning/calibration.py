@@ -1,4 +1,9 @@
-"""Fits a text model's temperature on documents that are held out of its counts."""
+"""Fits a text model's temperature on documents that are held out of its counts.
+
+The temperature is fitted again once updates have grown the model by half. Small batches add up towards that,
+because the model keeps the scores that they got before it learnt them, though none of their text. Forgetting
+and a change of prior keep the temperature, and a merge keeps the first model's.
+"""
 
 import warnings
 from collections.abc import Sequence

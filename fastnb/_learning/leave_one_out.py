@@ -1,4 +1,9 @@
-"""Computes the leave-one-out predictions of a tokenized sample under any candidate settings."""
+"""Computes the leave-one-out predictions of a tokenized sample under any candidate settings.
+
+A document's counts are subtracted, and the terms that only it has are dropped. That equals a refit in single
+precision, except that these are held fixed: the idf, the set of classes, and the class sizes and pseudo-count
+inside the entropy weights.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,12 @@
-"""Chooses a text model's settings by leave-one-out on a sample."""
+"""Chooses a text model's settings by leave-one-out on a sample.
+
+Every weighting and smoother is compared on single words. The best two go on to the other kinds of term:
+shorter words, symbols if the sample has one beyond ASCII, word pairs and, for short documents, character
+n-grams. The smoothing parameter then moves along its grid while the score rises.
+
+Copies of a document count once. Pruning, sample weights and `class_weight` apply to the final training, and
+not to the search.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace

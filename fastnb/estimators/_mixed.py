@@ -38,6 +38,11 @@ class MixedNB(TableClassifier):
 
     A class that had no value in a column gets the average likelihood of the classes that did.
 
+    Columns are matched by name, so that `Signup Date` matches `signup_date`, and those of an array by
+    position. A column keeps the kind that it had with its first value, and the bins of its first batch. A
+    date outside those of training counts as the nearest of them. Each Gaussian column has a variance floor,
+    so that a class whose values are all equal does not decide alone.
+
     Parameters
     ----------
     columns : dict, optional

@@ -32,6 +32,10 @@ class MixedNBCV(TableClassifier):
 
     It saves and merges as a `MixedNB` that has all these.
 
+    The choices are made on a sample of at most 50,000 rows, and then every row is counted. Copies of a text
+    are held out together. Before its weight, a column counts at most 30 nats against a class, so that one
+    outlier cannot decide alone. With fewer than 20 rows, only the kinds are chosen.
+
     Parameters
     ----------
     columns : dict, optional

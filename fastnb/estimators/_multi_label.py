@@ -156,6 +156,9 @@ class MultiLabelTextClassifier(DocumentClassifier[AnyMultiLabelModel]):
 
         The probabilities and the threshold are fitted again as the model grows.
 
+        That happens once it has grown by a quarter, on 50 or more new documents whose labels resemble the
+        earlier ones. A `threshold` that was given stays.
+
         Parameters
         ----------
         X : iterable of n_samples str

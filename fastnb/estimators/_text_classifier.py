@@ -51,6 +51,10 @@ class TextClassifier(
     document's terms as its features. `refine=True` blends Naive Bayes with an SVM [3]_, and with
     `analyzer="mixed"` and `min_length=1` that is the default model, which `TextClassifierCV()` makes.
 
+    Text is normalised to NFKC, and invisible characters such as soft hyphens are removed. A word is a run of
+    letters, digits, underscores and their combining marks. Scripts without spaces give overlapping pairs of
+    characters. Pruning ignores sample weights, and breaks ties in favour of the term that sorts first.
+
     Parameters
     ----------
     model : {"multinomial", "complement", "bernoulli"}, default="multinomial"
@@ -224,6 +228,11 @@ class TextClassifier(
 
         If `classes` is given, each of them becomes a class, and any other label in y is refused. Plain
         Naive Bayes ends up as one fit would leave it. The default model's SVM only comes close to that.
+
+        The default model learns a few documents without reading all its weights. So does multinomial or
+        complement Naive Bayes with Laplace smoothing, count or binary weighting, no pruning, whole sample
+        weights and at most 32 documents in a call. It holds the text of such updates in memory for a while,
+        but never in a file or a pickle. Other models compute every weight again at the next prediction.
 
         Parameters
         ----------

@@ -26,6 +26,10 @@ class Smoother(ABC):
     - "continuation": in proportion to the number of classes that have the word;
     - where the columns are known, positive weights of shape (n_words,).
 
+    `estimate` is called at the first prediction. Its result is refused if it has a wrong shape, a value that
+    is negative or not finite, or a class that does not sum to 1 within 1e-6. With any smoother but `Laplace`
+    and `MEstimate`, the complement model needs a dense table of at most 2^26 classes x words.
+
     Examples
     --------
     >>> from fastnb.smoothing import Counts, Estimate, Smoother

@@ -1,4 +1,13 @@
-"""Fits the default model: one count, a held-out part for the temperature, and two passes of the SVM."""
+"""Fits the default model: one count, a held-out part for the temperature, and two passes of the SVM.
+
+Each class is fitted against the rest with the squared hinge loss, by dual coordinate descent. The larger a
+term's Naive Bayes log-count ratio, the less its weight is regularised. A term needs two documents to get a
+weight.
+
+The held-out documents are afterwards learnt as an update. Copies of a text are held out together. A text with
+16 or more copies counts in neither the held-out score nor a threshold. With fewer than 10 documents, the
+temperature is a constant.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -8,6 +8,9 @@ where w is a term's SVM weight, a its mass in the class, A the class's total mas
 second part is multinomial Naive Bayes with the classes' masses made equal. The last keeps small classes from
 being lost. The whole is divided by a temperature. A model with no SVM also multiplies each term's logarithm
 by its entropy weight, which is 1 for a term of one class and 0 for one that is as common in all.
+
+In x, the term frequency is log2(1 + count). The parts for words, word pairs, prefixes and character 4-grams
+are scaled to the lengths 1, 1.4, 0.7 and 1, and then the whole row is scaled to length 1.
 """
 
 from dataclasses import dataclass

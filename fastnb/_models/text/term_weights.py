@@ -1,4 +1,11 @@
-"""Term weights that are computed from a corpus's statistics: idf and class entropy."""
+"""Term weights that are computed from a corpus's statistics: idf and class entropy.
+
+Documents are counted without idf, which multiplies the counts and the query afterwards. So tf-idf needs only
+one pass, and merging and forgetting stay exact.
+
+With `entropy_power` p, a query's term is multiplied by (1 - H / log(number of classes))^p. H is the entropy
+of the term's spread over the classes, taken as if they were of one size.
+"""
 
 from typing import NamedTuple, Self
 
