@@ -28,7 +28,7 @@ DOCS := $(COMPILED) $(REQUIRED)-docs
 CYTHON := $(shell find fastnb -name '*.pyx' -o -name '*.pxd')
 HEADERS := $(shell find fastnb -name '*.h')
 
-.PHONY: sanitized-build sanitize fuzz demo test test-arm bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
+.PHONY: sanitized-build sanitize fuzz demo test test-teacher test-arm bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
 
 demo: $(BUILT)
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -36,6 +36,10 @@ demo: $(BUILT)
 # BLAS threads would only compete with pytest's workers. Work stealing lets the workers finish together.
 test: $(DEV)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+# This installs PyTorch, and downloads all-MiniLM-L6-v2 from the Hugging Face hub.
+test-teacher: $(DEV) $(REQUIRED)-teacher
+	$(BIN)/python -m pytest -m real_teacher tests/teacher tests/test_docs.py $(ARGS)
 
 # Here ARGS replaces the choice of tests. The ARM build must give the answers that this machine's gives.
 test-arm: $(BUILT) $(ARM)/fetched

@@ -25,6 +25,7 @@ MODEL_FACTS = {
     "multi_label_plot": "`plot` of a multi-label model",
     "text_model_update": "`update` of a text model",
     "table_model_update": "`update` of a table model",
+    "no_labels": "descriptions alone",
 }
 # For these options False is a choice, as in --no-lowercase. For any other it means "not given".
 NEGATABLE = ("lowercase", "symbols", "fit_prior", "calibrate", "refine")
@@ -32,7 +33,7 @@ NEGATABLE = ("lowercase", "symbols", "fit_prior", "calibrate", "refine")
 _TEXT_OPTIONS = (
     "text multi_label label_delimiter as against scoring unlabelled max_memory scheduler model weighting "
     "rule analyzer ngram_range lowercase symbols min_length stop_words stemmer min_count min_df drop_top "
-    "max_features entropy_power calibrate refine blend size_penalty"
+    "max_features entropy_power calibrate refine blend size_penalty teacher descriptions"
 )
 _TABLE_OPTIONS = "tune ignore column smoothing fit_prior class_prior random_state"
 _ONLY_COUNTS = "it needs all the documents, and a saved model has only their counts"
@@ -61,7 +62,9 @@ CONFLICTS = (
         "precision depends on how much of the corpus is wanted, which only labels can tell. Label a random "
         "sample of it, and run 'fastnb evaluate MODEL SAMPLE --class LABEL --precision P --save MODEL'",
     ),
-    OptionRule("unlabelled", "multi_label", "it guesses one label for each document"),
+    OptionRule("teacher descriptions unlabelled", "multi_label", "it guesses one label for each document"),
+    OptionRule("precision tune scoring", "no_labels", "it needs labelled documents to hold out"),
+    OptionRule("update scheduler", "no_labels", "it needs labelled documents to count"),
     OptionRule("scoring", "multi_label", "a multi-label model is tuned for micro F1"),
     OptionRule("calibrate=False", "multi_label", "the model's threshold is a probability"),
     OptionRule("blend size_penalty", "plain_model", "it is a setting of the default model, with its SVM"),
@@ -92,6 +95,8 @@ REQUIREMENTS = (
     OptionRule("date_order", "time", "it says how the dates of that column are written"),
     OptionRule("against", "as", "name the class of the examples"),
     OptionRule("against_text", "against", "it names a column of that corpus"),
+    OptionRule("descriptions", "teacher", "only a teacher can tell which documents fit a description"),
+    OptionRule("teacher", "unlabelled", "it guesses the labels of those documents"),
     OptionRule("keep", "errors", "name the file that should have the column"),
     OptionRule("multi_label_plot", "class", "it has no confusion matrix to draw"),
     OptionRule("scheduler", "output", "the workers write the results. Name a folder with -o"),

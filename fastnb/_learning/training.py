@@ -35,6 +35,8 @@ def best_trial(trials: list[Trial]) -> Trial:
 class Observer:
     """Receives reports on the progress of training. This base class ignores them."""
 
+    shows_progress = False  # whether it draws progress bars
+
     def reading(self, action: str) -> AbstractContextManager[object]:
         """Return a context that lasts for one pass over the labelled data."""
         return nullcontext()
@@ -50,6 +52,10 @@ class Observer:
     def working(self, action: str) -> AbstractContextManager[ReportShare]:
         """Return a context that lasts for other long work, and gives a function to report its progress to."""
         return nullcontext(lambda share: None)
+
+    def encoding(self) -> AbstractContextManager[ReportShare]:
+        """Return a context that lasts while a teacher reads, with a function to report its progress to."""
+        return self.working("Encoding")
 
     def tuned(self, trials: list[Trial]) -> None:
         """Receive the candidates of a search that has ended."""

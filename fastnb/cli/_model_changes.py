@@ -33,6 +33,8 @@ def report_training(outcome: "TrainingOutcome", output: Path, sets_threshold: bo
         print_message(line)
     print_message(f"Model: {name_model(model)}.")
     size = format_count(outcome.n_labelled, "row" if reads_table(model) else "document")
+    if outcome.n_labelled == 0 and outcome.old is None:
+        size = "the descriptions of the classes"
     report_written_model(f"Trained on {size}", model, output, outcome.has_guesses)
     if outcome.old is None or sets_threshold:
         if card.no_score_reason is not None:  # the other sentences may hold the user's class names

@@ -1,8 +1,8 @@
 """Shows the progress of training on the terminal."""
 
 import shlex
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from fastnb._jobs.settings import format_flags
 from fastnb._jobs.training.observer import JobObserver
@@ -20,13 +20,36 @@ from fastnb.io import Corpus
 class TerminalObserver(JobObserver):
     """Shows progress bars for the stages of training, and prints what tuning chose."""
 
+    shows_progress = True
+
     def __init__(self, given: Mapping[str, object]) -> None:
         """`given` holds the settings that the flags gave."""
         self._given = given
+        self._scan: tuple[str, Corpus] | None = None  # the pass that is under way
+        self._scan_bar = ExitStack()
 
-    def scanning(self, action: str, corpus: Corpus | None) -> AbstractContextManager[object]:
-        """Return a context that shows a progress bar for one pass over the corpus, if it is read here."""
-        return nullcontext() if corpus is None else show_read_progress(action, corpus)
+    @contextmanager
+    def scanning(self, action: str, corpus: Corpus | None) -> Iterator[None]:
+        """Show a progress bar for one pass over the corpus, if it is read here."""
+        outer, self._scan = self._scan, None if corpus is None else (action, corpus)
+        try:
+            self._draw_scan_bar()
+            yield
+        finally:
+            self._scan = outer
+            self._draw_scan_bar()
+
+    @contextmanager
+    def encoding(self) -> Iterator[Callable[[float], None]]:
+        """Show a teacher's progress bar, in place of that of the pass or the fold that waits for it."""
+        with self.scanning("Encoding", None), show_fraction_progress("Encoding") as report_share:
+            yield report_share
+
+    def _draw_scan_bar(self) -> None:
+        """Replace the bar of any earlier pass with that of the current one, if there is one."""
+        self._scan_bar.close()
+        if self._scan is not None:
+            self._scan_bar.enter_context(show_read_progress(*self._scan))
 
     def note(self, message: str) -> None:
         print_message(spell_as_flags(message))
@@ -35,6 +58,9 @@ class TerminalObserver(JobObserver):
         """Record and print how many unlabelled documents were learnt, with the held-out evidence."""
         super().guessed(n_documents, held_out)
         print_message(f"Learnt from {format_count(n_documents, 'unlabelled document')}: {held_out}.")
+
+    def weighed_teacher(self, verdict: str) -> None:
+        print_message(verdict)
 
     def tuning(self, n_documents: int) -> AbstractContextManager[Callable[[float], None]]:
         """Announce tuning, and return a context that shows its progress bar."""

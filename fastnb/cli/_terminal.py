@@ -17,6 +17,7 @@ from fastnb.io._urls import hide_secrets
 # Messages quote users' text with repr, which may be cut short before its closing quote.
 QUOTATION = r"""(?<!\w)(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?:(?P=quote)(?!\w)|$)"""
 ARGUMENTS = r"(?<!\S)`(?P<arguments>[a-z_]+(?:=[^`\n]+)?)`(?=[.,:;]?(?:\s|$))"
+FLAG_NAMES = {"descriptions": "describe"}  # of the arguments whose flags have another name
 PROGRESS_DELAY = 0.5
 PROGRESS_INTERVAL = 0.2
 PIPE_WIDTH = 10_000
@@ -37,7 +38,7 @@ def spell_as_flags(message: object) -> str:
     def spell_as_flag(argument: str) -> str:
         """Spell one Python argument, such as `header=False`, as a flag, such as --no-header."""
         name, _, value = argument.partition("=")
-        name, value = name.replace("_", "-"), value.strip("'")
+        name, value = FLAG_NAMES.get(name, name).replace("_", "-"), value.strip("'")
         return {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
 
     def replace_match(match: re.Match[str]) -> str:

@@ -16,23 +16,27 @@ PRECISION_HELP = (
     "Store the threshold that gives this precision, such as 0.95, with 90% confidence. "
     "predict and filter then leave unsure records unlabelled."
 )
+DATA_HELP = f"{shared.DATA_HELP} With --describe, there need be none."
 CLASS_HELP = "With --precision, the class that must have it. May repeat: the classes then count as one."
 
 
 @shared.with_input_flags()
 @with_training_flags()
 def train(
-    data: shared.Data,
+    data: Annotated[list[str] | None, typer.Argument(metavar="[DATA]...", help=DATA_HELP)] = None,
+    *,
     output: shared.ModelOutput,
     precision: Annotated[float | None, typer.Option(metavar="P", help=PRECISION_HELP)] = None,
     classes: Annotated[list[str] | None, typer.Option("--class", metavar="NAME", help=CLASS_HELP)] = None,
     overwrite: shared.Overwrite = False,
-    *,
     inputs: shared.InputFlags,
     flags: ParsedFlags,
 ) -> None:
     """Learn a model from labelled documents, or from the rows of a table."""
+    if not (data or flags["descriptions"]):
+        advice = " Give labelled documents, or name the classes with --describe." if flags["teacher"] else ""
+        raise typer.BadParameter(f"it is missing.{advice}", param_hint="'DATA'")
     options = {**flags, "precision": precision, "classes": classes}
-    request = TrainingRequest.from_options(data, inputs, options)._replace(connect=open_client)
+    request = TrainingRequest.from_options(data or [], inputs, options)._replace(connect=open_client)
     outcome = run_training(request, output, overwrite, TerminalObserver(request.settings))
     report_training(outcome, output, sets_threshold=precision is not None)

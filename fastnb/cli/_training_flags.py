@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer.models import OptionInfo
 
+from fastnb._jobs.settings import ParsedFlags
 from fastnb._learning.tuning import SCORINGS
 from fastnb._models.mixed.kinds import KINDS
 from fastnb._models.nbsvm.scoring import ScoreSettings
@@ -34,6 +35,14 @@ def _textbook_option(help: str, default: object) -> OptionInfo:
 
 UPDATE_HELP = "Start from this model's counts and settings."
 UNLABELLED_HELP = "Learn from these documents too, under guessed labels. May repeat."
+TEACHER_HELP = (
+    "Guess the --unlabelled documents' labels with this sentence encoder too: a name on the Hugging Face "
+    "hub, such as sentence-transformers/all-MiniLM-L6-v2, or a folder. It needs the teacher extra, and the "
+    "saved model does not."
+)
+DESCRIBE_HELP = (
+    "Tell --teacher of a class, by its name or with a line of text. It needs no label. May repeat."
+)
 TABLE_HELP = "Learn from all the columns of a table: numbers, categories and text."
 IGNORE_HELP = "With --table, leave this column out. May repeat."
 COLUMN_HELP = f"With --table, give a column its kind: {', '.join(KINDS)}. May repeat."
@@ -60,6 +69,10 @@ def _declare_training_flags(
     tune: Annotated[bool, typer.Option("--tune", help=TUNE_HELP)] = False,
     scoring: Annotated[str | None, typer.Option(help=SCORING_HELP, show_default="accuracy")] = None,
     unlabelled: Annotated[list[str] | None, typer.Option(metavar="DATA", help=UNLABELLED_HELP)] = None,
+    teacher: Annotated[str | None, typer.Option(metavar="NAME", help=TEACHER_HELP)] = None,
+    descriptions: Annotated[
+        list[str] | None, typer.Option("--describe", metavar="CLASS[=TEXT]", help=DESCRIBE_HELP)
+    ] = None,
     table: Annotated[bool, typer.Option("--table", help=TABLE_HELP)] = False,
     ignore: Annotated[list[str] | None, typer.Option(metavar="COL", help=IGNORE_HELP)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="COL:KIND", help=COLUMN_HELP)] = None,
@@ -117,6 +130,16 @@ def _declare_training_flags(
     """Declare the flags, as parameters. Each is an option of `TrainingRequest.from_options`."""
 
 
+def _collect_flags(flags: ParsedFlags) -> ParsedFlags:
+    """Return the flags as options, with each CLASS[=TEXT] of --describe as an item of a dict."""
+    described: dict[str, str] = {}
+    for description in flags["descriptions"] or ():
+        name, _, text = map(str.strip, description.partition("="))
+        if described.setdefault(name, text) != text:
+            raise ValueError(f"`descriptions` gives the class {name!r:.60} twice. Describe it in one line.")
+    return {**flags, "descriptions": described}
+
+
 def with_training_flags(*omitted: str) -> Callable[[shared.CommandFunction], shared.CommandFunction]:
     """Return a decorator that expands a command's `flags` parameter into the flags of training."""
-    return shared.expand_flags("flags", _declare_training_flags, dict, omitted)
+    return shared.expand_flags("flags", _declare_training_flags, _collect_flags, omitted)

@@ -12,10 +12,14 @@ from sklearn.exceptions import NotFittedError
 from fastnb._base.class_weights import check_class_weight, check_weighted_classes
 from fastnb._base.immutable import read_only_view
 from fastnb._base.labels import Labels, declared_classes, encode_labels
+from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.card_changes import revise_card, warn_if_threshold_fell
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._learning.teacher.class_descriptions import Descriptions
+from fastnb._learning.teacher.encoder import TeacherLike
+from fastnb._learning.teacher.planning import add_teacher
 from fastnb._learning.text_updates import forget_texts, update_model_and_card
 from fastnb._learning.training import Plan
 from fastnb._models.capabilities import is_updatable_text
@@ -202,6 +206,8 @@ class TextClassifier(
         sample_weight: ArrayLike | None = None,
         *,
         unlabelled: Texts | None = None,
+        teacher: TeacherLike | None = None,
+        descriptions: Descriptions | None = None,
     ) -> Self:
         """Learn from documents X and their labels y, and forget anything learnt before.
 
@@ -213,12 +219,23 @@ class TextClassifier(
         unlabelled : iterable of str, default=None
             More documents, to learn from under guessed labels. If held-out labels say that they hurt, they
             are left out, with a warning.
+        teacher : str, path or object with ``encode(texts)``, default=None
+            A sentence encoder that helps to guess the labels of `unlabelled`. A name on the Hugging Face hub,
+            such as "sentence-transformers/all-MiniLM-L6-v2", or a folder needs the `teacher` extra. No code
+            that comes with a model is run. The fitted classifier keeps nothing of the teacher.
+        descriptions : dict or list of str, default=None
+            For the teacher, a line of text about each class, or only the classes' names. A described class
+            needs no label, so X and y may be empty. Then there is no held-out score, and no `precision`.
 
         Returns
         -------
         self
         """
-        return self._fit_texts(X, encode_labels(y), sample_weight, unlabelled)
+        labels, start = encode_labels(y), self._build_untrained_model()
+        plan = add_guessing(self._plan_training(), labels, unlabelled, teacher, descriptions)
+        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight, plan)
+        run = train(start, texts_source(X, labels, weights, self.max_memory is not None), plan)
+        return self._adopt_first_model(run.model.validate(), run.card, factors)
 
     @with_update_lock
     def partial_fit(
@@ -352,25 +369,16 @@ class TextClassifier(
         check_class_weight(self.class_weight)
         return untrained_text_model(vars(self))
 
-    def _plan_training(self, unlabelled: Texts | None = None) -> Plan:
+    def _plan_training(self) -> Plan:
         """Return the plan that this estimator's threads and memory budget give."""
-        plan = Plan(self.n_jobs, budget_in_bytes(self.max_memory), unlabelled=unlabelled_source(unlabelled))
-        return self._add_precision(plan)
-
-    def _fit_texts(
-        self, texts: Texts, labels: Labels, sample_weight: ArrayLike | None, unlabelled: Texts | None
-    ) -> Self:
-        """Replace the model with one of these documents."""
-        start = self._build_untrained_model()
-        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight)
-        source = texts_source(texts, labels, weights, self.max_memory is not None)
-        run = train(start, source, self._plan_training(unlabelled))
-        return self._adopt_first_model(run.model.validate(), run.card, factors)
+        return self._add_precision(Plan(self.n_jobs, budget_in_bytes(self.max_memory)))
 
     def _learn_first_batch(self, texts: Texts, labels: Labels, sample_weight: ArrayLike | None) -> Self:
         """Make a model of these documents, which may lack terms or classes that later batches bring."""
         start, plan = self._build_untrained_model(), self._plan_training()
-        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight, is_batch=True)
+        factors, weights = weigh_first_texts(
+            start, self.class_weight, labels, sample_weight, plan, is_batch=True
+        )
         if plan.precision is None:
             model, card = update_model_and_card(start, texts, labels, weights, plan)
         else:  # only training in full chooses a threshold
@@ -461,11 +469,23 @@ def check_prior_has_room(model: FullTextModel) -> None:
         )
 
 
+def add_guessing(
+    plan: Plan, labels: Labels, unlabelled: Texts | None, teacher: object, descriptions: object
+) -> Plan:
+    """Return the plan with a fit's unlabelled documents, and with its teacher loaded."""
+    check_options({"unlabelled": unlabelled, "teacher": teacher})
+    plan = plan._replace(unlabelled=unlabelled_source(unlabelled))
+    if teacher is None and descriptions is None:
+        return plan
+    return add_teacher(plan, teacher, descriptions, set(labels.classes.tolist()) or None)
+
+
 def weigh_first_texts(
     start: FullTextModel,
     class_weight: object,
     labels: Labels,
     sample_weight: ArrayLike | None,
+    plan: Plan,
     is_batch: bool = False,
 ) -> tuple[Factors, ArrayLike | None]:
     """Return the classes' factors, which the default model lacks, and the sample weights of a first fit."""
@@ -473,7 +493,10 @@ def weigh_first_texts(
         factors = choose_factors(class_weight, labels, sample_weight, is_batch)
         return factors, weigh_rows(class_weight, factors, labels, sample_weight)
     if not is_batch:
-        check_weighted_classes(check_class_weight(class_weight), labels.classes)
+        classes = (
+            np.array([*labels.classes.tolist(), *plan.descriptions]) if plan.descriptions else labels.classes
+        )
+        check_weighted_classes(check_class_weight(class_weight), classes)
     return None, sample_weight
 
 

@@ -13,7 +13,9 @@ from fastnb._base.immutable import argument_names
 from fastnb._base.labels import Labels, encode_labels
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
-from fastnb._learning.sources import DocumentSource, texts_source, unlabelled_source
+from fastnb._learning.sources import DocumentSource, texts_source
+from fastnb._learning.teacher.class_descriptions import Descriptions
+from fastnb._learning.teacher.encoder import TeacherLike
 from fastnb._learning.training import Plan, Trial, best_trial
 from fastnb._learning.tuning import SCORINGS, check_search
 from fastnb._models.nbsvm.model import SCORE_ARGUMENTS
@@ -36,6 +38,7 @@ from fastnb.estimators._precision import PrecisionClass
 from fastnb.estimators._text_base import DocumentClassifier
 from fastnb.estimators._text_classifier import (
     TextClassifier,
+    add_guessing,
     check_prior_has_room,
     check_takes_source,
     encode_batch_labels,
@@ -125,6 +128,8 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         sample_weight: ArrayLike | None = None,
         *,
         unlabelled: Texts | None = None,
+        teacher: TeacherLike | None = None,
+        descriptions: Descriptions | None = None,
     ) -> Self:
         """Learn from documents X and their labels y, and forget anything learnt before.
 
@@ -137,12 +142,19 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         unlabelled : iterable of str, default=None
             More documents, to learn from under guessed labels. If held-out labels say that they hurt, they
             are left out, with a warning.
+        teacher : str, path or object with ``encode(texts)``, default=None
+            A sentence encoder that helps to guess the labels of `unlabelled`. A name on the Hugging Face hub,
+            such as "sentence-transformers/all-MiniLM-L6-v2", or a folder needs the `teacher` extra. No code
+            that comes with a model is run. The fitted classifier keeps nothing of the teacher.
+        descriptions : dict or list of str, default=None
+            For the teacher, a line of text about each class, or only the classes' names. A described class
+            needs no label, so X and y may be empty. Then there is no held-out score, and no `precision`.
 
         Returns
         -------
         self
         """
-        return self._tune_texts(X, encode_labels(y), sample_weight, unlabelled)
+        return self._tune_texts(X, encode_labels(y), sample_weight, unlabelled, teacher, descriptions)
 
     @with_update_lock
     def partial_fit(
@@ -239,14 +251,18 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         labels: Labels,
         sample_weight: ArrayLike | None,
         unlabelled: Texts | None = None,
+        teacher: object = None,
+        descriptions: object = None,
         is_first_batch: bool = False,
     ) -> Self:
         """Train on texts that were given in Python, and store the results."""
         given, plan = self._prepare_search()
         start = untrained_text_model(given)
-        factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight, is_first_batch)
+        plan = add_guessing(self._add_precision(plan), labels, unlabelled, teacher, descriptions)
+        factors, weights = weigh_first_texts(
+            start, self.class_weight, labels, sample_weight, plan, is_first_batch
+        )
         source = texts_source(texts, labels, weights, "max_memory" in self._check_fixed())
-        plan = plan._replace(unlabelled=unlabelled_source(unlabelled))
         return self._tune(source, given, plan, factors, is_first_batch)
 
     def _tune(
@@ -258,7 +274,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         is_first_batch: bool = False,
     ) -> Self:
         """Train on the source, with a search if the plan asks for one, and store the results."""
-        plan = self._add_precision(plan)._replace(reports_score=True)
+        plan = plan._replace(reports_score=True)
         run = train(untrained_text_model(given), source, plan)
         # Later batches may bring the terms or the classes that a first one lacks.
         model = run.model if is_first_batch else run.model.validate()
@@ -340,4 +356,4 @@ def tune_source(classifier: TextClassifierCV, source: DocumentSource) -> TextCla
     """Tune and fit the classifier on a source of labelled documents, and return it."""
     given, plan = classifier._prepare_search()
     check_takes_source(untrained_text_model(given), classifier.class_weight)
-    return classifier._tune(source, given, plan)
+    return classifier._tune(source, given, classifier._add_precision(plan))

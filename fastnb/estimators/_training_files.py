@@ -17,7 +17,19 @@ if TYPE_CHECKING:
     from fastnb.estimators._base import Classifier
     from fastnb.estimators._report import Report
 
-_FOR_FOLDS = ("update", "unlabelled", "tune", "scoring", "table", "ignore", "column", "max_memory", "n_jobs")
+_FOR_FOLDS = (
+    "update",
+    "unlabelled",
+    "teacher",
+    "descriptions",
+    "tune",
+    "scoring",
+    "table",
+    "ignore",
+    "column",
+    "max_memory",
+    "n_jobs",
+)
 _FOR_ONE_MODEL = ("as_label", "against", "against_text", "precision", "classes", "scheduler")
 _REPEATED = (
     "text",
@@ -40,7 +52,8 @@ def train_files(
     Parameters
     ----------
     paths : path, glob or URL, or a list of them
-        Files of labelled records, or folders with a subfolder for each class.
+        Files of labelled records, or folders with a subfolder for each class. With `descriptions`, the
+        list may be empty.
     output : path, default=None
         Where to save the model. It is checked before training starts.
     overwrite : bool, default=False
@@ -49,7 +62,8 @@ def train_files(
         The flags of `fastnb train`, with underscores: ``text="body"``, ``table=True``, ``refine=False``,
         ``ngram_range=(1, 2)``, ``precision=0.95``, ``update="old.fnb"``. `--as` is `as_label`, and
         `--class` is `classes`. A flag that may repeat takes one value or a list, and `column` also takes
-        a dict of kinds.
+        a dict of kinds. `teacher` may also be an object with ``encode(texts)``. `--describe` is
+        `descriptions`: a dict with a line of text for each class, or a list of the classes' names.
 
     Returns
     -------

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from fastnb._learning.training import Observer
+from fastnb._learning.training import Observer, ReportShare
 from fastnb.io import Corpus
 
 
@@ -33,3 +33,13 @@ class JobObserver(Observer):
 
     def guessed(self, n_documents: int, held_out: str) -> None:
         self.n_guessed = n_documents
+
+
+class FoldObserver(JobObserver):
+    """Follows the training of one fold, and passes on only the progress of a teacher, which is slow."""
+
+    def __init__(self, outer: JobObserver) -> None:
+        self._outer, self.shows_progress = outer, outer.shows_progress
+
+    def encoding(self) -> AbstractContextManager[ReportShare]:
+        return self._outer.encoding()

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
-from fastnb._jobs.input_options import InputOptions
+from fastnb._jobs.input_options import InputOptions, check_label
 from fastnb._jobs.settings import ParsedFlags, parse_model_settings
+from fastnb._learning.teacher.class_descriptions import parse_descriptions
 from fastnb._learning.training import Plan
 from fastnb._models.capabilities import reads_table
 from fastnb._scoring.model_card import ModelCard
@@ -34,6 +35,8 @@ class TrainingRequest(NamedTuple):
     against: list[str] | None = None
     against_text: list[str] | None = None
     unlabelled: list[str] | None = None
+    teacher: object = None
+    descriptions: dict[str, str] | None = None
     tune: bool = False
     scoring: str | None = None
     precision: float | None = None
@@ -54,6 +57,8 @@ class TrainingRequest(NamedTuple):
         fields = {name: value for name, value in options.items() if name in cls._fields}
         if isinstance(words := options.get("stop_words"), str) and words != "english":
             fields["stop_word_file"] = words
+        described = parse_descriptions(fields.get("descriptions"))
+        fields["descriptions"] = {check_label(name): text for name, text in described.items()} or None
         request = cls(data, inputs, parse_model_settings(options), **fields)
         check_n_jobs(request.n_jobs)
         if request.precision is not None:
@@ -65,6 +70,11 @@ class TrainingRequest(NamedTuple):
         return request
 
     @property
+    def has_only_descriptions(self) -> bool:
+        """Whether descriptions of the classes stand in for all labelled documents."""
+        return bool(self.descriptions) and not (self.data or self.is_for_folds)
+
+    @property
     def input_paths(self) -> list[str]:
         """The files that training reads, apart from the model to update."""
         others = [*(self.unlabelled or ()), *(self.against or ()), self.stop_word_file]
@@ -73,7 +83,7 @@ class TrainingRequest(NamedTuple):
     def read_old_model(self) -> SavedModel | None:
         """Read the model to update, if there is one, and refuse options that do not go together."""
         old = read_model(self.update) if self.update else None
-        facts = {"as": self.as_label}
+        facts = {"as": self.as_label, "no_labels": self.has_only_descriptions}
         kind = "table_model_update" if old and reads_table(old.model) else "text_model_update"
         is_multi_label = self.inputs.multi_label or (old is not None and old.model.is_multi_label)
         reading = {"label": self.inputs.given_label_columns, "multi_label": is_multi_label}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from fastnb._base.checks import check_choice
+from fastnb._base.labels import encode_labels
 from fastnb._base.option_rules import check_options
 from fastnb._jobs.opening import describe_training_input, open_training_corpus, open_unlabelled_corpus
 from fastnb._jobs.settings import multi_label_settings
@@ -12,11 +13,14 @@ from fastnb._jobs.training.observer import JobObserver
 from fastnb._jobs.training.request import TrainingOutcome, TrainingRequest
 from fastnb._learning.card_changes import revise_card
 from fastnb._learning.pipeline import train
-from fastnb._learning.sources import DocumentSource
+from fastnb._learning.sources import DocumentSource, texts_source
+from fastnb._learning.teacher.class_descriptions import check_described_classes
+from fastnb._learning.teacher.planning import add_teacher
 from fastnb._learning.training import Plan
 from fastnb._learning.tuning import NOT_SEARCHED, SCORINGS, check_search
 from fastnb._models.multi_label.nbsvm import untrained_multi_label_model
 from fastnb._models.text.budget import budget_in_bytes
+from fastnb._models.text.counting import LabelledBatch
 from fastnb._models.text.model import TextModel
 from fastnb._models.text_models import FullTextModel, asks_for_default_model, choose_text_model
 from fastnb._store.model_file import SavedModel
@@ -37,14 +41,22 @@ class TextTrainer:
         self.known_classes: Sequence[str] = self.start.classes.tolist() if old else []
         inputs = request.inputs.adapt_to_model(self.start.is_multi_label).apply_fixed_label(request.as_label)
         remembered = old.training_input if old else TrainingInput()
-        self.corpus = open_training_corpus(inputs, request.data, remembered, keep)
-        self._remembered = remembered.fill_unset_from(describe_training_input(inputs, self.corpus))
         self._unlabelled = open_unlabelled_corpus(inputs, request.unlabelled) if request.unlabelled else None
+        if self._unlabelled is not None and request.has_only_descriptions:
+            self.corpus = self._unlabelled  # whose columns the model then remembers
+        else:
+            self.corpus = open_training_corpus(inputs, request.data, remembered, keep)
+        self._remembered = remembered.fill_unset_from(describe_training_input(inputs, self.corpus))
+        if request.teacher is not None:
+            labels = None if request.has_only_descriptions else set(self.known_classes)
+            self.plan = add_teacher(self.plan, request.teacher, request.descriptions, labels)
         if self._unlabelled is not None and request.is_for_folds:
             self._unlabelled = cleanup.enter_context(spool_pipes(self._unlabelled))
 
     def fit(self, corpus: Corpus, observer: JobObserver) -> TrainingOutcome:
         """Train on `corpus`, which is this trainer's own or a part of it."""
+        if self._request.has_only_descriptions:
+            return self.fit_source(texts_source([], encode_labels([]), None), [], self._remembered, observer)
         observer.corpus = corpus if self._request.scheduler is None else None
         return self.fit_source(self._open_source(corpus), [corpus], self._remembered, observer)
 
@@ -61,6 +73,8 @@ class TextTrainer:
         training = train(start, source, plan)
         model = training.model.validate()
         check_class_count(len(model.classes))
+        if plan.descriptions and self._request.scheduler is not None:  # the workers have read the labels
+            self._check_descriptions({*model.classes.tolist()} - {*plan.descriptions})
         if unlabelled is not None and len(model.classes) < 2:
             raise ValueError("The labelled documents have one class, and `unlabelled` needs two or more.")
         estimator = "MultiLabelTextClassifier" if model.is_multi_label else "TextClassifier"
@@ -78,13 +92,24 @@ class TextTrainer:
         """Return the corpus as a training source, counted here or on the request's cluster."""
         request, known = self._request, self.known_classes
         if request.scheduler is None:
-            return corpus_source(corpus, request.as_label, known)
+            source = corpus_source(corpus, request.as_label, known)
+            return source.map_batches(self._check_batch) if request.descriptions else source
         from fastnb._cluster.shards import file_shards
         from fastnb._jobs.cluster_training import ClusterSource
 
         return ClusterSource(
             request.connect_to_scheduler, file_shards(corpus), corpus, request.as_label, known
         )
+
+    def _check_batch(self, batch: LabelledBatch) -> LabelledBatch:
+        """Return the batch, once its labels have been compared with the described classes."""
+        self._check_descriptions(set(batch.labels.classes.tolist()))
+        return batch
+
+    def _check_descriptions(self, labels: set[str]) -> None:
+        """Refuse a described class that is one of these labels in another spelling."""
+        if not self._request.inputs.exact_labels:
+            check_described_classes(self.plan.descriptions, labels)
 
 
 def _plan_training(

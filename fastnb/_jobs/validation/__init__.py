@@ -16,6 +16,7 @@ from fastnb._jobs.evaluate import ReportOptions, open_evaluator
 from fastnb._jobs.settings import ParsedFlags
 from fastnb._jobs.train import encode_label_column, encode_label_lists
 from fastnb._jobs.training import JobObserver, Trainer, TrainingRequest, open_trainer
+from fastnb._jobs.training.observer import FoldObserver
 from fastnb._jobs.validation.folds import FoldSplit
 from fastnb._jobs.validation.records import RecordFacts
 from fastnb._models.capabilities import reads_table
@@ -78,7 +79,7 @@ def run_validation(
             learnt = CorpusSubset(corpus, partial(split.mark_training, fold=fold), spool)
             tested = CorpusSubset(corpus, partial(split.mark_test, fold=fold), spool)
             with observer.scanning(f"Fold {fold + 1} of {split.n_splits}", learnt):
-                model = trainer.fit(learnt, JobObserver()).model
+                model = trainer.fit(learnt, FoldObserver(observer)).model
                 if reads_table(model):
                     tested.parse_cells_as(model.columns)
                 evaluator.add(model, tested)

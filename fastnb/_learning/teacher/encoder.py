@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 import numpy as np
 
 from fastnb._base.threads import split_evenly
-from fastnb._learning.training import Observer
+from fastnb._learning.training import Observer, ReportShare
 
 MAX_CHARACTERS = 2_000  # of a text that the teacher is given
 TEXTS_PER_CALL = 256  # progress is reported between calls
@@ -20,13 +21,17 @@ class Encoder(Protocol):
 
 
 TeacherLike = str | os.PathLike[str] | Encoder
+ShowProgress = Callable[[], AbstractContextManager[ReportShare]]
 
 
 class Teacher:
     """Embeds texts with an encoder, and remembers the embeddings so that no text is encoded twice."""
 
-    def __init__(self, encode: Callable[[list[str]], object]) -> None:
-        self._encode = encode
+    def __init__(
+        self, encode: Callable[[list[str]], object], show_progress: ShowProgress | None = None
+    ) -> None:
+        """`show_progress` draws a bar for an observer that draws none."""
+        self._encode, self._show_progress = encode, show_progress
         self._embeddings: dict[str, np.ndarray] = {}
         self._width = 0  # of an embedding, once there is one
 
@@ -37,7 +42,8 @@ class Teacher:
         unread = sorted((text for text in dict.fromkeys(texts) if text not in self._embeddings), key=len)
         if unread:
             characters = np.cumsum([len(text) + 1 for text in unread])
-            with observer.working("Encoding") as report_share:
+            own_bar = None if observer.shows_progress else self._show_progress
+            with (own_bar or observer.encoding)() as report_share:
                 for part in split_evenly(len(unread), TEXTS_PER_CALL):
                     self._embeddings.update(zip(unread[part], self._embed_batch(unread[part]), strict=True))
                     report_share(float(characters[part.stop - 1] / characters[-1]))
@@ -67,9 +73,9 @@ class Teacher:
 def load_teacher(teacher: object, n_jobs: int | None = None) -> Teacher:
     """Return the teacher for a model's name, its folder or an object with `encode(texts)`."""
     if isinstance(teacher, str | os.PathLike):  # first, since a str has an `encode` of its own
-        from fastnb._learning.teacher.pretrained import load_pretrained_encoder
+        from fastnb._learning.teacher.pretrained import PretrainedEncoder, show_encoding_progress
 
-        return Teacher(load_pretrained_encoder(teacher, n_jobs))
+        return Teacher(PretrainedEncoder(teacher, n_jobs).encode, show_encoding_progress)
     encode = getattr(teacher, "encode", None)
     if not callable(encode) or isinstance(teacher, type):
         kind = f"the class {teacher.__name__}" if isinstance(teacher, type) else type(teacher).__name__
