@@ -54,6 +54,10 @@ class BernoulliNB(WordAttributes[CountModel], CountClassifier):
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had columns named by strings.
 
+    Notes
+    -----
+    With an `alpha` for each feature, classes x features may be at most 2^26.
+
     References
     ----------
     .. [1] McCallum and Nigam (1998), "A comparison of event models for Naive Bayes text classification".

@@ -64,6 +64,10 @@ class CategoricalNB(AlphaArguments, MatrixClassifier[CategoricalModel]):
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had columns named by strings.
 
+    Notes
+    -----
+    All features together may have at most 2^24 categories, counting unused codes below the highest.
+
     References
     ----------
     .. [1] scikit-learn's user guide, "Naive Bayes".

@@ -51,6 +51,10 @@ class ComplementNB(WordAttributes[CountModel], CountClassifier):
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had columns named by strings.
 
+    Notes
+    -----
+    With `norm=True`, classes x features may be at most 2^26.
+
     References
     ----------
     .. [1] Rennie, Shih, Teevan and Karger (2003), "Tackling the poor assumptions of Naive Bayes text

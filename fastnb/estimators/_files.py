@@ -87,6 +87,21 @@ def filter_files(
         `records_read`, `records_kept`, `bytes_read`, `bytes_kept`, and the `min_log_odds` that
         `top_fraction` came to. Its attribute `records_unlabelled` counts those that a stored threshold
         left without a label.
+
+    Notes
+    -----
+    `top_fraction` ranks by log-odds, because probabilities round to 1 on long documents. It keeps at most
+    0.5% more records than were asked for, and all that tie at the threshold, which it finds in one to three
+    extra passes. Any threshold given here replaces a stored one, and `min_probability=0` turns that off.
+
+    Text records and mail pass through byte for byte, and Parquet and Arrow keep their schema, metadata and
+    compression. Blank lines and repeated headers are left out. Records that `skip_bad_rows` skips, or that a
+    stored threshold leaves unlabelled, go to `rejected`. Several inputs go to one file only if their formats
+    and columns agree. A single Parquet or Arrow output gains the input's `key=value` folders as columns.
+
+    `annotate` adds `fastnb_label` and `fastnb_probability`, and with `classes` also
+    `fastnb_class_probability` and `fastnb_log_odds`. Plain lines and mail have no fields to add to. Under
+    `split`, a label that is unsafe as a folder's name is changed, and ends in a digest.
     """
     check_n_jobs(n_jobs)
     outputs = (os.fspath(output),) if rejected is None else (os.fspath(output), os.fspath(rejected))

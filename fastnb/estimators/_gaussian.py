@@ -65,6 +65,17 @@ class GaussianNB(MatrixClassifier[GaussianModel]):
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had columns named by strings.
 
+    Notes
+    -----
+    Classes x features may be at most 2^26. Moments are kept in float64, and sparse input is not made dense. A
+    feature that is constant in every row is left out, and one that is constant only within a class gets a
+    very small variance. `epsilon_` comes from the weighted variance of all rows so far.
+
+    The weak prior is `NormalInverseGamma(loc=m, strength=0.01, shape=1.5, scale=v / 2)`, where m and v are
+    the feature's mean and variance over all rows. Any prior replaces `var_smoothing`, and cannot be combined
+    with `shared_variance`. `theta_` and `var_` hold what the rule chose: for "bayes", the centre and the
+    squared scale of the t distribution.
+
     References
     ----------
     .. [1] scikit-learn's user guide, "Naive Bayes".

@@ -50,6 +50,10 @@ class PoissonNB(CountClassifier):
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had columns named by strings.
 
+    Notes
+    -----
+    `predict_joint_log_proba` leaves out the log x! terms, which are the same for every class.
+
     Examples
     --------
     >>> from fastnb import PoissonNB

@@ -40,6 +40,15 @@ def to_sklearn(estimator: BaseEstimator) -> BaseEstimator:
     -------
     estimator
 
+    Notes
+    -----
+    These cannot be converted: `rule="bayes"` in `MultinomialNB` and `GaussianNB`, `handle_unknown="ignore"`,
+    a probability or variance of zero, your own subclasses, and the classes that scikit-learn lacks. The copy
+    takes only the input that scikit-learn takes, so its `GaussianNB` refuses sparse matrices.
+
+    If you export the copy to ONNX, compare its answers on your texts: ONNX scores in float32 and has its own
+    tokenizer.
+
     Examples
     --------
     >>> from fastnb import MultinomialNB, to_sklearn

@@ -12,7 +12,8 @@ import fastnb
 CLASSIFIERS = ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"]
 VECTORIZERS = ["CountVectorizer", "HashingVectorizer", "TfidfVectorizer"]
 
-# Only tests of a private method, of the array API, or of a difference listed in docs/from-scikit-learn.md.
+# Only tests of a private method, of the array API, or of a difference that is listed in
+# docs/guides/replace-scikit-learn.md.
 EXEMPT = {
     "test_gnb_check_update_with_no_data": "private method: _update_mean_variance",
     "test_gnb_array_api_compliance": "array API",
