@@ -19,7 +19,7 @@ def reads_text(model: Model[Never]) -> "TypeIs[AnyTextModel]":
 
 def reads_table(model: Model[Never]) -> "TypeIs[MixedModel]":
     """Return whether the model classifies the rows of a table with columns of mixed types."""
-    return model.inputs == "a frame"
+    return model.inputs == "a table"
 
 
 def is_updatable_text(model: Model[Never]) -> "TypeIs[FullTextModel]":

@@ -34,7 +34,7 @@ class Model(Stored, Protocol[Input]):
 
     @property
     def inputs(self) -> str:
-        """The kind of input that the model reads: "text", "a matrix" or "a frame"."""
+        """The kind of input that the model reads: "text", "a matrix" or "a table"."""
 
     if TYPE_CHECKING:  # a real property would keep a dataclass from having these as fields
 

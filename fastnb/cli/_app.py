@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     "train",
-    "forget",
     "predict",
     "filter",
     "evaluate",
@@ -28,6 +27,7 @@ COMMANDS = (
     "audit",
     "explain",
     "info",
+    "forget",
     "merge",
     "relabel",
     "compact",
@@ -45,14 +45,17 @@ def _declare_global_options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Train, evaluate and apply Naive Bayes text classifiers on files of any size."""
+    """Train, evaluate and apply Naive Bayes classifiers of text and tables, on files of any size."""
 
 
 @cache
 def _build_parser(names: tuple[str, ...]) -> "Command":
     """Build the command-line parser, importing only the commands with these names."""
     app = typer.Typer(
-        cls=PlainGroup, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+        cls=PlainGroup,
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback()(_declare_global_options)
     for name in names:

@@ -27,7 +27,7 @@ from fastnb.io import Corpus
 from fastnb.io._outputs import STDOUT, result_files
 from fastnb.io._writers import result_format
 
-OUTPUT_HELP = "Write every record, ranked, to a .csv, .jsonl or .parquet file, perhaps .gz or .zst."
+OUTPUT_HELP = "Write every record, the most doubtful first, to a .csv, .jsonl or .parquet file."
 PREVIEW_LENGTH = 140
 MAX_COPIES_SHOWN = 6
 
@@ -37,9 +37,11 @@ def audit(
     data: shared.DataOrStdin = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="SUSPECTS", parser=shared.parse_local_path, help=OUTPUT_HELP),
+        typer.Option("--output", "-o", metavar="FILE", parser=shared.parse_local_path, help=OUTPUT_HELP),
     ] = None,
-    top: Annotated[int, typer.Option("--top", "-n", min=0, metavar="N", help="Suspects to print.")] = 10,
+    top: Annotated[
+        int, typer.Option("--top", "-n", min=0, metavar="N", help="How many records to print.")
+    ] = 10,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Show and write this column too. May repeat.")
     ] = None,

@@ -10,7 +10,7 @@ from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import format_count, print_message
 
-SIZE_HELP = "The most that the file may take, such as 2MB."
+SIZE_HELP = "Drop terms until the file is no larger than this, such as 2MB."
 
 
 def compact(

@@ -50,7 +50,7 @@ def evaluate(
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Measure a model on labelled documents."""
+    """Measure a model on labelled documents that it has not learnt."""
     check_n_jobs(n_jobs)
     options = ReportOptions(classes, precision, errors, keep, plot, overwrite, save is not None)
 

@@ -32,7 +32,7 @@ def explain(
     model: shared.ModelPath,
     text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help=TEXT_HELP)] = None,
     label: Annotated[str | None, typer.Option(help="The class to explain.", show_default="predicted")] = None,
-    top: Annotated[int, typer.Option("--top", "-n", min=1, help="Words to show for, and against.")] = 10,
+    top: Annotated[int, typer.Option("--top", "-n", min=1, help="How many words to show on each side.")] = 10,
     by_term: Annotated[bool, typer.Option("--terms", help=TERMS_HELP)] = False,
     as_json: shared.AsJson = False,
 ) -> None:

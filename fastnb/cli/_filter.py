@@ -15,7 +15,7 @@ from fastnb.cli._cluster import Scheduler, open_client
 from fastnb.cli._terminal import escape_controls, format_count, print_message, show_read_progress
 from fastnb.io._outputs import STDOUT
 
-OUTPUT_HELP = "A file, perhaps .gz or .zst, or a folder for the shards."
+OUTPUT_HELP = "Write to this file, or to a folder/ with a file for each input. Add .gz or .zst to compress."
 CLASS_HELP = (
     "Keep the records of this class. May repeat: the classes then count as one. "
     "By default, those of a stored threshold, or the --as label of a model trained with --against."
@@ -34,24 +34,31 @@ def filter(
         float | None, typer.Option(metavar="P", help="Keep a record if the class's probability reaches P.")
     ] = None,
     top_fraction: Annotated[
-        float | None, typer.Option(metavar="F", help="Keep the best share F, by the class's log-odds.")
+        float | None, typer.Option(metavar="F", help="Keep the fraction F of records that score highest.")
     ] = None,
     min_log_odds: Annotated[
         float | None,
-        typer.Option(metavar="X", help="Reuse a threshold that evaluate or --top-fraction printed."),
+        typer.Option(
+            metavar="X", help="Keep a record if the class's log-odds reach X, as evaluate may suggest."
+        ),
     ] = None,
     rejected: Annotated[
         str | None, typer.Option(metavar="PATH", help="Write the other records here.")
     ] = None,
     split: Annotated[bool, typer.Option("--split", help="Write a subfolder for each class.")] = False,
-    annotate: Annotated[bool, typer.Option("--annotate", help="Add the label and scores.")] = False,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Add each record's label and scores to it.")
+    ] = False,
     overwrite: shared.Overwrite = False,
     *,
     inputs: shared.InputFlags,
     scheduler: Scheduler = None,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Keep the records of a class, as they are. A stored threshold applies unless a flag sets another."""
+    """Copy the records of a class, in their own format.
+
+    If the model has a threshold, it applies unless a flag sets another.
+    """
     check_n_jobs(n_jobs)
     data = data or ["-"]
     classifier, saved = read_model_for_files(model, scheduler=scheduler)

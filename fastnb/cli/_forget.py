@@ -22,7 +22,10 @@ def forget(
     inputs: shared.InputFlags,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Take documents or rows out of a model. Plain Naive Bayes is left as if it had never seen them."""
+    """Take documents or rows out of a model.
+
+    Give them the labels that they were learnt with. Plain Naive Bayes forgets them exactly.
+    """
     check_n_jobs(n_jobs)
     with claim_model_file(output, data, overwrite, updated=[model]) as target:
         saved = remove_refinement(read_model(model)) if no_refine else read_model(model)

@@ -1,6 +1,7 @@
 """The `fastnb info` command, which describes a model file."""
 
 from fastnb._models.capabilities import reads_table
+from fastnb._models.text.estimation import TEXTBOOK_DEFAULTS, find_textbook_settings
 from fastnb._store.model_file import read_model
 from fastnb._store.model_info import convert_to_python, describe_model, list_measurements
 from fastnb.cli import _shared_flags as shared
@@ -30,6 +31,9 @@ def info(model: shared.ModelPath, as_json: shared.AsJson = False) -> None:
     settings = {name: convert_to_python(value) for name, value in saved.arguments.items()}
     remembered = saved.training_input.non_default_fields()
     details, is_compact = saved.model.details(), saved.model.is_compact
+    is_default_model = settings.get("refine") and not find_textbook_settings(saved.arguments)
+    if is_default_model or any(detail.value == "nbsvm-counts" for detail in details):
+        settings = {name: value for name, value in settings.items() if name not in TEXTBOOK_DEFAULTS}
     table = saved.model if reads_table(saved.model) else None
     sizes["classes"] = len(classes)
     lines = [(name.replace("_", " ").capitalize(), f"{size:,}") for name, size in sizes.items()]

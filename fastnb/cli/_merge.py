@@ -11,7 +11,7 @@ from fastnb._store.model_output import claim_model_file
 from fastnb.cli import _shared_flags as shared
 from fastnb.cli._terminal import format_count, print_message
 
-HELP = "The model files to add up."
+HELP = "The model files to combine."
 SVM_DROPPED = (
     "The result has all the counts and no SVM, since a model has none or their mixes of classes differ. "
     "Training on all the documents at once is more accurate."
@@ -25,7 +25,10 @@ def merge(
     exact_labels: shared.ExactLabels = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Add up models trained apart. Plain ones give exactly the model of all their documents."""
+    """Combine models that were trained separately with the same settings.
+
+    For plain Naive Bayes, the result is exactly the model of all their documents.
+    """
     with claim_model_file(output, [], overwrite, updated=models) as target:
         total, has_lost_svm = merge_files(models, no_refine, exact_labels)
         target.write(total)

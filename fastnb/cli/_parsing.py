@@ -1,4 +1,4 @@
-"""Adjusts Typer, so that help shows no Python types and a repeated flag cannot override itself."""
+"""Adjusts Typer, so that help starts with examples and a repeated flag cannot override itself."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -7,29 +7,12 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 if TYPE_CHECKING:
-    from typer._click.core import Context, Parameter
-
-VALUE_NAMES = {"int": "N", "float": "X"}
-
-
-def _type_name(option: TyperOption) -> str:
-    """Return the name of an option's type, which the oldest supported Typer keeps in a type object."""
-    return vars(option)["type"].name if "type" in vars(option) else option.bare_type()
-
-
-def _hide_python_types(parameters: list["Parameter"]) -> list["Parameter"]:
-    """Replace the Python types that help would show for these parameters with plain placeholders."""
-    for parameter in parameters:
-        if not isinstance(parameter, TyperOption):
-            # Typer has no setting that hides an argument's type.
-            parameter.display_type_rich = lambda ctx: ""  # type: ignore[attr-defined]
-        elif parameter.metavar is None:
-            parameter.metavar = "" if parameter.is_flag else VALUE_NAMES.get(_type_name(parameter), "NAME")
-    return parameters
+    from typer._click.core import Context
+    from typer._click.formatting import HelpFormatter
 
 
 class PlainCommand(TyperCommand):
-    """A command whose help shows no Python types, and which refuses two values for one flag."""
+    """A command whose help starts with examples, and which refuses two values for one flag."""
 
     def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
         """Parse the command's arguments, after refusing a flag that was repeated with different values."""
@@ -38,6 +21,10 @@ class PlainCommand(TyperCommand):
             if n_uses > 1 and isinstance(option, TyperOption) and not option.multiple:
                 self._refuse_different_values(ctx, option, args)
         return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: "Context") -> list[str]:
+        """Return the words of the usage line, without the braces that Typer puts around required ones."""
+        return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
 
     def _refuse_different_values(self, ctx: "Context", option: TyperOption, args: list[str]) -> None:
         """Refuse a flag that takes one value and was given two, of which typer would keep the last."""
@@ -53,12 +40,16 @@ class PlainCommand(TyperCommand):
                 cause += " Train on one class, then add the next with --update."
             raise typer.BadParameter(cause, ctx, param_hint=hint)
 
-    def get_params(self, ctx: "Context") -> list["Parameter"]:
-        return _hide_python_types(super().get_params(ctx))
+    def format_help(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        from fastnb.cli._help import write_help
+
+        write_help(self, ctx, formatter)
 
 
 class PlainGroup(TyperGroup):
-    """A group of commands whose help shows no Python types."""
+    """A group of commands whose help starts with examples."""
 
-    def get_params(self, ctx: "Context") -> list["Parameter"]:
-        return _hide_python_types(super().get_params(ctx))
+    def format_help(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        from fastnb.cli._help import write_help
+
+        write_help(self, ctx, formatter)

@@ -19,7 +19,7 @@ from fastnb.cli._terminal import escape_controls, format_count, print_message, s
 from fastnb.io._urls import without_secrets
 from fastnb.io._writers import result_format
 
-OUTPUT_HELP = "A .csv, .jsonl or .parquet file, perhaps .gz or .zst, or a folder/."
+OUTPUT_HELP = "Write to this .csv, .jsonl or .parquet file, or to a folder/. Add .gz or .zst to compress."
 
 
 @shared.with_input_flags(**shared.NO_LABELS)
@@ -31,7 +31,8 @@ def predict(
         str | None, typer.Option("--output", "-o", metavar="PATH", help=OUTPUT_HELP, show_default="stdout")
     ] = None,
     output_format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="csv, jsonl or parquet.", show_default="by file name")
+        str | None,
+        typer.Option(metavar="NAME", help="Write csv, jsonl or parquet.", show_default="by file name"),
     ] = None,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Copy this column to the output. May repeat.")
@@ -52,7 +53,8 @@ def predict(
         ),
     ] = None,
     known_share: Annotated[
-        bool, typer.Option("--known-share", help="Add the share of the terms that the model knows.")
+        bool,
+        typer.Option("--known-share", help="Add the fraction of each text's terms that the model knows."),
     ] = False,
     raw: Annotated[
         bool, typer.Option("--raw", help="Do not escape CSV cells that look like formulas.")
@@ -63,7 +65,10 @@ def predict(
     scheduler: Scheduler = None,
     n_jobs: shared.Jobs = None,
 ) -> None:
-    """Label documents: one row for each, in order. A stored threshold leaves unsure ones unlabelled."""
+    """Write a label and a probability for each record.
+
+    If the model has a threshold, the records that it is unsure of get an empty label.
+    """
     check_n_jobs(n_jobs)
     if min_probability is not None and not 0 <= min_probability <= 1:
         raise ValueError(f"--min-probability must be from 0 to 1, such as 0.9, not {min_probability}.")

@@ -11,11 +11,11 @@ from fastnb._jobs.evaluate.presentation import CLASSES_SHOWN, Table, lay_out_rep
 from fastnb.cli._shared_flags import parse_local_path
 from fastnb.cli._terminal import format_count, print_fields, print_json, print_message, print_table
 
-CLASS_HELP = "Measure how well this class is ranked. May repeat: the classes then count as one."
+CLASS_HELP = "Add this class's ROC AUC and average precision. May repeat: the classes then count as one."
 PRECISION_HELP = "Find the threshold at which the answers, or those of --class, have this precision."
-ERRORS_HELP = "Write the mistakes, surest first: .csv, .jsonl or .parquet."
-KEEP_HELP = "Copy this column into the mistakes. May repeat."
-PLOT_HELP = "Draw the confusions, calibration and thresholds: .png, .svg or .pdf."
+ERRORS_HELP = "Write the mistakes, surest first, to a .csv, .jsonl or .parquet file."
+KEEP_HELP = "Copy this column to the --errors file. May repeat."
+PLOT_HELP = "Draw the confusions, calibration and thresholds in a .png, .svg or .pdf file."
 
 Classes = Annotated[list[str] | None, typer.Option("--class", metavar="NAME", help=CLASS_HELP)]
 Precision = Annotated[float | None, typer.Option(metavar="P", help=PRECISION_HELP)]

@@ -1,7 +1,7 @@
 """The arguments that several commands share, and the corpus they describe."""
 
 from collections.abc import Callable, Container
-from functools import partial, wraps
+from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -13,8 +13,6 @@ from fastnb.cli._terminal import format_count, print_message, spell_as_flags
 from fastnb.io import Corpus
 from fastnb.io._reading import FORMATS
 from fastnb.io._urls import is_remote, local_path, without_secrets
-
-_input_option = partial(typer.Option, rich_help_panel="Input")
 
 
 def parse_model_path(name: str) -> Path:
@@ -40,7 +38,7 @@ def parse_label(label: str) -> str:
 
 AS_HELP = "Give every document this label, and read no label column."
 AsLabel = Annotated[str | None, typer.Option("--as", metavar="LABEL", parser=parse_label, help=AS_HELP)]
-DATA_HELP = "Files, globs, folders with a subfolder for each class, or - for stdin."
+DATA_HELP = "The input: files, globs, folders, URLs, or - for stdin."
 Data = Annotated[list[str], typer.Argument(metavar="DATA", help=DATA_HELP)]
 DataOrStdin = Annotated[
     list[str] | None, typer.Argument(metavar="DATA", help=DATA_HELP, show_default="stdin")
@@ -51,64 +49,64 @@ ModelOutput = Annotated[
     typer.Option("--output", "-o", metavar="MODEL", parser=parse_model_path, help="The model file to write."),
 ]
 NoRefine = Annotated[
-    bool, typer.Option("--no-refine", help="Drop the model's SVM correction, and go on with its counts.")
+    bool, typer.Option("--no-refine", help="Drop the model's SVM, and keep only its Naive Bayes counts.")
 ]
-OVERWRITE_HELP = "Replace an output that would be refused, such as other data or an edited result."
+OVERWRITE_HELP = "Replace the output even if it holds other data, or a result that was edited."
 Overwrite = Annotated[bool, typer.Option("--overwrite", help=OVERWRITE_HELP)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Jobs = Annotated[int | None, typer.Option("--n-jobs", "-j", help="Threads.", show_default="every core")]
-TEXT_HELP = "Text column: a name, or a position from 1. May repeat."
+Jobs = Annotated[
+    int | None, typer.Option("--n-jobs", "-j", help="The number of threads.", show_default="every core")
+]
+TEXT_HELP = "The text column: a name, or a position from 1. Repeat it to join several."
 LABEL_HELP = (
-    "Label column: a name, or a position from 1. With --multi-label, repeat it for columns of 0 and 1."
+    "The label column: a name, or a position from 1. With --multi-label, repeat it for columns of 0 and 1."
 )
-MULTI_HELP = "A document has any number of labels."
-LIST_HELP = "What separates the labels in a cell, such as ; or space."
-FORMAT_HELP = f"One of: {', '.join(FORMATS)}."
-CELLS_HELP = "What separates cells, such as ; or tab."
+MULTI_HELP = "Let a document have any number of labels."
+LIST_HELP = "With --multi-label, what separates the labels in a cell, such as ';' or space."
+FORMAT_HELP = f"The format of the input: {', '.join(FORMATS)}."
+CELLS_HELP = "What separates cells, such as ';' or tab."
 QUOTING_HELP = "How a table's cells are quoted: standard, backslash or none."
-ERRORS_HELP = "strict, or replace to read bytes that do not decode as U+FFFD."
+ERRORS_HELP = "What to do with invalid bytes: strict stops, and replace reads them as U+FFFD."
 NO_LABELS: dict[str, object] = {
     "label": None,
     "multi_label": False,
     "label_delimiter": None,
     "exact_labels": False,
 }
-EXACT_HELP = "The labels are meant as they are, even if they look misread or misspelt."
+EXACT_HELP = "Take the labels as they are written, even if they look misread or misspelt."
 ExactLabels = Annotated[bool, typer.Option("--exact-labels", help=EXACT_HELP)]
-MISSING_HELP = "In a table model's input, this stands for a missing value, as NA does. May repeat."
-SKIP_HELP = "Count and report bad records, and go on."
+MISSING_HELP = "For a table model, read cells with this text as missing values, like NA. May repeat."
+SKIP_HELP = "Leave out records that cannot be read, and report them, instead of stopping."
 
 
 class _DeclaredInputFlags(NamedTuple):
     """Declares a flag for each field of `InputOptions`."""
 
-    text: Annotated[list[str] | None, _input_option(metavar="COL", help=TEXT_HELP, show_default="text")] = (
+    text: Annotated[list[str] | None, typer.Option(metavar="COL", help=TEXT_HELP, show_default="text")] = None
+    label: Annotated[list[str] | None, typer.Option(metavar="COL", help=LABEL_HELP, show_default="label")] = (
         None
     )
-    label: Annotated[
-        list[str] | None, _input_option(metavar="COL", help=LABEL_HELP, show_default="label")
-    ] = None
-    multi_label: Annotated[bool, _input_option("--multi-label", help=MULTI_HELP)] = False
+    multi_label: Annotated[bool, typer.Option("--multi-label", help=MULTI_HELP)] = False
     label_delimiter: Annotated[
-        str | None, _input_option(metavar="CHAR", help=LIST_HELP, show_default="detected")
+        str | None, typer.Option(metavar="CHAR", help=LIST_HELP, show_default="detected")
     ] = None
-    format: Annotated[
-        str | None, _input_option(metavar="NAME", help=FORMAT_HELP, show_default="detected")
-    ] = None
+    format: Annotated[str | None, typer.Option(metavar="NAME", help=FORMAT_HELP, show_default="detected")] = (
+        None
+    )
     delimiter: Annotated[
-        str | None, _input_option(metavar="CHAR", help=CELLS_HELP, show_default="detected")
+        str | None, typer.Option(metavar="CHAR", help=CELLS_HELP, show_default="detected")
     ] = None
-    no_header: Annotated[bool, _input_option("--no-header", help="The table has no row of column names.")] = (
+    no_header: Annotated[bool, typer.Option("--no-header", help="The table has no row of column names.")] = (
         False
     )
-    encoding: Annotated[str, _input_option(metavar="NAME", help="The encoding of the files.")] = "utf-8"
-    skip_bad_rows: Annotated[bool, _input_option("--skip-bad-rows", help=SKIP_HELP)] = False
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The encoding of the files.")] = "utf-8"
+    skip_bad_rows: Annotated[bool, typer.Option("--skip-bad-rows", help=SKIP_HELP)] = False
     quoting: Annotated[
-        str | None, _input_option(metavar="NAME", help=QUOTING_HELP, show_default="detected")
+        str | None, typer.Option(metavar="NAME", help=QUOTING_HELP, show_default="detected")
     ] = None
-    encoding_errors: Annotated[str, _input_option(metavar="NAME", help=ERRORS_HELP)] = "strict"
-    missing: Annotated[list[str] | None, _input_option(metavar="TEXT", help=MISSING_HELP)] = None
-    exact_labels: Annotated[bool, _input_option("--exact-labels", help=EXACT_HELP)] = False
+    encoding_errors: Annotated[str, typer.Option(metavar="NAME", help=ERRORS_HELP)] = "strict"
+    missing: Annotated[list[str] | None, typer.Option(metavar="TEXT", help=MISSING_HELP)] = None
+    exact_labels: Annotated[bool, typer.Option("--exact-labels", help=EXACT_HELP)] = False
 
 
 InputFlags = InputOptions

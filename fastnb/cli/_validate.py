@@ -13,7 +13,7 @@ from fastnb.cli import _shared_flags as shared
 from fastnb.cli._observer import TerminalObserver
 from fastnb.cli._training_flags import with_training_flags
 
-FOLDS_HELP = "The number of folds. With --time, the newest one record in K is tested."
+FOLDS_HELP = "The number of folds. With --time, the newest 1/K of the records are tested."
 GROUP_HELP = "Keep records with the same value in this column, such as a customer, in one fold."
 TIME_HELP = "Test on the newest records by this column of dates or numbers, and train on the older ones."
 ORDER_HELP = "With --time, how to read a date such as 01/02/2024: dmy or mdy."
@@ -40,7 +40,10 @@ def validate(
     inputs: shared.InputFlags,
     flags: ParsedFlags,
 ) -> None:
-    """Cross-validate what train would learn from these records. Copies of a record stay in one fold."""
+    """Cross-validate the model that train would make.
+
+    Copies of a record stay in one fold, and no model is saved.
+    """
     splitting = SplitOptions(folds, group, time, date_order)
     reporting = ReportOptions(classes, precision, errors, keep, plot, overwrite)
     request = TrainingRequest.from_options(data, inputs, flags)

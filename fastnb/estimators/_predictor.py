@@ -100,7 +100,7 @@ class Predictor(ModelMethods[Model[Any]]):
         """Convert X to what the model reads: documents, a frame, or the rows of a matrix."""
         if self._model.inputs == "text":
             return X
-        return _as_frame(X) if self._model.inputs == "a frame" else self._matrix_rows(X)
+        return _as_frame(X) if self._model.inputs == "a table" else self._matrix_rows(X)
 
     def _matrix_rows(self, X: object) -> "Rows | CategoricalRows":
         """Validate a numeric matrix against the training data, and return it as the model's rows."""

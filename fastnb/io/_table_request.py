@@ -147,7 +147,7 @@ class TableRequest(Request):
                 f"columns {found[0] + 1} and {found[1] + 1} are both named {column!r}. Rename one."
             )
         raise ValueError(
-            f"the model needs a column {column!r}, which is not among {quote_names(names)}.{advice}"
+            f"there is no column {column!r} among {quote_names(names)}, and training used one.{advice}"
         )
 
 

@@ -114,7 +114,7 @@ def test_columns_match_by_name(shell):
     ROWS[FEATURES[::-1]].rename(columns=str.upper).assign(extra=1).to_csv("other.csv", index=False)
     assert_predicts(shell, "t.fnb other.csv")
     ROWS.drop(columns="town").to_csv("other.csv", index=False)
-    assert "needs a column 'town'" in shell("predict t.fnb other.csv", status=1).err
+    assert "no column 'town'" in shell("predict t.fnb other.csv", status=1).err
 
 
 def test_nested_fields_are_columns_and_absent_keys_are_missing(shell):

@@ -80,10 +80,17 @@ class BaselineReader:
 
     def _answer_own_corpus(self) -> Generator[tuple[np.ndarray, Labels, np.ndarray], None, None]:
         """Yield the positions, the predicted labels and the text keys of each piece of the corpus."""
-        for batch, rows in slice_batches(self._corpus or (), len(self.model.classes)):
+        for batch, rows in slice_batches(self._read_own_corpus(), len(self.model.classes)):
             texts, positions = batch.texts[rows], self._locate_records(batch, rows)
             keys = hash_documents(texts, 1) if self.model.inputs == "text" else positions.astype(np.uint64)
             yield positions, answer_rows(self.model, texts, self._n_jobs).given, keys
+
+    def _read_own_corpus(self) -> Iterator[Batch]:
+        """Yield the corpus's batches. An error names the baseline, since the model reads the same files."""
+        try:
+            yield from self._corpus or ()
+        except ValueError as error:
+            raise ValueError(f"The baseline cannot read {error}") from None
 
     def _locate_records(self, batch: Batch, rows: slice) -> np.ndarray:
         """Return a number for each of these records, which rises through the corpus."""

@@ -74,7 +74,7 @@ class MixedModel(Immutable, Model[object]):
     class_prior: np.ndarray | None
     temperature: Temperature | None = None
 
-    inputs = "a frame"
+    inputs = "a table"
     is_updatable: ClassVar[bool] = True
 
     @cached
