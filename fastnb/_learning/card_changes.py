@@ -47,7 +47,8 @@ def revise_card(
         total = count_documents(after)
         n_changed = abs(total - count_documents(before)) if card.score or card.threshold else 0
         day = card.date if change == "forget" else current_day()
-        card = card._replace(date=day, n_documents=max(total - card.n_unlabelled, 0), no_score_reason=None)
+        n_labelled = max(total - card.n_unlabelled - card.n_descriptions, 0)
+        card = card._replace(date=day, n_documents=n_labelled, no_score_reason=None)
     if card.wanted_class is not None and card.wanted_class in renamed:
         card = card._replace(wanted_class=renamed[card.wanted_class])
     if card.score is None and card.threshold is None:
@@ -66,6 +67,7 @@ def revise_card(
 def join_cards(left: ModelCard, right: ModelCard) -> ModelCard:
     """Return the card to revise for a merge: the left one, with the right one's threshold if it has none."""
     n_unlabelled = left.n_unlabelled + right.n_unlabelled
+    left = left._replace(n_descriptions=left.n_descriptions + right.n_descriptions)
     return left._replace(n_unlabelled=n_unlabelled, threshold=left.threshold or right.threshold)
 
 

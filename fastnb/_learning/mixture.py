@@ -8,12 +8,13 @@ again by those estimates. With x a document's tf-idf row at unit length, and b t
     share[d]   = softmax(INVERSE_TEMPERATURE x[d] . log p + log(the classes' total shares))
 
 A labelled document keeps its own class. Unit rows give each document one vote, and keep the shares soft: on
-raw counts they would be all or nothing after one round, and the first mistakes would stay.
+raw counts they would be all or nothing after one round, and the first mistakes would stay. A document may
+have a log prior of its own, which is added inside the softmax in every round.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,14 @@ CHUNK_WORK = 1 << 22  # entries x classes
 TINY = 1e-300
 
 Guesser = Callable[[Documents], np.ndarray]  # gives class numbers
+
+
+class MixtureFit(NamedTuple):
+    """The result of the last round of expectation-maximisation."""
+
+    guess: Guesser  # labels new documents
+    best: np.ndarray  # the class of each of the mixture's own documents
+    labelled_scores: np.ndarray  # labelled documents x classes, as if they had no labels
 
 
 class Mixture:
@@ -72,16 +81,16 @@ class Mixture:
         self._background = BACKGROUND_SHARE * totals / totals.sum()
 
     def fit(
-        self, shares: np.ndarray, is_labelled: np.ndarray, round_done: Callable[[], None]
-    ) -> tuple[Guesser, np.ndarray]:
+        self, shares: np.ndarray, n_labelled: int, log_prior: np.ndarray, round_done: Callable[[], None]
+    ) -> MixtureFit:
         """Run the rounds from these shares of documents x classes, which are overwritten.
 
-        Return a function that labels new documents, and the best class of each of the mixture's own.
+        The labelled documents come first. `log_prior` has a row for each of any number of those that follow.
         """
         best = np.zeros(len(shares), np.int32)
         for _ in range(ROUNDS):
             weights, bias = self._maximise(shares)
-            self._expect(weights, bias, shares, is_labelled, best)
+            self._expect(weights, bias, shares, n_labelled, log_prior, best)
             round_done()
         form = LinearForm(LinearWeights.from_dense(weights.T), bias, LinkSettings(bias))
         decider = Decider(form, np.arange(len(bias), dtype=np.int32), np.ones(len(bias)))
@@ -90,7 +99,8 @@ class Mixture:
             batches = self._reading.rows_of([documents])
             return np.concatenate([decider.predict(rows, "best", self._n_jobs) for rows in batches])
 
-        return guess_labels, best
+        labelled = [rows[: n_labelled - at.start] for at, rows in self._by_document if at.start < n_labelled]
+        return MixtureFit(guess_labels, best, np.concatenate([rows @ weights + bias for rows in labelled]))
 
     def _maximise(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Run the maximisation step, and return the weights of terms x classes and the log prior."""
@@ -114,15 +124,19 @@ class Mixture:
         weights: np.ndarray,
         bias: np.ndarray,
         shares: np.ndarray,
-        is_labelled: np.ndarray,
+        n_labelled: int,
+        log_prior: np.ndarray,
         best: np.ndarray,
     ) -> None:
         """Run the expectation step, which overwrites `best` and the shares of the unlabelled documents."""
 
         def update_shares(at: slice, documents: "csr_array") -> None:
             scores = documents @ weights + bias
+            places = np.arange(len(scores)) + at.start - n_labelled  # among the unlabelled documents
+            has_prior = (places >= 0) & (places < len(log_prior))
+            scores[has_prior] += log_prior[places[has_prior]]
             best[at] = scores.argmax(axis=1)
-            np.copyto(shares[at], softmax(scores), where=~is_labelled[at, None])
+            np.copyto(shares[at], softmax(scores), where=places[:, None] >= 0)
 
         self._run_on_chunks(self._by_document, update_shares)
 

@@ -12,15 +12,23 @@ from fastnb._scoring.precision_threshold import check_precision
 # when such a model is trained: tables, for one, need pyarrow.
 STAGES = {
     "TextModel": (
+        "teacher.described.ADD_DESCRIPTIONS",
         "tuning.TUNE",
         "counting.COUNT_TERMS",
         "unlabelled.UNLABELLED",
+        "teacher.described.SET_DESCRIPTIONS_ASIDE",
         "calibration.CALIBRATE",
         "refining.REFINE",
         "reporting.SAMPLE_FOR_SCORE",
         "reporting.SAMPLE_FOR_THRESHOLD",
     ),
-    "NbsvmModel": ("nbsvm.fitting.FIT_MODEL", "nbsvm.updating.UPDATE_MODEL", "nbsvm.unlabelled.UNLABELLED"),
+    "NbsvmModel": (
+        "teacher.described.ADD_DESCRIPTIONS",
+        "nbsvm.fitting.FIT_MODEL",
+        "nbsvm.updating.UPDATE_MODEL",
+        "nbsvm.unlabelled.UNLABELLED",
+        "teacher.described.SET_DESCRIPTIONS_ASIDE",
+    ),
     "NbsvmMultiLabelModel": ("multi_label.nbsvm.FIT_MODEL", "multi_label.nbsvm.UPDATE_MODEL"),
     "MultiLabelModel": (
         "multi_label.tuning.TUNE",

@@ -67,7 +67,7 @@ def fit_correction(
     The documents with guessed labels are learnt from, but never held out.
     """
     model.check_not_empty()
-    if not sample.texts:
+    if not sample.texts and guessed is None:
         raise ValueError("Refinement needs a sample of the documents, and all of them are too long for it.")
     sample = truncate_sample(sample, model)
     taught = sample if guessed is None else sample.concatenate(truncate_sample(guessed, model))

@@ -63,6 +63,9 @@ class Observer:
     def guessed(self, n_documents: int, held_out: str) -> None:
         """Receive the number of unlabelled documents that were learnt, and the evidence that they helped."""
 
+    def weighed_teacher(self, verdict: str) -> None:
+        """Receive a sentence on how far the teacher was trusted, and why."""
+
 
 class TextEmbedder(Protocol):
     """What training asks of a teacher."""
@@ -102,6 +105,7 @@ class Training(Generic[Trained, Source, Drawn]):
     trials: list[Trial] = field(default_factory=list)
     guessed: Sample | None = None  # of the unlabelled documents, under the labels that they were counted with
     n_guessed: int = 0  # the unlabelled documents that were learnt
+    n_described: int = 0  # the descriptions of classes that were learnt as documents
     held_out: HeldOutRows | None = None  # from the last stage that has held rows out of such a model
     n_candidates: int = 1  # the settings that were compared on those same rows
     card: ModelCard = field(default_factory=ModelCard)  # of the new model, once the last stage has run

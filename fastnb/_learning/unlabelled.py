@@ -11,13 +11,21 @@ import numpy as np
 
 from fastnb._base.labels import Labels
 from fastnb._learning.calibration import calibrate_on_scores
-from fastnb._learning.guessing import LABELLED_SHARE, ExpectationMaximisation, GuessSource, Samples
+from fastnb._learning.guessing import (
+    LABELLED_SHARE,
+    ExpectationMaximisation,
+    GuessSource,
+    Samples,
+    TermGuessSource,
+    cohens_kappa,
+)
 from fastnb._learning.held_out import FOLDS, MAX_SCORES, HeldOutScores, Splitter, cross_validate
 from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.mixture import MAX_CELLS
 from fastnb._learning.reservoir import DocumentReservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
 from fastnb._learning.sources import DocumentSource, DocumentStream
+from fastnb._learning.teacher.described import has_unlabelled_class, mark_descriptions
 from fastnb._learning.training import Plan, Stage, TextTraining
 from fastnb._models.text.counting import CountingTask, LabelledBatch, count_texts
 from fastnb._models.text.model import TextModel
@@ -33,6 +41,7 @@ UNSTABLE = (
     "the guesses for them change too much when a few labels are left out, so the classes are not the "
     "text's natural groups. Label more documents first."
 )
+NO_SHARED_TERM = "they have no term in common with the labelled ones."
 NOT_USED = "The unlabelled documents were not used: "
 
 
@@ -52,8 +61,12 @@ class GuessLearner(ABC, Generic[Taught]):
         self.training, self.model, self.n_jobs = training, training.model, training.plan.n_jobs
 
     @abstractmethod
-    def new_guess_source(self, samples: Samples) -> GuessSource:
+    def new_guess_source(self, samples: Samples) -> TermGuessSource:
         """Return the source of guessed labels that suits this model."""
+
+    @abstractmethod
+    def hold_out(self, labelled: Sample, rows: np.ndarray) -> Taught | None:
+        """Return the model of the labels alone without these rows of the sample, or None if none remains."""
 
     @abstractmethod
     def score_fold(
@@ -84,13 +97,28 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
     with plan.observer.reading_unlabelled("Sampling unlabelled"):
         source = training.cleanup.enter_context(plan.unlabelled.fill_reservoir(reservoir))
     texts, n_unlabelled = reservoir.sample().texts, reservoir.n_offered
-    if not (labelled.texts and texts and model.known_share(texts, plan.n_jobs).any()):
-        cause = "they have no term in common with the labelled ones" if texts else "there are none"
-        warnings.warn(f"{NOT_USED}{cause}.", stacklevel=2)
+    shares_terms = bool(labelled.texts and texts and model.known_share(texts, plan.n_jobs).any())
+    if not (shares_terms or (plan.teacher and labelled.texts and any(texts))):
+        warnings.warn(f"{NOT_USED}{NO_SHARED_TERM if texts else 'there are none.'}", stacklevel=2)
         return model
-    folds, steps = _choose_folds(labelled), count(1)
+    samples, steps = Samples(labelled, texts, model.classes), count(1)
+    is_description = mark_descriptions(labelled.copy_keys, plan)
+    folds = [own for rows in _choose_folds(labelled) if len(own := rows[~is_description[rows]])]
+    # Held-out labels cannot show what guesses do for a class that has only a description.
+    needs_guesses = has_unlabelled_class(training)
+    guess_source: GuessSource | None = None
+    has_teacher = False
+    if plan.teacher is not None and len(model.classes) > 1:
+        from fastnb._learning.teacher.guessing import consult_teacher  # it loads scikit-learn
+
+        guess_source, has_teacher = consult_teacher(
+            training, samples, folds, learner.new_guess_source, learner.hold_out
+        )
+    if not (shares_terms or has_teacher):
+        warnings.warn(f"{NOT_USED}{NO_SHARED_TERM}", stacklevel=2)
+        return model
     with plan.observer.working("Guessing labels") as report:
-        guess_source = learner.new_guess_source(Samples(labelled, texts, model.classes))
+        guess_source = guess_source or learner.new_guess_source(samples)
 
         def report_step() -> None:
             report(next(steps) / guess_source.n_steps / (len(folds) + 1))
@@ -105,11 +133,12 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
             learner.score_fold(labelled, rows, partial(guess_without, rows), n_unlabelled) for rows in folds
         ]
         comparison = _HeldOutComparison.from_folds([result for result in results if result is not None])
-        if not comparison.passes_sign_test(model.n_documents, n_unlabelled):
+        if not (needs_guesses or comparison.passes_sign_test(model.n_documents, n_unlabelled)):
             warnings.warn(f"{NOT_USED}{comparison.describe()}, which is no sure gain.", stacklevel=2)
             return model
-        codes, guess = guess_source.guess_labels(model, np.empty(0, int), report_step)
-        if not comparison.are_guesses_stable(codes):
+        codes, guess, _ = guess_source.guess_labels(model, np.empty(0, int), report_step)
+        # A teacher can know classes that are not the natural groups of the terms.
+        if not (needs_guesses or has_teacher or comparison.are_guesses_stable(codes)):
             warnings.warn(f"{NOT_USED}{UNSTABLE}", stacklevel=2)
             return model
 
@@ -139,23 +168,26 @@ def choose_guess_weight(labelled_weight: float, n_guesses: int) -> float:
 class _CountLearner(GuessLearner[TextModel]):
     """Adds the guesses to the counts of plain Naive Bayes."""
 
-    def new_guess_source(self, samples: Samples) -> GuessSource:
+    def new_guess_source(self, samples: Samples) -> TermGuessSource:
         return ExpectationMaximisation(samples, self.model.analysis, self.n_jobs)
+
+    def hold_out(self, labelled: Sample, rows: np.ndarray) -> TextModel | None:
+        return next(
+            iter(cross_validate(self.model, labelled, [rows], lambda rest, *_: rest, self.n_jobs)), None
+        )
 
     def score_fold(
         self, labelled: Sample, rows: np.ndarray, guess: Callable[[TextModel], Sample], n_unlabelled: int
     ) -> FoldResult | None:
         model, n_jobs = self.model, self.n_jobs
-
-        def score_rest(rest: TextModel, held: Sample, _: np.ndarray) -> FoldResult:
-            guessed = guess(rest)
-            weight = self._guess_weight(n_unlabelled) * round(n_unlabelled / len(guessed.texts))
-            counted = count_texts(model.analysis, guessed.texts, guessed.labels, None, n_jobs)
-            scores = HeldOutScores.from_model(rest.add_statistics(counted.times(weight)), held, n_jobs)
-            is_right = rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes]
-            return FoldResult(is_right, scores, guessed.labels.codes)
-
-        return next(iter(cross_validate(model, labelled, [rows], score_rest, n_jobs)), None)
+        if (rest := self.hold_out(labelled, rows)) is None:
+            return None
+        held, guessed = labelled.take(rows, model.classes), guess(rest)
+        weight = self._guess_weight(n_unlabelled) * round(n_unlabelled / len(guessed.texts))
+        counted = count_texts(model.analysis, guessed.texts, guessed.labels, None, n_jobs)
+        scores = HeldOutScores.from_model(rest.add_statistics(counted.times(weight)), held, n_jobs)
+        is_right = rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes]
+        return FoldResult(is_right, scores, guessed.labels.codes)
 
     def learn_guesses(
         self, source: DocumentStream, guessed: Sample, n_unlabelled: int, scores: list[HeldOutScores]
@@ -234,7 +266,7 @@ class _HeldOutComparison(NamedTuple):
         """
         if not self.guesses or self._gain > 2 * self._spread:
             return True
-        return bool(np.mean([_cohens_kappa(guesses, own) for own in self.guesses]) >= LEAST_AGREEMENT)
+        return bool(np.mean([cohens_kappa(guesses, own) for own in self.guesses]) >= LEAST_AGREEMENT)
 
     @property
     def _gain(self) -> int:
@@ -248,15 +280,9 @@ class _HeldOutComparison(NamedTuple):
 
     def describe(self) -> str:
         """Return the two numbers of right answers, as part of a message."""
+        if not len(self.is_right_with):
+            return "no labelled document could be held out to check them"
         return (
             f"of {len(self.is_right_with):,} held-out labelled documents, {self.is_right_with.sum():,} "
             f"were right with them and {self.is_right_without.sum():,} without"
         )
-
-
-def _cohens_kappa(first: np.ndarray, second: np.ndarray) -> float:
-    """Return how far two lists of class numbers agree, from 0 for chance to 1 for always."""
-    n_classes = max(first.max(), second.max()) + 1
-    shares = [np.bincount(codes, minlength=n_classes) / len(codes) for codes in (first, second)]
-    by_chance = (shares[0] * shares[1]).sum()
-    return float(((first == second).mean() - by_chance) / (1 - by_chance)) if by_chance < 1 else 1.0

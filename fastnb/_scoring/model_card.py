@@ -39,6 +39,7 @@ class ModelCard(NamedTuple):
     threshold: PrecisionThreshold | None = None
     no_score_reason: str | None = None  # a clause, if a score was wanted and could not be measured
     wanted_class: str | None = None  # that of the examples, if the model was trained as a filter for a corpus
+    n_descriptions: int = 0  # of classes, that it has learnt as documents
 
     def to_fields(self) -> dict[str, object]:
         """Return the card as plain values, which JSON and pickle can hold."""
@@ -56,7 +57,10 @@ class ModelCard(NamedTuple):
         card = cls._make(stored[name] for name in cls._fields)
         require(_are_optional_texts(card.date, card.no_score_reason), "date of the model card")
         require(_are_optional_texts(card.wanted_class), "wanted class of the model card")
-        require(_are_counts(card.n_documents or 0, card.n_unlabelled), "size in the model card")
+        require(
+            _are_counts(card.n_documents or 0, card.n_unlabelled, card.n_descriptions),
+            "size in the model card",
+        )
         return card._replace(
             score=_read_score(stored["score"]), threshold=_read_threshold(stored["threshold"])
         )

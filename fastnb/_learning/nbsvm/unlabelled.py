@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastnb._learning.guessing import GuessSource, Samples, SelfTraining, TunedExpectationMaximisation
+from fastnb._learning.guessing import Samples, SelfTraining, TermGuessSource, TunedExpectationMaximisation
 from fastnb._learning.held_out import HeldOutScores
 from fastnb._learning.nbsvm.calibration import calibrate_model, score_held_out
 from fastnb._learning.nbsvm.fitting import fit_without
@@ -28,7 +28,7 @@ class _NbsvmLearner(GuessLearner[NbsvmModel]):
     """What a first fit and an update share: the guesses' weights, the temperature and the held-out score."""
 
     @abstractmethod
-    def _hold_out(self, held: Sample, kept: Sample) -> NbsvmModel:
+    def _learn_labels(self, held: Sample, kept: Sample) -> NbsvmModel:
         """Return the model of the labels alone, without the `held` part of the labelled sample."""
 
     @abstractmethod
@@ -37,15 +37,23 @@ class _NbsvmLearner(GuessLearner[NbsvmModel]):
     ) -> NbsvmModel:
         """Return the model with guesses learnt, given their counts, a sample of them and one of its own."""
 
+    def hold_out(self, labelled: Sample, rows: np.ndarray) -> NbsvmModel | None:
+        try:
+            return self._learn_labels(*self._split_sample(labelled, rows)).validate()
+        except ValueError:  # the other folds have no terms
+            return None
+
+    def _split_sample(self, labelled: Sample, rows: np.ndarray) -> tuple[Sample, Sample]:
+        """Return these rows of the labelled sample, and the others."""
+        others = np.delete(np.arange(len(labelled.texts)), rows)
+        return labelled.take(rows, self.model.classes), labelled.take(others)
+
     def score_fold(
         self, labelled: Sample, rows: np.ndarray, guess: Callable[[NbsvmModel], Sample], n_unlabelled: int
     ) -> FoldResult | None:
-        held = labelled.take(rows, self.model.classes)
-        kept = labelled.take(np.delete(np.arange(len(labelled.texts)), rows))
-        try:
-            rest = self._hold_out(held, kept).validate()
-        except ValueError:  # the other folds have no terms
+        if (rest := self.hold_out(labelled, rows)) is None:
             return None
+        held, kept = self._split_sample(labelled, rows)
         guessed = guess(rest)
         has_text = np.array([bool(text) for text in guessed.texts])
         weights = has_text * self._counted_weight(n_unlabelled) * n_unlabelled / len(has_text)
@@ -89,12 +97,12 @@ class _NbsvmLearner(GuessLearner[NbsvmModel]):
 class _FirstFitLearner(_NbsvmLearner):
     """Fits the SVM anew, on the labelled and the guessed documents shuffled together."""
 
-    def new_guess_source(self, samples: Samples) -> GuessSource:
+    def new_guess_source(self, samples: Samples) -> TermGuessSource:
         if len(samples.labelled.labels.classes) < 2:  # which leaves nothing to tune
             return SelfTraining(samples, self.n_jobs)
         return TunedExpectationMaximisation(samples, self.model.analysis, self.n_jobs)
 
-    def _hold_out(self, held: Sample, kept: Sample) -> NbsvmModel:
+    def _learn_labels(self, held: Sample, kept: Sample) -> NbsvmModel:
         return self._refit(remove_svm(self.model).statistics, held, kept)
 
     def _add_guesses(
@@ -113,10 +121,10 @@ class _FirstFitLearner(_NbsvmLearner):
 class _UpdateLearner(_NbsvmLearner):
     """Learns the guesses as an update learns any documents, so that what the SVM knew is kept."""
 
-    def new_guess_source(self, samples: Samples) -> GuessSource:
+    def new_guess_source(self, samples: Samples) -> TermGuessSource:
         return SelfTraining(samples, self.n_jobs)
 
-    def _hold_out(self, held: Sample, kept: Sample) -> NbsvmModel:
+    def _learn_labels(self, held: Sample, kept: Sample) -> NbsvmModel:
         start = self.training.start
         return learn_documents(start, count_sample(start, kept, self.n_jobs), kept, self.n_jobs)
 

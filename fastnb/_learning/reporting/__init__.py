@@ -31,10 +31,9 @@ def _fill_card(training: AnyTraining) -> Model[Never]:
 def _make_card(training: AnyTraining) -> ModelCard:
     """Return the card of a model that was trained from nothing."""
     card, plan = new_card(training.model), training.plan
-    if training.n_guessed:
-        n_labelled = count_documents(training.model) - training.n_guessed
-        card = card._replace(n_documents=n_labelled, n_unlabelled=training.n_guessed)
-    if training.held_out is None and not plan.reports_score and plan.precision is None:
+    n_labelled = count_documents(training.model) - training.n_guessed - training.n_described
+    card = _count_unlabelled(card._replace(n_documents=n_labelled), training)
+    if training.held_out is None and not (plan.reports_score or plan.descriptions) and plan.precision is None:
         return card
     from fastnb._learning.reporting.measuring import measure_model  # a plain fit does without
 
@@ -43,8 +42,7 @@ def _make_card(training: AnyTraining) -> ModelCard:
 
 def _revise_card(training: AnyTraining) -> ModelCard:
     """Return the card of an updated model."""
-    plan, old = training.plan, training.plan.card
-    old = old._replace(n_unlabelled=old.n_unlabelled + training.n_guessed) if training.n_guessed else old
+    plan, old = training.plan, _count_unlabelled(training.plan.card, training)
     card = revise_card(old, "update", training.start, training.model)
     if plan.precision is not None:
         from fastnb._learning.reporting.updates import set_threshold_again
@@ -56,6 +54,14 @@ def _revise_card(training: AnyTraining) -> ModelCard:
 
         return card._replace(threshold=check_threshold_on_batch(card, training))
     return card
+
+
+def _count_unlabelled(card: ModelCard, training: AnyTraining) -> ModelCard:
+    """Return the card with the guessed documents and the descriptions of this training added."""
+    return card._replace(
+        n_unlabelled=card.n_unlabelled + training.n_guessed,
+        n_descriptions=card.n_descriptions + training.n_described,
+    )
 
 
 def _has_threshold(plan: Plan) -> bool:

@@ -47,6 +47,8 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
     names = name_threshold_classes(model, plan)
     if len(model.classes) < 2 and not model.is_multi_label:
         return _leave_unscored(card, plan, "the model has only one class")
+    if training.n_described and not card.n_documents:
+        return _leave_unscored(card, plan, "there are no labelled documents to test it or calibrate it on")
     rows = training.held_out or _hold_out_rows(training)
     if rows is not None and len((rows := rows.drop_copies()).truth) >= FEWEST_TO_SCORE:
         has_leaked = _mark_leaked_rows(rows, training)

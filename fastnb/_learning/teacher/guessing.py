@@ -1,0 +1,99 @@
+"""Guesses labels from the terms and from a teacher together, with the teacher as each document's prior."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastnb._learning.guessing import Guesses, GuessSource, Samples, TermGuessSource, cohens_kappa
+from fastnb._learning.sample import Sample
+from fastnb._learning.teacher.classifier import EmbeddingClassifier
+from fastnb._learning.teacher.described import has_unlabelled_class
+from fastnb._learning.teacher.weighting import HeldOutEvidence, choose_trust
+from fastnb._learning.training import TextTraining
+from fastnb._models.text_models import FullTextModel
+from fastnb._native.text.documents import Documents
+from fastnb._text.documents import document_batches
+
+LEAST_SHARE_KNOWN = 0.5  # of unlabelled documents with a known term, for the terms' guesses to mean much
+
+
+def consult_teacher(
+    training: TextTraining[FullTextModel],
+    samples: Samples,
+    folds: list[np.ndarray],
+    new_term_source: Callable[[Samples], TermGuessSource],
+    hold_out: Callable[[Sample, np.ndarray], FullTextModel | None],
+) -> tuple[GuessSource, bool]:
+    """Weigh the plan's teacher on these folds. Return the source of guesses, and whether it has the teacher.
+
+    `hold_out` returns the model without some rows of the labelled sample.
+    """
+    plan, model, nothing = training.plan, training.model, np.empty(0, int)
+    classifier = EmbeddingClassifier(samples, plan)
+    with plan.observer.working("Testing the teacher") as report:
+        terms, no_scores = new_term_source(samples), np.empty((0, len(samples.classes)))
+        parts = [HeldOutEvidence(nothing, nothing, no_scores, no_scores)]
+        is_first = np.zeros(len(samples.labelled.texts), bool)  # copies are one piece of evidence
+        is_first[
+            classifier.rows[np.unique(samples.labelled.copy_keys[classifier.rows], return_index=True)[1]]
+        ] = True
+        for done, rows in enumerate(folds, 1):
+            if (rest := hold_out(samples.labelled, rows)) is not None:
+                scored = rows[is_first[rows]]
+                places = np.searchsorted(classifier.rows, scored)
+                by_terms = terms.guess_labels(rest, rows, lambda: None).held_scores[is_first[rows]]
+                by_teacher = classifier.score_documents(rest, rows).labelled[places]
+                parts.append(HeldOutEvidence(scored, classifier.truth[places], by_terms, by_teacher))
+            report(done / (len(folds) + 1))
+        evidence = HeldOutEvidence(*map(np.concatenate, zip(*parts, strict=True)))
+        kappa = (
+            None
+            if has_unlabelled_class(training)
+            else _measure_agreement(terms, classifier, model, plan.n_jobs)
+        )
+        report(1)
+    trust = choose_trust(evidence, kappa)
+    plan.observer.weighed_teacher(trust.describe())
+    return (_TaughtGuesses(terms, classifier, evidence, kappa), True) if trust.weight else (terms, False)
+
+
+def _measure_agreement(
+    terms: TermGuessSource, classifier: EmbeddingClassifier, model: FullTextModel, n_jobs: int | None
+) -> float | None:
+    """Return Cohen's kappa of the two kinds of guess, or None if few documents have a known term."""
+    if np.mean(model.known_share(classifier.texts, n_jobs) > 0) < LEAST_SHARE_KNOWN:
+        return None
+    nothing = np.empty(0, int)
+    by_teacher = classifier.score_documents(model, nothing).unlabelled.argmax(axis=1)
+    return cohens_kappa(by_teacher, terms.guess_labels(model, nothing, lambda: None).codes[: len(by_teacher)])
+
+
+class _TaughtGuesses(GuessSource):
+    """Gives the guesses from the terms a prior, for the documents that the teacher has read."""
+
+    def __init__(
+        self,
+        terms: TermGuessSource,
+        classifier: EmbeddingClassifier,
+        evidence: HeldOutEvidence,
+        kappa: float | None,
+    ) -> None:
+        self.n_steps = terms.n_steps
+        self._terms, self._classifier, self._evidence, self._kappa = terms, classifier, evidence, kappa
+        keys = np.concatenate([batch.hashes(0) for batch in document_batches(classifier.texts)])
+        self._keys, self._rows = np.unique(keys, return_index=True)
+
+    def guess_labels(self, model: FullTextModel, held: np.ndarray, step_done: Callable[[], None]) -> Guesses:
+        # The weight is chosen without the held-out rows too, so that the choice does not flatter their score.
+        weight = choose_trust(self._evidence.drop_rows(held), self._kappa).weight
+        log_prior = weight * self._classifier.score_documents(model, held).unlabelled
+        guesses = self._terms.guess_with_prior(model, held, log_prior, step_done)
+
+        def guess(documents: Documents) -> np.ndarray:
+            keys = documents.hashes(0)
+            places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+            return np.where(
+                self._keys[places] == keys, guesses.codes[self._rows[places]], guesses.guess(documents)
+            )
+
+        return guesses._replace(guess=guess)
