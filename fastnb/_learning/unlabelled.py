@@ -59,6 +59,18 @@ class GuessLearner(ABC, Generic[Taught]):
     def __init__(self, training: TextTraining[Taught]) -> None:
         training.model.validate()
         self.training, self.model, self.n_jobs = training, training.model, training.plan.n_jobs
+        self.has_teacher = False  # whether a teacher has been given any weight
+
+    def consult_teacher(self, samples: Samples, folds: list[np.ndarray]) -> GuessSource | None:
+        """Weigh the plan's teacher, and return the source of guesses. Return None if there is no teacher."""
+        if self.training.plan.teacher is None or len(samples.classes) < 2:
+            return None
+        from fastnb._learning.teacher.guessing import weigh_teacher  # it loads scikit-learn
+
+        source, self.has_teacher = weigh_teacher(
+            self.training, samples, folds, self.new_guess_source, self.hold_out
+        )
+        return source
 
     @abstractmethod
     def new_guess_source(self, samples: Samples) -> TermGuessSource:
@@ -106,15 +118,8 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
     folds = [own for rows in _choose_folds(labelled) if len(own := rows[~is_description[rows]])]
     # Held-out labels cannot show what guesses do for a class that has only a description.
     needs_guesses = has_unlabelled_class(training)
-    guess_source: GuessSource | None = None
-    has_teacher = False
-    if plan.teacher is not None and len(model.classes) > 1:
-        from fastnb._learning.teacher.guessing import consult_teacher  # it loads scikit-learn
-
-        guess_source, has_teacher = consult_teacher(
-            training, samples, folds, learner.new_guess_source, learner.hold_out
-        )
-    if not (shares_terms or has_teacher):
+    guess_source = learner.consult_teacher(samples, folds)
+    if not (shares_terms or learner.has_teacher):
         warnings.warn(f"{NOT_USED}{NO_SHARED_TERM}", stacklevel=2)
         return model
     with plan.observer.working("Guessing labels") as report:
@@ -138,7 +143,7 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
             return model
         codes, guess, _ = guess_source.guess_labels(model, np.empty(0, int), report_step)
         # A teacher can know classes that are not the natural groups of the terms.
-        if not (needs_guesses or has_teacher or comparison.are_guesses_stable(codes)):
+        if not (needs_guesses or learner.has_teacher or comparison.are_guesses_stable(codes)):
             warnings.warn(f"{NOT_USED}{UNSTABLE}", stacklevel=2)
             return model
 
@@ -203,6 +208,8 @@ class _CountLearner(GuessLearner[TextModel]):
     def _guess_weight(self, n_guesses: int) -> float:
         if isinstance(self.model.estimation.smoothing, GoodTuring | Katz | ChurchGale):
             return 1.0  # these need whole counts
+        if self.has_teacher and self.training.plan.scoring is None:
+            return 1.0  # smoothing that was not tuned would drown what the teacher knows
         return choose_guess_weight(self.model.class_count.sum(), n_guesses)
 
 

@@ -46,18 +46,20 @@ def test_the_rounds_follow_their_formulas():
     rows /= np.sqrt((rows**2).sum() / 90)
     is_labelled = np.arange(90) < 9
     start = np.where(is_labelled[:, None], 2 * np.eye(3)[labels], 1 / 3)
-    expected = start.copy()
+    expected, log_prior = start.copy(), np.random.default_rng(0).normal(size=(30, 3))
     for _ in range(mixture.ROUNDS):
         mass = rows.T @ expected
         p = (1 - mixture.BACKGROUND_SHARE) * mass / mass.sum(axis=0) + mixture.BACKGROUND_SHARE * rows.sum(
             axis=0
         )[:, None] / rows.sum()
         scores = mixture.INVERSE_TEMPERATURE * rows @ np.log(p) + np.log(expected.sum(axis=0))
+        scores[9:39] += log_prior
         expected[9:] = (np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True))[9:]
-    guess, best = mixture.Mixture(Analysis(), texts, 3, 2).fit(start, is_labelled, lambda: None)
+    guess, best, own = mixture.Mixture(Analysis(), texts, 3, 2).fit(start, 9, log_prior, lambda: None)
+    assert_allclose(np.diff(own), np.diff(scores[:9]), atol=1e-4)
     assert_allclose(start, expected, atol=1e-5)
     assert_array_equal(best, scores.argmax(axis=1))
-    assert_array_equal(guess(*document_batches(texts)), best)
+    assert_array_equal(guess(*document_batches(texts))[39:], best[39:])
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from fastnb._models.text_models import FullTextModel
 from fastnb._native.text.documents import Documents
 from fastnb._text.documents import document_batches
 
-LEAST_SHARE_KNOWN = 0.5  # of unlabelled documents with a known term, for the terms' guesses to mean much
+LEAST_SHARE_KNOWN = 0.02  # of unlabelled documents with a known term, for the terms' guesses to mean much
 
 
-def consult_teacher(
+def weigh_teacher(
     training: TextTraining[FullTextModel],
     samples: Samples,
     folds: list[np.ndarray],
@@ -60,7 +60,7 @@ def consult_teacher(
 def _measure_agreement(
     terms: TermGuessSource, classifier: EmbeddingClassifier, model: FullTextModel, n_jobs: int | None
 ) -> float | None:
-    """Return Cohen's kappa of the two kinds of guess, or None if few documents have a known term."""
+    """Return Cohen's kappa of the two kinds of guess, or None if hardly any document has a known term."""
     if np.mean(model.known_share(classifier.texts, n_jobs) > 0) < LEAST_SHARE_KNOWN:
         return None
     nothing = np.empty(0, int)
