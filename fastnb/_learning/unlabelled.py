@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from itertools import count
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
@@ -25,14 +25,11 @@ from fastnb._learning.mixture import MAX_CELLS
 from fastnb._learning.reservoir import DocumentReservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
 from fastnb._learning.sources import DocumentSource, DocumentStream
-from fastnb._learning.teacher.described import has_unlabelled_class, mark_descriptions
+from fastnb._learning.teacher.described import Taught, has_unlabelled_class, mark_descriptions
 from fastnb._learning.training import Plan, Stage, TextTraining
 from fastnb._models.text.counting import CountingTask, LabelledBatch, count_texts
 from fastnb._models.text.model import TextModel
-from fastnb._models.text_models import FullTextModel
 from fastnb.smoothing import ChurchGale, GoodTuring, Katz
-
-Taught = TypeVar("Taught", bound=FullTextModel)
 
 ENOUGH_HELD_OUT = 5000
 USUAL_GAIN = 12  # in held-out documents; see `_HeldOutComparison.passes_sign_test`

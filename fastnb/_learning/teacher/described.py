@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from fastnb._learning.teacher.class_descriptions import spell_as_words
 from fastnb._learning.training import Plan, Stage, TextTraining, Trained
 from fastnb._models.text.counting import Counted, Counter
 from fastnb._models.text_models import FullTextModel
+
+Taught = TypeVar("Taught", bound=FullTextModel)
 
 
 def describe_classes(plan: Plan) -> Sample:
@@ -34,7 +36,7 @@ def mark_descriptions(copy_keys: np.ndarray, plan: Plan) -> np.ndarray:
     return np.isin(copy_keys, describe_classes(plan).copy_keys)
 
 
-def has_unlabelled_class(training: TextTraining[FullTextModel]) -> bool:
+def has_unlabelled_class(training: TextTraining[Taught]) -> bool:
     """Return whether some class is known only by its description."""
     if not training.plan.descriptions:
         return False

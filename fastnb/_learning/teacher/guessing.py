@@ -7,7 +7,7 @@ import numpy as np
 from fastnb._learning.guessing import Guesses, GuessSource, Samples, TermGuessSource, cohens_kappa
 from fastnb._learning.sample import Sample
 from fastnb._learning.teacher.classifier import EmbeddingClassifier
-from fastnb._learning.teacher.described import has_unlabelled_class
+from fastnb._learning.teacher.described import Taught, has_unlabelled_class
 from fastnb._learning.teacher.weighting import HeldOutEvidence, choose_trust
 from fastnb._learning.training import TextTraining
 from fastnb._models.text_models import FullTextModel
@@ -18,7 +18,7 @@ LEAST_SHARE_KNOWN = 0.02  # of unlabelled documents with a known term, for the t
 
 
 def weigh_teacher(
-    training: TextTraining[FullTextModel],
+    training: TextTraining[Taught],
     samples: Samples,
     folds: list[np.ndarray],
     new_term_source: Callable[[Samples], TermGuessSource],
