@@ -23,7 +23,7 @@ CLASS_HELP = "With --precision, the class that must have it. May repeat: the cla
 @shared.with_input_flags()
 @with_training_flags()
 def train(
-    data: Annotated[list[str] | None, typer.Argument(metavar="[DATA]...", help=DATA_HELP)] = None,
+    data: Annotated[list[str] | None, typer.Argument(metavar="DATA", help=DATA_HELP)] = None,
     *,
     output: shared.ModelOutput,
     precision: Annotated[float | None, typer.Option(metavar="P", help=PRECISION_HELP)] = None,
@@ -34,8 +34,8 @@ def train(
 ) -> None:
     """Learn a model from labelled documents, or from the rows of a table."""
     if not (data or flags["descriptions"]):
-        advice = " Give labelled documents, or name the classes with --describe." if flags["teacher"] else ""
-        raise typer.BadParameter(f"it is missing.{advice}", param_hint="'DATA'")
+        advice = ", or name the classes with --describe" if flags["teacher"] else ""
+        raise typer.BadParameter(f"give the labelled documents{advice}.", param_hint="'DATA'")
     options = {**flags, "precision": precision, "classes": classes}
     request = TrainingRequest.from_options(data or [], inputs, options)._replace(connect=open_client)
     outcome = run_training(request, output, overwrite, TerminalObserver(request.settings))

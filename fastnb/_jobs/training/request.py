@@ -58,7 +58,7 @@ class TrainingRequest(NamedTuple):
         if isinstance(words := options.get("stop_words"), str) and words != "english":
             fields["stop_word_file"] = words
         described = parse_descriptions(fields.get("descriptions"))
-        fields["descriptions"] = {check_label(name): text for name, text in described.items()} or None
+        fields["descriptions"] = {check_label(str(name)): text for name, text in described.items()} or None
         request = cls(data, inputs, parse_model_settings(options), **fields)
         check_n_jobs(request.n_jobs)
         if request.precision is not None:

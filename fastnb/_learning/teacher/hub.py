@@ -33,7 +33,7 @@ def find_on_hub(name: str) -> Place:
                 return Place(repository, is_cached, is_online=True)
         except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
             status = getattr(getattr(error, "response", None), "status_code", None)
-            if status not in (401, 404) and type(error).__name__ != "HFValidationError":
+            if status not in (401, 403, 404) and type(error).__name__ != "HFValidationError":
                 outage = f"HTTP {status}" if status else type(error).__name__
         if is_cached:
             return Place(repository, is_cached, is_online=False)
@@ -43,7 +43,7 @@ def find_on_hub(name: str) -> Place:
             f"({outage}). Connect, or give a model's folder."
         )
     raise ValueError(
-        f"The teacher {name!r} is neither a folder nor a model on the Hugging Face hub. "
+        f"The teacher {name!r} is neither a folder nor a model that the Hugging Face hub offers. "
         "Check its spelling or, for a private model, set HF_TOKEN."
     )
 
