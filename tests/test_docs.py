@@ -13,11 +13,16 @@ from pathlib import Path
 import pytest
 
 from fastnb.cli._app import run
+from tests.teacher.stand_in import install_library
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (fastnb\b(?:.*\\\n)*.*)", re.MULTILINE)
+# In `make test` these pages get a stand-in for the library, which a command with a pipe would not see.
+TEACHER_PAGES = [
+    page for page in PAGES if any("teacher" in code for _, code in BLOCK.findall(page.read_text("utf-8")))
+]
 
 
 def run_page(page):
@@ -53,7 +58,15 @@ def in_a_folder_with_the_examples(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))], ids=lambda p: p.name
 )
-def test_the_examples_run(page):
+def test_the_examples_run(page, monkeypatch):
+    if page in TEACHER_PAGES:
+        install_library(monkeypatch)
+    run_page(page)
+
+
+@pytest.mark.real_teacher
+@pytest.mark.parametrize("page", TEACHER_PAGES, ids=lambda page: page.name)
+def test_the_examples_run_with_the_real_teacher(page):
     run_page(page)
 
 

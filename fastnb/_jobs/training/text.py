@@ -82,7 +82,7 @@ class TextTrainer:
         return TrainingOutcome(
             SavedModel(estimator, arguments, {}, model, remembered, training.card),
             model,
-            model.n_documents - start.n_documents - observer.n_guessed,
+            model.n_documents - start.n_documents - observer.n_guessed - training.n_described,
             corpora,
             self._old,
             observer.n_guessed > 0,
