@@ -20,7 +20,7 @@ from benchmarks.unlabelled import labelled_rows, rows_of, splits
 from fastnb import TextClassifierCV
 from fastnb._base.threads import thread_count
 from fastnb._learning.teacher.class_descriptions import spell_as_words
-from fastnb._learning.teacher.encoder import load_teacher
+from fastnb._learning.teacher.encoder import MAX_CHARACTERS, load_teacher
 from fastnb._learning.training import Observer
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -52,7 +52,7 @@ class RememberingEncoder:
     def encode_afresh(self, texts: list[str]) -> np.ndarray:
         """Embed the texts as if for the first time, and remember the results."""
         for text in texts:
-            self._teacher._embeddings.pop(text, None)
+            self._teacher._embeddings.pop(text[:MAX_CHARACTERS], None)
         return self.encode(texts)
 
 

@@ -262,7 +262,7 @@ def known_places(classes: np.ndarray, labels: np.ndarray) -> list[int] | None:
     """Return each label's index in `classes`, or None if adding the labels would change that array."""
     if not classes.dtype.kind == labels.dtype.kind == "U":
         _check_comparable(classes, labels)
-        if not np.can_cast(labels.dtype, classes.dtype):
+        if not (len(classes) and np.can_cast(labels.dtype, classes.dtype)):
             return None
     elif labels.itemsize > classes.itemsize:
         return None

@@ -118,6 +118,12 @@ def test_descriptions_alone_give_a_model_with_no_score_and_no_calibration(start,
     assert taught.model.temperature is None
 
 
+def test_described_numbers_stay_whole_numbers():
+    model = fit(([], []), GoodEncoder(), descriptions=dict(enumerate(CLASSES))).model
+    predicted = model.predict(WORDS[:160], "best", 1)
+    assert predicted.dtype.kind == "i" and np.mean(predicted == np.arange(160) % 4) > 0.85
+
+
 def test_descriptions_alone_cannot_set_a_threshold():
     with pytest.raises(PrecisionOutOfReachError, match="no labelled documents"):
         fit(([], []), GoodEncoder(), descriptions=NAMES, precision=0.9)
