@@ -267,6 +267,8 @@ def known_places(classes: np.ndarray, labels: np.ndarray) -> list[int] | None:
     elif labels.itemsize > classes.itemsize:
         return None
     places = classes.searchsorted(labels)
+    if len(labels) and not len(classes):
+        return None
     return places.tolist() if classes.take(places, mode="clip").tolist() == labels.tolist() else None
 
 

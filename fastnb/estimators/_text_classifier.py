@@ -489,15 +489,18 @@ def weigh_first_texts(
     is_batch: bool = False,
 ) -> tuple[Factors, ArrayLike | None]:
     """Return the classes' factors, which the default model lacks, and the sample weights of a first fit."""
-    if not start.is_default_model:
-        factors = choose_factors(class_weight, labels, sample_weight, is_batch)
-        return factors, weigh_rows(class_weight, factors, labels, sample_weight)
-    if not is_batch:
-        classes = (
-            np.array([*labels.classes.tolist(), *plan.descriptions]) if plan.descriptions else labels.classes
-        )
-        check_weighted_classes(check_class_weight(class_weight), classes)
-    return None, sample_weight
+    checked = check_class_weight(class_weight)
+    if isinstance(checked, dict) and not is_batch:
+        classes = dict.fromkeys([*labels.classes.tolist(), *plan.descriptions])
+        check_weighted_classes(checked, np.array([*classes], object))
+    if start.is_default_model:
+        return None, sample_weight
+    factors: Factors = checked if isinstance(checked, dict) else None
+    if checked == "balanced" and plan.descriptions and not labels.n_rows:
+        factors = dict.fromkeys(plan.descriptions, 1.0)  # each class has one document, its description
+    elif checked == "balanced":
+        factors = choose_factors(checked, labels, sample_weight, is_batch)
+    return factors, weigh_rows(class_weight, factors, labels, sample_weight)
 
 
 def check_takes_source(start: FullTextModel, class_weight: object) -> None:

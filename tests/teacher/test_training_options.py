@@ -50,6 +50,19 @@ def test_names_alone_are_enough(estimator, tickets):
 
 
 @both_estimators
+@pytest.mark.parametrize("class_weight", [None, "balanced", {1: 2}])
+def test_described_classes_may_be_numbers_and_have_weights(estimator, tickets, class_weight):
+    options = {
+        "unlabelled": tickets.more,
+        "teacher": TopicEncoder(),
+        "descriptions": {0: "refund", 1: "parcel"},
+    }
+    model = estimator(class_weight=class_weight).fit([], [], **options)
+    assert model.predict(["I want a refund", "The parcel has not arrived"]).tolist() == [0, 1]
+    assert model.classes_.dtype.kind == "i"
+
+
+@both_estimators
 @pytest.mark.parametrize(
     ("options", "message"),
     [
