@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 VALUE_NAMES = {"int": "N", "float": "X"}
 NAME_WIDTH = 26
+FIXED_HYPHEN = "\N{NON-BREAKING HYPHEN}"  # stands in for a hyphen while text is wrapped, to keep names whole
 
 
 def write_help(command: "Command", ctx: "Context", formatter: "HelpFormatter") -> None:
@@ -42,12 +43,16 @@ def write_help(command: "Command", ctx: "Context", formatter: "HelpFormatter") -
         title: [options.pop(flag) for flag in flags if flag in options]
         for title, flags in flag_groups(name).items()
     }
-    for title, group in {"Main options" if any(groups.values()) else "Options": list(options.values()), **groups}.items():
+    for title, group in {
+        "Main options" if any(groups.values()) else "Options": list(options.values()),
+        **groups,
+    }.items():
         sections[title] = [(_spell_option(each), _describe_parameter(each)) for each in group]
     for title, rows in sections.items():
         if rows:
             with formatter.section(title):
-                formatter.write_dl(rows, col_max=NAME_WIDTH)
+                formatter.write_dl([(key, text.replace("-", FIXED_HYPHEN)) for key, text in rows], NAME_WIDTH)
+    formatter.buffer[:] = [piece.replace(FIXED_HYPHEN, "-") for piece in formatter.buffer]
 
 
 def _spell_option(option: TyperOption) -> str:

@@ -16,7 +16,7 @@ PRECISION_HELP = (
     "Store the threshold that gives this precision, such as 0.95, with 90% confidence. "
     "predict and filter then leave unsure records unlabelled."
 )
-DATA_HELP = f"{shared.DATA_HELP} With --describe, there need be none."
+DATA_HELP = f"{shared.DATA_HELP} With --describe, it may be left out."
 CLASS_HELP = "With --precision, the class that must have it. May repeat: the classes then count as one."
 
 

@@ -53,7 +53,8 @@ def test_help_starts_with_examples_that_run(command, in_example_folder, monkeypa
     text = read_help(command)
     examples = re.findall(r"^  # .*\n  (.*)", text[: text.index("Usage:")], re.MULTILINE)
     assert 2 <= len(examples) <= 3
-    assert not re.search(r"[{}]|default: \(", text)
+    assert not re.search(r"[{}]|default: \(|\w-\n", text)
+    assert text.isascii()
     for example in examples:
         echo, _, line = example.rpartition(" | ")
         Path("stdin").write_text(shlex.split(echo)[1] if echo else "")
