@@ -55,6 +55,8 @@ def _argument_losses(old, new):
         return [name for name, kind, _ in arguments if kind.startswith("positional")]
 
     def is_kept(name, kind, default):  # a flag may come to repeat, if its default stays
+        if default == REQUIRED:  # it may become optional
+            return any(own[0] == name and own[1] in (kind, f"{kind} repeated") for own in new)
         if name == "--label" and default in ("'label'", "['label']"):
             # None lets a model's own column come first. `_outputs` relies on the fallback to `label`.
             default = "None" if [name, "option repeated", "None"] in new else default

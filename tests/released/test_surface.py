@@ -53,6 +53,8 @@ def test_every_released_surface_is_still_there():
         ("arguments", [X, Y], [X, Y, Z], False),
         ("arguments", [X, Y], [X, Z, Y], True),
         ("arguments", [X, Y], [X], True),
+        ("arguments", [X], [["x", "positional_or_keyword", "None"]], False),
+        ("arguments", [X], [["x", "keyword_only", "None"]], True),
         ("arguments", [X, Y], [X, ["y", "positional_or_keyword", "2"]], True),
         ("arguments", [X, Y], [X, ["y", "keyword_only", "1"]], True),
         ("arguments", [X], [X, ["z", "keyword_only", REQUIRED]], True),
