@@ -1,84 +1,80 @@
-"""Runs the Python blocks and `$ fastnb` lines of the manual, page by page and in order."""
+"""Checks the manual: its examples and the output that they show, its length and its links."""
 
-import io
-import os
 import re
-import shlex
-import shutil
-import subprocess
-import sysconfig
-from contextlib import redirect_stderr
-from pathlib import Path
 
 import pytest
 
-from fastnb.cli._app import run
+from tests.manual import BLOCK, PAGES, find_faults, folder_with_examples
 from tests.teacher.stand_in import install_library
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^\$ (fastnb\b(?:.*\\\n)*.*)", re.MULTILINE)
+FENCED_CODE = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
+RELATIVE_LINK = re.compile(r"\]\((?!\w+:)([^)\s]+)\)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
+EXAMPLES = {page: [code for _, code in BLOCK.findall(page.read_text("utf-8"))] for page in PAGES}
 # In `make test` these pages get a stand-in for the library, which a command with a pipe would not see.
-TEACHER_PAGES = [
-    page for page in PAGES if any("teacher" in code for _, code in BLOCK.findall(page.read_text("utf-8")))
-]
+TEACHER_PAGES = [page for page in PAGES if any("teacher" in code for code in EXAMPLES[page])]
 
 
-def run_page(page):
-    text = page.read_text(encoding="utf-8")
-    namespace = {"__name__": "__main__"}
-    for block in BLOCK.finditer(text):
-        language, source = block.groups()
-        if language == "python":
-            padding = "\n" * text.count("\n", 0, block.start(2))  # so tracebacks give the page's line numbers
-            exec(compile(padding + source, str(page), "exec"), namespace)
-        else:
-            for command in COMMAND.findall(source):
-                status, errors = run_command(command)
-                assert status == 0, f"{page.name}: {command}\n{errors}"
+def check_examples(page):
+    with folder_with_examples():
+        faults = find_faults(page)
+    assert not faults, "\n".join(faults)
 
 
-def run_command(command):
-    """In this process, which is far quicker, unless the command needs a shell."""
-    if re.search(r"[<>|]", command):
-        result = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=120)
-        return result.returncode, result.stderr
-    with redirect_stderr(io.StringIO()) as errors:
-        return run(shlex.split(command.replace("\\\n", ""), comments=True)[1:]), errors.getvalue()
+def read_prose(page):
+    return FENCED_CODE.sub("", page.read_text("utf-8"))
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder_with_the_examples(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+def list_anchors(page):
+    headings = HEADING.findall(read_prose(page))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))], ids=lambda p: p.name
-)
-def test_the_examples_run(page, monkeypatch):
+def find_broken_links(page):
+    broken = []
+    for link in RELATIVE_LINK.findall(read_prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in list_anchors(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name)
+def test_the_examples_print_what_the_page_shows(page, monkeypatch):
     if page in TEACHER_PAGES:
         install_library(monkeypatch)
-    run_page(page)
+    check_examples(page)
 
 
 @pytest.mark.real_teacher
 @pytest.mark.parametrize("page", TEACHER_PAGES, ids=lambda page: page.name)
 def test_the_examples_run_with_the_real_teacher(page):
-    run_page(page)
+    check_examples(page)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("```python\nn = 1\n```\n\n```python\nassert n == 2, 'second block'\n```\n", "second block"),
+        ("```python\nn = 6\n```\n\n```pycon\n>>> n * 7\n41\n```\n", r"Got:\s+42"),
         ("```console\n$ fastnb \\\n    --no-such-option\n```\n", "no-such-option"),
+        ("```console\n$ fastnb --version\nslownb ...\n```\n", "exited with 0, and printed"),
+        ("```console\n$ echo real\nshown\n```\n", r"printed:\s+real"),
+        ("```console\n$ fastnb --version  # exits with 3\n```\n", "exited with 0"),
     ],
 )
-def test_a_broken_example_fails(tmp_path, text, message):
+def test_a_broken_example_or_a_wrong_output_fails(tmp_path, text, message):
     page = tmp_path / "page.md"
     page.write_text(text)
     with pytest.raises(AssertionError, match=message):
-        run_page(page)
+        check_examples(page)
+
+
+def test_a_missing_page_or_heading_is_a_broken_link(tmp_path):
+    (tmp_path / "other.md").write_text("# Other\n\n## `Save`, and load\n\n```sh\n# comment\n```\n")
+    good = ["other.md", "other.md#save-and-load", "#own", "https://example.org/absent.md"]
+    bad = ["absent.md", "other.md#comment", "#other"]
+    page = tmp_path / "page.md"
+    page.write_text("# Own\n\n" + " ".join(f"[text]({link})" for link in good + bad))
+    assert find_broken_links(page) == bad

@@ -1,4 +1,15 @@
-"""Learns unlabelled documents under guessed labels, unless held-out labels say that it hurts."""
+"""Learns unlabelled documents under guessed labels, unless held-out labels say that it hurts.
+
+1. Labels are guessed on a bounded sample of each kind of document, by a `GuessSource`.
+2. That is tried with fifths of the labels held out, and `_HeldOutComparison` decides whether to go on.
+   Calibration uses the same held-out documents.
+3. Every unlabelled document is read again, and counted under its guessed class with a reduced weight, which
+   `class_count_` includes. A pipe or an iterator is kept in a temporary file for this second reading. On a
+   cluster, the client reads these documents itself.
+
+The guesses are then counts like any others. Two models that learnt the same unlabelled text count it twice
+when they are merged.
+"""
 
 import warnings
 from abc import ABC, abstractmethod

@@ -1,4 +1,10 @@
-"""Guesses labels from the terms and from a teacher together, with the teacher as each document's prior."""
+"""Guesses labels from the terms and from a teacher together, with the teacher as each document's prior.
+
+A logistic regression on the labelled documents' embeddings gives each document that the teacher has read a
+probability for each class. Its log, times the weight that `weighting.py` chooses, is the document's prior in
+every round of expectation-maximisation. A weight of 0 gives the model that has no teacher. Each fold's weight
+is chosen without that fold's documents, so that the choice does not flatter the held-out score.
+"""
 
 from collections.abc import Callable
 

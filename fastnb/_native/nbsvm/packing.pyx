@@ -1,7 +1,7 @@
 """Packs sorted terms and rows of cells into bytes for a model file, and unpacks them.
 
 The unpacking functions trust nothing, and what they return is safe for the other kernels.
-docs/model-file.md has the layout.
+fastnb/_store/term_tables.py has the layout.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
