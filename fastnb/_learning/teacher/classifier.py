@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]  # scikit-learn requires it
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from fastnb._learning.guessing import Samples, predict_log_proba
 from fastnb._learning.mixture import TINY
