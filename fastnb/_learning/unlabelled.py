@@ -214,11 +214,14 @@ class _CountLearner(GuessLearner[TextModel]):
         return calibrate_on_scores(taught, scores) if model.estimation.calibrate else taught
 
     def _guess_weight(self, n_guesses: int) -> float:
+        total, unit = float(self.model.class_count.sum()), 1.0
+        if has_unlabelled_class(self.training):  # it has only guesses to set against heavy sample weights
+            unit = float(max(round(total / self.model.n_documents), 1))
         if isinstance(self.model.estimation.smoothing, GoodTuring | Katz | ChurchGale):
-            return 1.0  # these need whole counts
+            return unit  # these need whole counts
         if self.has_teacher and self.training.plan.scoring is None:
-            return 1.0  # smoothing that was not tuned would drown what the teacher knows
-        return choose_guess_weight(self.model.class_count.sum(), n_guesses)
+            return unit  # smoothing that was not tuned would drown what the teacher knows
+        return unit * choose_guess_weight(total / unit, n_guesses)
 
 
 def _wants_guesses(start: TextModel, plan: Plan) -> bool:

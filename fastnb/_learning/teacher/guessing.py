@@ -7,6 +7,7 @@ is chosen without that fold's documents, so that the choice does not flatter the
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fastnb._learning.guessing import Guesses, GuessSource, Samples, TermGuessSo
 from fastnb._learning.sample import Sample
 from fastnb._learning.teacher.classifier import EmbeddingClassifier
 from fastnb._learning.teacher.described import Taught, has_unlabelled_class
-from fastnb._learning.teacher.weighting import HeldOutEvidence, choose_trust
+from fastnb._learning.teacher.weighting import HeldOutEvidence, Trust, choose_trust
 from fastnb._learning.training import TextTraining
 from fastnb._models.text_models import FullTextModel
 from fastnb._native.text.documents import Documents
@@ -52,15 +53,13 @@ def weigh_teacher(
                 parts.append(HeldOutEvidence(scored, classifier.truth[places], by_terms, by_teacher))
             report(done / (len(folds) + 1))
         evidence = HeldOutEvidence(*map(np.concatenate, zip(*parts, strict=True)))
-        kappa = (
-            None
-            if has_unlabelled_class(training)
-            else _measure_agreement(terms, classifier, model, plan.n_jobs)
-        )
+        is_needed = has_unlabelled_class(training)
+        kappa = None if is_needed else _measure_agreement(terms, classifier, model, plan.n_jobs)
         report(1)
-    trust = choose_trust(evidence, kappa)
+    weigh = partial(choose_trust, kappa=kappa, is_needed=is_needed)
+    trust = weigh(evidence)
     plan.observer.weighed_teacher(trust.describe())
-    return (_TaughtGuesses(terms, classifier, evidence, kappa), True) if trust.weight else (terms, False)
+    return (_TaughtGuesses(terms, classifier, evidence, weigh), True) if trust.weight else (terms, False)
 
 
 def _measure_agreement(
@@ -82,16 +81,16 @@ class _TaughtGuesses(GuessSource):
         terms: TermGuessSource,
         classifier: EmbeddingClassifier,
         evidence: HeldOutEvidence,
-        kappa: float | None,
+        weigh: Callable[[HeldOutEvidence], Trust],
     ) -> None:
         self.n_steps = terms.n_steps
-        self._terms, self._classifier, self._evidence, self._kappa = terms, classifier, evidence, kappa
+        self._terms, self._classifier, self._evidence, self._weigh = terms, classifier, evidence, weigh
         keys = np.concatenate([batch.hashes(0) for batch in document_batches(classifier.texts)])
         self._keys, self._rows = np.unique(keys, return_index=True)
 
     def guess_labels(self, model: FullTextModel, held: np.ndarray, step_done: Callable[[], None]) -> Guesses:
         # The weight is chosen without the held-out rows too, so that the choice does not flatter their score.
-        weight = choose_trust(self._evidence.drop_rows(held), self._kappa).weight
+        weight = self._weigh(self._evidence.drop_rows(held)).weight
         log_prior = weight * self._classifier.score_documents(model, held).unlabelled
         guesses = self._terms.guess_with_prior(model, held, log_prior, step_done)
 

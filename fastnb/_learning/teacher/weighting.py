@@ -53,12 +53,13 @@ class HeldOutEvidence(NamedTuple):
         return scores.argmax(axis=1) == self.truth
 
 
-def choose_trust(evidence: HeldOutEvidence, kappa: float | None) -> Trust:
+def choose_trust(evidence: HeldOutEvidence, kappa: float | None, is_needed: bool = False) -> Trust:
     """Return the teacher's weight, from the product of the two posteriors that fits the labels best.
 
     The product must beat the terms alone in a likelihood-ratio test. Where the held-out labels are too few to
     tell, the weight follows `kappa`, the agreement of the teacher's guesses with those from the terms. That
-    is None if the terms have too little to go on.
+    is None if the terms have too little to go on. A teacher that `is_needed`, for a class that has only a
+    description, is refused only if it is clearly worse than the terms.
     """
     reason = "no label could be held out to test it"
     if n_held := len(evidence.rows):
@@ -73,7 +74,7 @@ def choose_trust(evidence: HeldOutEvidence, kappa: float | None) -> Trust:
         weight = round(min(ratio if is_worse else 2 * ratio, MOST_WEIGHT), 1)
         if weight and gain >= (LEAST_GAIN_IF_WORSE if is_worse else LEAST_GAIN):
             return Trust(weight, f"{reason}, and the two together fit the labels better than the terms")
-        if is_worse or n_held >= FEWEST_TO_REJECT:
+        if is_worse or (n_held >= FEWEST_TO_REJECT and not is_needed):
             return Trust(0.0, f"{reason}, and adding it brought no sure gain")
     if kappa is None:
         return Trust(USUAL_WEIGHT, f"{reason}, but there is little else to go on")
