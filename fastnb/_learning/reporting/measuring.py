@@ -49,6 +49,8 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
         return _leave_unscored(card, plan, "the model has only one class")
     if training.n_described and not card.n_documents:
         return _leave_unscored(card, plan, "there are no labelled documents to test it or calibrate it on")
+    if training.n_described and len(cast(Sample, training.sample()).labels.classes) < 2:
+        return _leave_unscored(card, plan, "only one class has labelled documents")
     rows = training.held_out or _hold_out_rows(training)
     if rows is not None and len((rows := rows.drop_copies()).truth) >= FEWEST_TO_SCORE:
         has_leaked = _mark_leaked_rows(rows, training)
@@ -82,7 +84,8 @@ def _name_rows(training: AnyTraining) -> str:
     """Return what the sample has too few of. It leaves out the documents that do not fit in it."""
     if not isinstance(sample := training.drawn_sample, Sample):
         return "rows"
-    has_dropped_some = len(sample.texts) < min(FEWEST_TO_SCORE, count_documents(training.model))
+    n_labelled = count_documents(training.model) - training.n_guessed - training.n_described
+    has_dropped_some = len(sample.texts) < min(FEWEST_TO_SCORE, n_labelled)
     return "documents of moderate length" if has_dropped_some else "documents"
 
 

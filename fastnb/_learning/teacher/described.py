@@ -1,6 +1,6 @@
 """Has each description of a class learnt as a document of that class, which is never scored as a label is."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
@@ -12,9 +12,10 @@ from fastnb._learning.reservoir import Reservoir
 from fastnb._learning.sample import Sample
 from fastnb._learning.sources import DocumentSource, texts_source
 from fastnb._learning.teacher.class_descriptions import spell_as_words
-from fastnb._learning.training import Plan, Stage, TextTraining, Trained
+from fastnb._learning.training import Plan, Stage, TextTraining, Trained, best_trial
 from fastnb._models.text.counting import Counted, Counter
 from fastnb._models.text_models import FullTextModel
+from fastnb._scoring.precision_threshold import PrecisionOutOfReachError
 
 Taught = TypeVar("Taught", bound=FullTextModel)
 
@@ -38,12 +39,22 @@ def mark_descriptions(copy_keys: np.ndarray, plan: Plan) -> np.ndarray:
 
 def has_unlabelled_class(training: TextTraining[Taught]) -> bool:
     """Return whether some class is known only by its description."""
+    return bool(_list_unlabelled_classes(training))
+
+
+def _list_unlabelled_classes(training: TextTraining[Taught]) -> list[Hashable]:
     if not training.plan.descriptions:
-        return False
+        return []
     earlier = training.start.classes.tolist() if training.start.n_documents else []
-    return bool(
-        training.plan.descriptions.keys() - {*earlier, *_drop_descriptions(training).labels.classes.tolist()}
-    )
+    known = {*earlier, *_drop_descriptions(training).labels.classes.tolist()}
+    return [label for label in training.plan.descriptions if label not in known]
+
+
+def sample_for_tuning(training: TextTraining[Trained]) -> Sample:
+    """Return the sample without its descriptions, unless that leaves fewer than two classes."""
+    if training.plan.descriptions and len((labelled := _drop_descriptions(training)).labels.classes) > 1:
+        return labelled
+    return training.sample()
 
 
 def _drop_descriptions(training: TextTraining[Trained]) -> Sample:
@@ -67,10 +78,15 @@ class _JoinedSource(DocumentSource):
             yield type(self)(first, second)
 
 
-def _add_descriptions(training: TextTraining[Trained]) -> Trained:
+def _add_descriptions(training: TextTraining[Taught]) -> Taught:
     described = describe_classes(training.plan)
     training.source = _JoinedSource(training.source, texts_source(described.texts, described.labels, None))
     training.n_described = len(described.texts)
+    if (precision := training.plan.precision) is not None and (missing := _list_unlabelled_classes(training)):
+        raise PrecisionOutOfReachError(
+            f"No threshold for a precision of {precision:g} can be set: the class {missing[0]!r:.60} has no "
+            "labelled documents, so mistakes on it cannot be counted. Label some."
+        )
     return training.model
 
 
@@ -82,8 +98,8 @@ def _set_descriptions_aside(training: TextTraining[Trained]) -> Trained:
     if (rows := training.held_out) is not None:
         is_label = ~mark_descriptions(rows.copy_keys, training.plan)
         training.held_out = HeldOutRows(rows.classes, *(column[is_label] for column in rows[1:]))
-    if not labelled.texts:
-        training.trials = [trial._replace(score=np.nan, n_scored=0) for trial in training.trials[:1]]
+    if training.trials and len(labelled.labels.classes) < 2:
+        training.trials = [best_trial(training.trials)._replace(score=np.nan, n_scored=0)]
     return training.model
 
 
