@@ -65,7 +65,14 @@ class GuessLearner(ABC, Generic[Taught]):
     """The steps by which one kind of model learns from guessed labels. `model` has the labels alone."""
 
     def __init__(self, training: TextTraining[Taught]) -> None:
-        training.model.validate()
+        try:
+            training.model.validate()
+        except ValueError as error:
+            if training.model.n_documents > training.n_described or not training.n_described:
+                raise
+            raise ValueError(
+                f"{error} The descriptions are all there is to start from: give each class a line of text."
+            ) from None
         self.training, self.model, self.n_jobs = training, training.model, training.plan.n_jobs
         self.has_teacher = False  # whether a teacher has been given any weight
 
@@ -117,6 +124,8 @@ def add_unlabelled(learner: GuessLearner[Taught]) -> Taught:
     with plan.observer.reading_unlabelled("Sampling unlabelled"):
         source = training.cleanup.enter_context(plan.unlabelled.fill_reservoir(reservoir))
     texts, n_unlabelled = reservoir.sample().texts, reservoir.n_offered
+    if not any(map(str.strip, texts)) and has_unlabelled_class(training):
+        raise ValueError("`unlabelled` has no text, and a class with only a description is learnt from it.")
     shares_terms = bool(labelled.texts and texts and model.known_share(texts, plan.n_jobs).any())
     if not (shares_terms or (plan.teacher and labelled.texts and any(texts))):
         warnings.warn(f"{NOT_USED}{NO_SHARED_TERM if texts else 'there are none.'}", stacklevel=2)

@@ -11,6 +11,7 @@ from fastnb._base.checks import check_choice, check_flag
 from fastnb._base.class_weights import check_class_weight, check_weighted_classes
 from fastnb._base.immutable import argument_names
 from fastnb._base.labels import Labels, encode_labels
+from fastnb._base.option_rules import check_options
 from fastnb._base.threads import check_n_jobs
 from fastnb._learning.pipeline import train
 from fastnb._learning.sources import DocumentSource, texts_source
@@ -258,6 +259,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         """Train on texts that were given in Python, and store the results."""
         given, plan = self._prepare_search()
         start = untrained_text_model(given)
+        check_options({"scoring": self.scoring, "no_labels": descriptions is not None and not labels.n_rows})
         plan = add_guessing(self._add_precision(plan), labels, unlabelled, teacher, descriptions)
         factors, weights = weigh_first_texts(
             start, self.class_weight, labels, sample_weight, plan, is_first_batch

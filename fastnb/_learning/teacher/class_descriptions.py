@@ -33,6 +33,8 @@ def parse_descriptions(descriptions: object) -> dict[Hashable, str]:
             raise TypeError(f"The description of {label!r:.60} must be a line of text, not {text!r:.60}.")
         if not (text := (text or "").strip()) and not isinstance(label, str):
             raise ValueError(f"The class {label!r} has no name to go by. Describe it with a line of text.")
+        if not isinstance(label, str) and text in parsed.values():
+            raise ValueError(f"Two classes have the description {text!r:.60}, and nothing tells them apart.")
         parsed[label] = text or spell_as_words(label)
     return parsed
 
