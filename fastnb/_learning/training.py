@@ -102,6 +102,7 @@ class Training(Generic[Trained, Source, Drawn]):
     cleanup: ExitStack
     limits: Limits | None  # of the largest sample that a stage will ask for, if any will
     drawn_sample: Drawn | None = None
+    tuning_sample: Drawn | None = None  # if a search is to score only a part of that sample
     trials: list[Trial] = field(default_factory=list)
     guessed: Sample | None = None  # of the unlabelled documents, under the labels that they were counted with
     n_guessed: int = 0  # the unlabelled documents that were learnt

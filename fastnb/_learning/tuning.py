@@ -20,7 +20,6 @@ from fastnb._base.threads import run_tasks, thread_count
 from fastnb._learning.early_stopping import EarlyStopping
 from fastnb._learning.leave_one_out import LeaveOneOutScorer, shared_pairs
 from fastnb._learning.sample import LONGEST_DOCUMENT, TUNING_LIMITS, Sample, TermCounts, tokenize_texts
-from fastnb._learning.teacher.described import sample_for_tuning
 from fastnb._learning.training import Stage, TextTraining, Trial, best_trial
 from fastnb._models.text.model import TextModel
 from fastnb._models.text.pruning import Pruning
@@ -65,7 +64,7 @@ def _choose_settings(training: TextTraining[TextModel]) -> TextModel:
     """Return an untrained model with the settings that score best on the sample."""
     plan, estimation = training.plan, training.model.estimation
     assert plan.scoring is not None
-    sample = sample_for_tuning(training).restrict(TUNING_LIMITS)
+    sample = (training.tuning_sample or training.sample()).restrict(TUNING_LIMITS)
     with plan.observer.tuning(len(sample.texts)) as report:
         training.trials = search_settings(sample, plan.scoring, plan.fixed, plan.n_jobs, report)
     plan.observer.tuned(training.trials)

@@ -89,3 +89,10 @@ def test_a_cluster_learns_described_classes(tmp_path, monkeypatch):
         assert run([*line.split(), client.scheduler.address]) == 0
     model = load("model.fnb")
     assert model.score(*make_corpus(50, 2)) > 0.85 and model._current_card().n_documents == 24
+
+
+@pytest.mark.filterwarnings("ignore:The unlabelled documents were not used")
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
+def test_the_default_model_holds_out_no_description(scoring):
+    model = fit(TextClassifierCV(scoring=scoring), make_corpus(6, 3, 6), more=[""])
+    assert set(model.cv_results_["n_scored"]) == {24}

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnb._base.labels import check_some_weight
 from fastnb._learning.counting import count_source
@@ -23,6 +24,7 @@ from fastnb._learning.nbsvm.descent import FIT, run_descent
 from fastnb._learning.nbsvm.tuning import try_settings
 from fastnb._learning.nbsvm.updating import count_sample, learn_documents
 from fastnb._learning.sample import REFINING_LIMITS, Sample
+from fastnb._learning.teacher.described import mark_descriptions
 from fastnb._learning.training import Plan, Stage, TextTraining, Trial, best_trial
 from fastnb._models.nbsvm.model import NbsvmModel
 from fastnb._models.nbsvm.scoring import ScoreSettings
@@ -53,13 +55,16 @@ def _fit_model(training: TextTraining[NbsvmModel]) -> NbsvmModel:
         return replace(start.settings, **best_trial(training.trials).settings)
 
     tune = None if training.plan.scoring is None else tune_settings
-    model, held_out = fit_model(start, counted, training.sample(), n_jobs, tune)
+    sample = training.sample()
+    described = (
+        np.flatnonzero(mark_descriptions(sample.copy_keys, training.plan)) if training.n_described else ()
+    )
+    model, held_out = fit_model(start, counted, sample, n_jobs, tune, described)
     if held_out is not None and not training.trials:
         accuracy = np.average(held_out.scores.argmax(axis=1) == held_out.truth, weights=held_out.weights)
         training.trials = [Trial({}, float(accuracy), len(held_out.truth))]
     if held_out is not None:
-        sample = training.sample()
-        keys = sample.copy_keys[np.concatenate(_choose_folds(sample, counted))]
+        keys = sample.copy_keys[np.concatenate(_choose_scored_folds(sample, counted, described))]
         parts = [HeldOutRows(counted.classes, *held_out[:3], keys)]
         for rest, held in fit_more_folds(
             replace(start, settings=model.settings), counted, sample, training.plan
@@ -80,9 +85,10 @@ def fit_model(
     sample: Sample,
     n_jobs: int | None,
     choose_settings: ChooseSettings | None = None,
+    never_held: ArrayLike = (),
 ) -> tuple[NbsvmModel, HeldOutScores | None]:
     """Return the calibrated model of these counts and this sample of their documents, and held-out scores."""
-    model, folds = fit_folds(start, counted, sample, n_jobs)
+    model, folds = fit_folds(start, counted, sample, n_jobs, never_held)
     if not folds:
         return model, None
     if choose_settings is not None:
@@ -92,11 +98,15 @@ def fit_model(
 
 
 def fit_folds(
-    start: NbsvmModel, counted: NbsvmStatistics, sample: Sample, n_jobs: int | None
+    start: NbsvmModel,
+    counted: NbsvmStatistics,
+    sample: Sample,
+    n_jobs: int | None,
+    never_held: ArrayLike = (),
 ) -> tuple[NbsvmModel, list[tuple[NbsvmModel, Sample]]]:
     """Return the uncalibrated model, and each held-out fold after the model that was fitted without it."""
     start, every_row, folds = replace(start, statistics=counted), np.arange(len(sample.texts)), []
-    for rows in filter(len, _choose_folds(sample, counted)):
+    for rows in filter(len, _choose_scored_folds(sample, counted, never_held)):
         held = sample.take(rows, counted.classes)
         held_counts = count_sample(start, held, n_jobs)
         rest = fit_without(start, held_counts, sample.take(np.delete(every_row, rows)), n_jobs)
@@ -139,6 +149,12 @@ def _size_of_fold(sample: Sample, counted: NbsvmStatistics) -> int:
     """Return how many rows of a large sample are held out for calibration."""
     most = max(MAX_SCORES // len(counted.classes), FEWEST_HELD_OUT)
     return min(len(sample.texts) // 10, MOST_HELD_OUT, most)
+
+
+def _choose_scored_folds(sample: Sample, counted: NbsvmStatistics, never_held: ArrayLike) -> list[np.ndarray]:
+    """Return the folds without the rows that are learnt but never scored, such as descriptions of classes."""
+    folds = _choose_folds(sample, counted)
+    return [rows[~np.isin(rows, never_held)] for rows in folds] if np.size(never_held) else folds
 
 
 def _choose_folds(sample: Sample, counted: NbsvmStatistics) -> list[np.ndarray]:

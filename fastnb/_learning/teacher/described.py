@@ -50,13 +50,6 @@ def _list_unlabelled_classes(training: TextTraining[Taught]) -> list[Hashable]:
     return [label for label in training.plan.descriptions if label not in known]
 
 
-def sample_for_tuning(training: TextTraining[Trained]) -> Sample:
-    """Return the sample without its descriptions, unless that leaves fewer than two classes."""
-    if training.plan.descriptions and len((labelled := _drop_descriptions(training)).labels.classes) > 1:
-        return labelled
-    return training.sample()
-
-
 def _drop_descriptions(training: TextTraining[Trained]) -> Sample:
     """Return the training's sample with only the documents that have real labels."""
     sample = training.sample()
@@ -87,6 +80,8 @@ def _add_descriptions(training: TextTraining[Taught]) -> Taught:
             f"No threshold for a precision of {precision:g} can be set: the class {missing[0]!r:.60} has no "
             "labelled documents, so mistakes on it cannot be counted. Label some."
         )
+    if training.plan.scoring and len((labelled := _drop_descriptions(training)).labels.classes) > 1:
+        training.tuning_sample = labelled
     return training.model
 
 
