@@ -1,16 +1,14 @@
 """Measures the default model of text: its accuracy, speed and size, and how well it learns more and merges.
 
-Run as `python -m benchmarks.default_model [JOB...]`, with FASTNB_DATA set. fastText needs the `peers` extra.
+Run as `python -m benchmarks.default_model [JOB...]`, with FASTNB_DATA set.
 A fit is timed from a list of strings to its first prediction. A time is the best of `--rounds` for fastnb,
-and of `--peer-rounds` for a peer. fastText is timed on text that is already tokenized, with word
-pairs and a rate of 1.0, for 50 epochs on 20news and 25 on imdb.
+and of `--peer-rounds` for a peer. accuracy.py compares it with tuned peers.
 """
 
 import argparse
 import sys
 from collections.abc import Callable
 from functools import cache, reduce
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -20,14 +18,12 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score
 
-from benchmarks.accuracy import ENGLISH, FastText, linear_svm
 from benchmarks.corpora import Corpus, MissingCorpusError, load
 from benchmarks.harness import renew
+from benchmarks.peer_classifiers import ENGLISH, build_linear_svm
 from benchmarks.processes import FASTNB, run_process
 from benchmarks.report import environment
-from fastnb import TextClassifierCV
-from fastnb._base.labels import encode_labels
-from fastnb._jobs.evaluate.metrics import Evaluation
+from fastnb import TextClassifierCV, evaluate
 
 OTHER_TESTS = {
     "imdb-test": "imdb",
@@ -35,7 +31,6 @@ OTHER_TESTS = {
     "lingua75-test": "lingua75",
     "lingua75-wordpairs-test": "lingua75",
 }
-FASTTEXT_SETTINGS = {"20news": {"epoch": 50, "lr": 1.0}, "imdb": {"epoch": 25, "lr": 1.0}}
 N_CORRECTIONS, N_SHARDS = 200, 8
 LOAD_AND_PREDICT = "import sys, fastnb; fastnb.Predictor.load(sys.argv[1]).predict(['Which modem is best?'])"
 
@@ -87,10 +82,8 @@ def default_model(name: str) -> TextClassifierCV:
 
 def score_model(model: Any, test: Corpus) -> np.ndarray:
     """Return the accuracy in percent, and the expected calibration error."""
-    evaluation = Evaluation(model.classes_.tolist())
-    evaluation.add(evaluation.number(encode_labels(test.labels)), model.predict_log_proba(test.texts))
-    report = evaluation.report()
-    return np.array([100 * report["accuracy"], report["calibration_error"]])
+    report = evaluate(model, *test)
+    return np.array([100 * report.accuracy, report.calibration_error])
 
 
 def print_scores(title: str, scores: np.ndarray) -> None:
@@ -114,26 +107,11 @@ def measure_speed(options: argparse.Namespace) -> None:
     totals = np.zeros(4)
     for name in ENGLISH:
         ours = time_model(TextClassifierCV(), name, options.rounds)
-        theirs = time_model(linear_svm(ngram_range=(1, 2)), name, options.peer_rounds)
+        theirs = time_model(build_linear_svm(name, n=2, C=1), name, options.peer_rounds)
         totals += (seconds := np.transpose([ours, theirs]).ravel())
         print_row(name, *(f"{time:.3f}" for time in seconds))
     print_row("sum", *(f"{time:.3f}" for time in totals))
     print(f"\nIt fits {totals[1] / totals[0]:.1f} times as fast, and predicts {totals[3] / totals[2]:.1f}.")
-
-
-def measure_beside_fasttext(options: argparse.Namespace) -> None:
-    if find_spec("fasttext") is None:
-        print("\nSkipped fastText: install fastnb with the 'peers' extra.")
-        return
-    print_header("Beside fastText", "Its accuracy, %", "Its fit, s", "Speed-up", "Its predict, s", "Speed-up")
-    for name, settings in FASTTEXT_SETTINGS.items():
-        ours, test = time_model(TextClassifierCV(), name, options.rounds), load(f"{name}-test")
-        peer, rounds = FastText(**settings), range(options.peer_rounds)
-        fitting = min(peer.fit(*load(f"{name}-train")).training_seconds for _ in rounds)
-        predicting = min(peer.time_prediction(test.texts) for _ in rounds)
-        accuracy = 100 * np.mean(peer.classes_[peer.predict_proba(test.texts).argmax(axis=1)] == test.labels)
-        figures = accuracy, fitting, fitting / ours[0], predicting, predicting / ours[1]
-        print_row(name, *(f"{figure:.1f}" for figure in figures))
 
 
 def measure_file(options: argparse.Namespace) -> None:
@@ -253,7 +231,6 @@ def measure_large_corpus(options: argparse.Namespace) -> None:
 JOBS = {
     "accuracy": measure_accuracy,
     "speed": measure_speed,
-    "fasttext": measure_beside_fasttext,
     "file": measure_file,
     "small-classes": measure_small_classes,
     "few-labels": measure_few_labels,

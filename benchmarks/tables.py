@@ -19,10 +19,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.accuracy import measure
 from benchmarks.corpora import Corpus, load
 from benchmarks.report import environment
-from fastnb import MixedNBCV, TextClassifierCV
+from fastnb import MixedNBCV, TextClassifierCV, evaluate
 
 N_FOLDS = 5
 
@@ -83,12 +82,13 @@ def print_news() -> None:
     whole = [load(f"20news-{part}") for part in ("train", "test")]
     split = [Corpus(as_columns(texts), labels) for texts, labels in whole]
     print("\n| 20news | Accuracy, % | Log loss | Calibration error |\n|---|---|---|---|")
-    for title, model, parts in (
+    for title, model, (train, test) in (
         ("`TextClassifierCV` on the whole text", TextClassifierCV(), whole),
         ("`MixedNBCV` on four columns", MixedNBCV(), split),
     ):
-        accuracy, log_loss, calibration_error, _ = measure(model, *parts)
-        print(f"| {title} | {accuracy:.1f} | {log_loss:.3f} | {calibration_error:.3f} |")
+        report = evaluate(model.fit(*train), *test)
+        losses = f"{report.log_loss:.3f} | {report.calibration_error:.3f}"
+        print(f"| {title} | {100 * report.accuracy:.1f} | {losses} |")
 
 
 def main() -> None:
