@@ -25,8 +25,8 @@ REQUIRED := $(VENV)/.fastnb-required
 BUILT := $(COMPILED) $(REQUIRED)-base
 DEV := $(COMPILED) $(REQUIRED)-dev
 DOCS := $(COMPILED) $(REQUIRED)-docs
-CYTHON := $(shell find fastnb -name '*.pyx' -o -name '*.pxd')
-HEADERS := $(shell find fastnb -name '*.h')
+CYTHON := $(shell find src -name '*.pyx' -o -name '*.pxd')
+HEADERS := $(shell find src -name '*.h')
 
 .PHONY: sanitized-build sanitize fuzz demo test test-teacher test-arm bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
 
@@ -115,9 +115,9 @@ install-check:
 
 # A VENV other than the default may hold other work, so it only loses its stamps.
 clean:
-	rm -rf .venv .venv-earlier .venv-onedal $(COMPILED) $(REQUIRED)-* build dist *.egg-info .*_cache .benchmarks .hypothesis
-	find fastnb -name '*.so' -delete
-	find fastnb tests benchmarks -name __pycache__ -prune -exec rm -rf {} +
+	rm -rf .venv .venv-earlier .venv-onedal $(COMPILED) $(REQUIRED)-* build dist src/*.egg-info .*_cache .benchmarks .hypothesis
+	find src -name '*.so' -delete
+	find src tests benchmarks -name __pycache__ -prune -exec rm -rf {} +
 
 # pip, not python: a failed venv run leaves the interpreter behind.
 $(BIN)/pip:

@@ -20,15 +20,15 @@ if sys.platform != "win32" and "FASTNB_OPTIMIZE" in os.environ:
 
 # Cython's own support code goes into this one module. A copy in each would double the build's time.
 RUNTIME = "fastnb._native.runtime"
-sources = {".".join(path.with_suffix("").parts): path.as_posix() for path in Path("fastnb").rglob("*.pyx")}
-sources[RUNTIME] = "fastnb/_native/runtime.c"  # generated, in the build folder
+sources = {".".join(path.with_suffix("").parts[1:]): path.as_posix() for path in Path("src").rglob("*.pyx")}
+sources[RUNTIME] = "src/fastnb/_native/runtime.c"  # generated, in the build folder
 
 extensions = [
     Extension(
         name,
         [source],
-        include_dirs=["fastnb/_native"],
-        depends=[header.as_posix() for header in Path("fastnb/_native").rglob("*.h")],
+        include_dirs=["src/fastnb/_native"],
+        depends=[header.as_posix() for header in Path("src/fastnb/_native").rglob("*.h")],
         extra_compile_args=FLAGS,
         extra_link_args=SANITIZERS,
     )
@@ -38,6 +38,7 @@ extensions = [
 setup(
     ext_modules=cythonize(
         extensions,
+        include_path=["src"],
         build_dir="build/checked" if CHECKED else "build/cython",
         shared_utility_qualified_name=RUNTIME,
         compiler_directives={

@@ -11,9 +11,9 @@ IMPORT = re.compile(r"^\s*from (fastnb[\w.]*) c?import (\w*)")
 class LayersWithCython(LayersContract):
     def check(self, graph, verbose):
         sources = [
-            path for path in Path("fastnb").rglob("*") if path.suffix in (".py", ".pyx", ".pxd", ".pyi")
+            path for path in Path("src").rglob("*") if path.suffix in (".py", ".pyx", ".pxd", ".pyi")
         ]
-        names = {path: ".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in sources}
+        names = {path: ".".join(path.with_suffix("").parts[1:]).removesuffix(".__init__") for path in sources}
         compiled = set(names.values()) - graph.modules
         for name in compiled:
             graph.add_module(name)

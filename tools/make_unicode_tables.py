@@ -1,4 +1,4 @@
-"""Writes fastnb/_text/unicode.npz, the character tables of TextClassifier's tokenizer.
+"""Writes src/fastnb/_text/unicode.npz, the character tables of TextClassifier's tokenizer.
 
 The tables ship with the package so that a saved model tokenizes the same under every Python. They are part
 of the model format: other tables need a new format version. Run with Python 3.13 (Unicode 15.1).
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-# The same numbers as in fastnb/_native/text/unicode.pxd and unicode.pyx.
+# The same numbers as in src/fastnb/_native/text/unicode.pxd and unicode.pyx.
 OTHER, WORD, MARK, UNSPACED, SPACE, COMBINES = 0, 1, 2, 3, 4, 8
 SEQUENCE = 1 << 30
 
@@ -111,7 +111,7 @@ def main() -> None:
     properties[[second for _, second in pairs] + HANGUL_VOWELS_AND_TRAILS] |= COMBINES
     sequences: list[int] = []
     np.savez_compressed(
-        Path(__file__).parent.parent / "fastnb" / "_text" / "unicode.npz",
+        Path(__file__).parent.parent / "src" / "fastnb" / "_text" / "unicode.npz",
         folded=replacements(lambda character: normalized(character, True), sequences),
         cased=replacements(lambda character: normalized(character, False), sequences),
         decomposed=replacements(decomposed, sequences),

@@ -11,7 +11,7 @@ if [ "$action" = build ]; then
     # Sources are replaced, so that none outlives its original. tar keeps their times for the compiler.
     find "$copy" -name '*.py' -delete
     tar -c --exclude='*.so' --exclude=__pycache__ \
-        fastnb tests tools benchmarks docs examples README.md LICENSE NOTICE pyproject.toml setup.py | tar -x -C "$copy"
+        src tests tools benchmarks docs examples README.md LICENSE NOTICE pyproject.toml setup.py | tar -x -C "$copy"
     cd "$copy"
     FASTNB_BOUNDS_CHECKS=1 FASTNB_SANITIZE=1 exec "$PYTHON" setup.py --quiet build_ext --inplace
 fi
@@ -25,6 +25,6 @@ ASAN_OPTIONS="detect_leaks=0:allocator_may_return_null=1:abort_on_error=1:${ASAN
 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
 # The allocators of Python and Arrow would hide the ends of small objects.
 PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system
-PYTHONPATH=$PWD
+PYTHONPATH=$PWD/src:$PWD
 export LD_PRELOAD ASAN_OPTIONS UBSAN_OPTIONS PYTHONMALLOC ARROW_DEFAULT_MEMORY_POOL PYTHONPATH
 exec "$PYTHON" "$@"

@@ -58,14 +58,14 @@ build)
     # Sources are replaced, so that none outlives its original.
     find "$copy" -name '*.py' -delete
     tar -c --exclude='*.so' --exclude=__pycache__ \
-        fastnb tests tools benchmarks docs examples README.md LICENSE NOTICE pyproject.toml | tar -x -C "$copy"
+        src tests tools benchmarks docs examples README.md LICENSE NOTICE pyproject.toml | tar -x -C "$copy"
     CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" SETUPTOOLS_EXT_SUFFIX=.so \
         CFLAGS="-DNDEBUG -fwrapv -I'$root/usr/include/python$(print_python_version)' -idirafter '$root/usr/include'" \
-        "$PYTHON" setup.py --quiet build_ext --build-lib "$copy" --build-temp "$folder/objects"
+        "$PYTHON" setup.py --quiet build_ext --build-lib "$copy/src" --build-temp "$folder/objects"
     ;;
 run)
     cd "$copy"
-    PYTHONPATH=$copy PYTHONNOUSERSITE=1 OPENBLAS_NUM_THREADS=1 exec "$root/usr/bin/python" "$@"
+    PYTHONPATH=$copy/src:$copy PYTHONNOUSERSITE=1 OPENBLAS_NUM_THREADS=1 exec "$root/usr/bin/python" "$@"
     ;;
 *)
     echo "Unknown action '$action': choose fetch, build or run." >&2
