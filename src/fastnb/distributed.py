@@ -114,8 +114,7 @@ def predict_files(
         None goes by the folder's suffix, and is otherwise CSV.
     top_k, min_probability, known_share, raw
         As the flags of `fastnb predict`. At ``top_k=1``, a multi-label model goes by its threshold. A
-        stored precision threshold leaves unsure documents unlabelled, unless `min_probability` is given
-        or `top_k` is above 1.
+        stored precision threshold leaves unsure documents unlabelled, unless `min_probability` is given.
     classes : label or list of labels, default=None
         Adds this class's probability and log-odds, as `--class` does. Several count as one.
     overwrite : bool, default=False
@@ -136,7 +135,7 @@ def predict_files(
     with connect_to_cluster(client) as client, model_file(model) as path:
         text_model, saved = read_text_model(path)
         corpus, shards = _open_shards(sources, reading | {"label": None}, saved.training_input)
-        results = results.with_stored_threshold(text_model, saved.card)
+        results = results.with_stored_threshold(saved.card)
         job = PredictJob((os.fspath(output),), replace(results, chosen=class_indices(text_model, classes)))
         outcome = run_in_parts(job, text_model, path, corpus, n_jobs, client, shards, bool(overwrite))
     warn_of_skipped(corpus)

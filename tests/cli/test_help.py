@@ -71,7 +71,7 @@ def test_the_main_flags_come_first_and_textbook_settings_last(command):
     assert {"--text", "--label", "--table"} <= set(sections["Main options"])
     assert len(sections["Main options"]) <= 14
     title, flags = sections.popitem()
-    assert title.startswith("Textbook")
+    assert title.startswith("Plain Naive Bayes")
     assert flags == ["--model", "--smoothing", "--weighting", "--rule", "--entropy-power"]
 
 

@@ -44,7 +44,13 @@ def test_predict_and_filter_give_what_decide_does(cli, texts, flags):
     assert read_column(predicted.out, "label") == [label or "" for label in decided]
     assert f"left {n_unlabelled} of 200 records unlabelled" in predicted.err
     assert read_column(cli("predict p.fnb new.csv --min-probability 0").out, "label") == list(best)
-    assert "not applied" in cli("predict p.fnb new.csv --top-k 2").err
+    ranked = cli("predict p.fnb new.csv --top-k 2")
+    assert (read_column(ranked.out, "label"), ranked.err) == (
+        read_column(predicted.out, "label"),
+        predicted.err,
+    )
+    for first, second in zip(decided, read_column(ranked.out, "label_2"), strict=True):
+        assert second in {"a", "b", "c"} - {first} if first else second == ""
 
     def filter_texts(more):
         return read_column(cli(f"filter p.fnb new.csv {more}").out, "text")
@@ -67,6 +73,8 @@ def test_multi_label_commands_give_the_labels_that_pass(cli, texts):
     decided = fastnb.load("p.fnb").decide(texts)
     predicted = cli("predict p.fnb new.csv --output-format jsonl")
     assert [set(json.loads(line)["labels"]) for line in predicted.out.splitlines()] == list(map(set, decided))
+    best = cli("predict p.fnb new.csv --output-format jsonl --top-k 1").out.splitlines()
+    assert [len(json.loads(line)["labels"]) for line in best] == [min(len(own), 1) for own in decided]
     kept = read_column(cli("filter p.fnb new.csv --class a").out, "text")
     assert kept == [text for text, labels in zip(texts, decided, strict=True) if "a" in labels]
 

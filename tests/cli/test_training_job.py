@@ -86,6 +86,13 @@ def test_a_filter_remembers_which_class_is_wanted(cli):
     assert json.loads(cli("info small.fnb --json").out)["precision_threshold"]["classes"] == ["cat"]
 
 
+def test_a_column_that_the_corpus_lacks_is_put_down_to_its_own_flag(cli):
+    write_documents("good.jsonl", documents("cat", 5, 0), key="article")
+    write_documents("c.jsonl", documents("dog", 50, 1), key="content")
+    refused = cli("train good.jsonl --text article --as good --against c.jsonl -o f.fnb", status=1)
+    assert "Choose one with --against-text" in refused.err
+
+
 @pytest.mark.parametrize(("key", "flags"), [("text", ""), ("body", "--against-text body")])
 def test_the_draw_does_not_depend_on_the_order_of_files(cli, monkeypatch, key, flags):
     monkeypatch.setattr(against, "FEWEST_DRAWN", 10)

@@ -139,4 +139,6 @@ def _apply_cutoff(model: Model[object], log_odds: np.ndarray, cutoff: Cutoff) ->
         is_given &= above_threshold(log_odds, cutoff.min_probability)
     if cutoff.min_log_odds is not None:
         is_given &= log_odds >= cutoff.min_log_odds
+    if cutoff.stored is not None:
+        is_given &= decide_label_sets(model, cutoff.stored, log_odds)
     return is_given

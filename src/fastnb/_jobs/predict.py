@@ -13,7 +13,7 @@ import numpy as np
 
 from fastnb._base.checks import check_whole
 from fastnb._base.threads import split_evenly
-from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, Sliceable, score_documents
+from fastnb._jobs.class_scores import PIECE_SCORES, Cutoff, DocumentScores, Sliceable, score_documents
 from fastnb._jobs.scoring_ahead import score_ahead
 from fastnb._models.capabilities import reads_text
 from fastnb._models.protocol import Model
@@ -41,14 +41,9 @@ class Results:
     known_share: bool = False
     threshold: PrecisionThreshold | None = None  # set by `with_stored_threshold`
 
-    def with_stored_threshold(self, model: Model[object], card: ModelCard) -> Self:
-        """Return the settings with the card's threshold, unless they set one by hand or ask for a ranking."""
-        is_ranking = self.top_k is not None and (self.top_k > 1 or model.is_multi_label)
-        return (
-            self
-            if is_ranking or self.min_probability is not None
-            else replace(self, threshold=card.threshold)
-        )
+    def with_stored_threshold(self, card: ModelCard) -> Self:
+        """Return the settings with the card's threshold, unless they set one by hand."""
+        return self if self.min_probability is not None else replace(self, threshold=card.threshold)
 
 
 def build_results(
@@ -146,7 +141,7 @@ def write_predictions(
             counts["rows"] += rows.stop - rows.start
             if results.threshold is not None:
                 classes, _, _, sizes = predictions
-                is_unlabelled = classes == layout.no_label if sizes is None else sizes == 0
+                is_unlabelled = classes[:, 0] == layout.no_label if sizes is None else sizes == 0
                 counts["unlabelled"] += int(is_unlabelled.sum())
         writer.finish()
     return counts
@@ -186,10 +181,27 @@ def _predict_columns(
     else:
         if has_scores and layout.top_k == 1:  # this spares a second pass over the text
             classes, probabilities = scores.given.codes[:, None], scores.given_probability[:, None]
-            classes[scores.is_unlabelled] = layout.no_label
         else:
             classes, probabilities = model.top(texts, layout.top_k, n_jobs)
+        if results.threshold is not None:
+            classes, probabilities = _put_decision_first(scores, classes, probabilities)
+            classes[scores.is_unlabelled] = layout.no_label
         classes[probabilities < (results.min_probability or 0)] = layout.no_label
     if results.known_share and reads_text(model):
         extra.append(model.known_share(texts, n_jobs))
     return classes, probabilities, extra, counts
+
+
+def _put_decision_first(
+    scores: DocumentScores, classes: np.ndarray, probabilities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ranked classes and probabilities, led by the class that a threshold gave each row.
+
+    A threshold for one class can give it to a row whose likeliest class is another.
+    """
+    decided = scores.given.codes[:, None]
+    others = np.argsort(classes == decided, axis=1, kind="stable")[:, :-1]
+    return (
+        np.hstack([decided, np.take_along_axis(classes, others, axis=1)]),
+        np.hstack([scores.given_probability[:, None], np.take_along_axis(probabilities, others, axis=1)]),
+    )

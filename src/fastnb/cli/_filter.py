@@ -16,6 +16,10 @@ from fastnb.cli._terminal import escape_controls, format_count, print_message, s
 from fastnb.io._outputs import STDOUT
 
 OUTPUT_HELP = "Write to this file, or to a folder/ with a file for each input. Add .gz or .zst to compress."
+MIN_PROBABILITY_HELP = (
+    "Keep a record if the class's probability reaches P. 0 turns a stored threshold off, and keeps the "
+    "records for which the class is the likeliest."
+)
 CLASS_HELP = (
     "Keep the records of this class. May repeat: the classes then count as one. "
     "By default, those of a stored threshold, or the --as label of a model trained with --against."
@@ -30,9 +34,7 @@ def filter(
         str, typer.Option("--output", "-o", metavar="PATH", help=OUTPUT_HELP, show_default="stdout")
     ] = STDOUT,
     classes: Annotated[list[str] | None, typer.Option("--class", metavar="NAME", help=CLASS_HELP)] = None,
-    min_probability: Annotated[
-        float | None, typer.Option(metavar="P", help="Keep a record if the class's probability reaches P.")
-    ] = None,
+    min_probability: Annotated[float | None, typer.Option(metavar="P", help=MIN_PROBABILITY_HELP)] = None,
     top_fraction: Annotated[
         float | None, typer.Option(metavar="F", help="Keep the fraction F of records that score highest.")
     ] = None,

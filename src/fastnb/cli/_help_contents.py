@@ -86,7 +86,7 @@ _TRAINING = {
     "Adjusting the model": "--scoring --fit-prior --class-prior --calibrate --blend --size-penalty "
     "--random-state",
     "Running the job": "--scheduler --overwrite",
-    "Textbook Naive Bayes (these settings select it in place of the default model)": "--model --smoothing "
+    "Plain Naive Bayes (these settings select it in place of the default model)": "--model --smoothing "
     "--weighting --rule --entropy-power",
 }
 _VALIDATING = {"The report": "--json --class --precision --errors --keep --plot", **_TRAINING}

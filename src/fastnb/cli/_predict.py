@@ -37,7 +37,12 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Copy this column to the output. May repeat.")
     ] = None,
-    top_k: Annotated[int, typer.Option(min=1, metavar="K", help="Give the K likeliest labels.")] = 1,
+    top_k: Annotated[
+        int,
+        typer.Option(
+            min=1, metavar="K", help="Give the K likeliest labels. A stored threshold still applies."
+        ),
+    ] = 1,
     min_probability: Annotated[
         float | None,
         typer.Option(
@@ -87,7 +92,7 @@ def predict(
     has_top_k = getattr(context.get_parameter_source("top_k"), "name", None) == "COMMANDLINE"
     results = Results(
         format if is_named else None, top_k if has_top_k else None, min_probability, raw, chosen, known_share
-    ).with_stored_threshold(classifier, saved.card)
+    ).with_stored_threshold(saved.card)
     job = PredictJob((output,), results, escape_controls if on_terminal else None)
     if scheduler is not None:
         shards = file_shards(corpus)
@@ -106,5 +111,3 @@ def predict(
         shared.report_skipped(corpus)
     if results.threshold is not None:
         print_message(describe_abstentions(results.threshold, counts["unlabelled"], counts["rows"]))
-    elif saved.card.threshold is not None and min_probability is None:
-        print_message("--top-k ranks the labels of every record, so the model's threshold was not applied.")

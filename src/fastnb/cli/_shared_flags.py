@@ -82,7 +82,10 @@ SKIP_HELP = "Leave out records that cannot be read, and report them, instead of 
 class _DeclaredInputFlags(NamedTuple):
     """Declares a flag for each field of `InputOptions`."""
 
-    text: Annotated[list[str] | None, typer.Option(metavar="COL", help=TEXT_HELP, show_default="text")] = None
+    text: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help=TEXT_HELP, show_default="the model's, or else text"),
+    ] = None
     label: Annotated[list[str] | None, typer.Option(metavar="COL", help=LABEL_HELP, show_default="label")] = (
         None
     )

@@ -123,7 +123,9 @@ def _declare_training_flags(
     ] = None,
     refine: Annotated[
         bool | None,
-        _setting_option(REFINE_HELP, "on, unless a textbook setting is given", "--refine/--no-refine"),
+        _setting_option(
+            REFINE_HELP, "on, unless a setting of plain Naive Bayes is given", "--refine/--no-refine"
+        ),
     ] = None,
     blend: Annotated[float | None, _setting_option(BLEND_HELP, ScoreSettings.blend)] = None,
     size_penalty: Annotated[float | None, _setting_option(PENALTY_HELP, ScoreSettings.size_penalty)] = None,

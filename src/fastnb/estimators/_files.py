@@ -189,7 +189,7 @@ def predict_files(
         check_options({"known_share": bool(known_share), "table_model": reads_table(own.model)})
         corpus = _open_input(own, sources, reading | {"label": None})
         results = replace(results, chosen=class_indices(own.model, classes))
-        job = PredictJob((output,), results.with_stored_threshold(own.model, own.saved.card))
+        job = PredictJob((output,), results.with_stored_threshold(own.saved.card))
         counts = run_job(
             job, own.model, path, corpus, n_jobs, bare_is_folder=False, overwrite=bool(overwrite)
         )

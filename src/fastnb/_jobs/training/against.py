@@ -141,8 +141,11 @@ def _sample_examples(corpus: Corpus, seed: int | None) -> tuple[list[str], np.nd
 def _draw_documents(corpus: Corpus, limits: Limits, seed: int | None) -> tuple[list[str], int]:
     """Return a random sample of a corpus, which depends on its texts alone, and the size of the corpus."""
     reservoir = DocumentReservoir(seed, limits)
-    for batch in labelled_batches(corpus, "other", tally=LabelTally()):
-        reservoir.offer(batch)
+    try:
+        for batch in labelled_batches(corpus, "other", tally=LabelTally()):
+            reservoir.offer(batch)
+    except ValueError as error:  # a reader's advice names the option of the examples
+        raise ValueError(str(error).replace("`text`", "`against_text`")) from None
     if not reservoir.n_offered:
         raise ValueError("There are no documents in the `against` corpus.")
     return reservoir.sample().texts, reservoir.n_offered
