@@ -28,7 +28,7 @@ DOCS := $(COMPILED) $(REQUIRED)-docs
 CYTHON := $(shell find src -name '*.pyx' -o -name '*.pxd')
 HEADERS := $(shell find src -name '*.h')
 
-.PHONY: sanitized-build sanitize fuzz demo test test-teacher test-arm bench bench-default bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
+.PHONY: sanitized-build sanitize fuzz demo test test-teacher test-arm bench bench-default bench-manual bench-kernels bench-release bench-languages bench-peers earlier peers lint docs install-check clean
 
 demo: $(BUILT)
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -63,13 +63,27 @@ bench-default: $(DEV)
 bench-release: $(DEV)
 	$(BENCH_RELEASE) $(ARGS)
 
+# The run behind docs/benchmarks.md. It needs FASTNB_DATA, and downloads all-MiniLM-L6-v2.
+bench-manual: $(DEV) $(REQUIRED)-peers $(REQUIRED)-teacher
+	$(BIN)/python -m benchmarks.accuracy --chart docs/accuracy.png
+	$(BENCH_KERNELS)
+	$(BIN)/python -m benchmarks.batch --no-pandas
+	$(BIN)/python -m benchmarks.curation predict filter
+	$(BENCH_DEFAULT) accuracy file small-classes few-labels updates merges large
+	$(BIN)/python -m benchmarks.validation
+	$(BIN)/python -m benchmarks.teacher
+	$(BIN)/python -m benchmarks.multi_label
+	$(BIN)/python -m benchmarks.audit 20news r8 banking77
+	$(BIN)/python -m benchmarks.smoothers
+	for study in joachims wang-manning nbsvm; do $(BIN)/python -m benchmarks.published $$study || exit; done
+
 bench-kernels: $(DEV)
 	$(BENCH_KERNELS)
 
 bench-languages: $(DEV)
 	$(BENCH_LANGUAGES)
 
-# CHART=docs/speed.png draws the chart. `make bench` with ARGS leaves this part out.
+# CHART=speed.png draws a chart of the times. `make bench` with ARGS leaves this part out.
 bench-peers: $(DEV)
 	$(BENCH_PEERS)
 

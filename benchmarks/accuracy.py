@@ -72,18 +72,17 @@ def draw_chart(results: dict[str, np.ndarray], path: Path) -> None:
     """Draw each method's mean accuracy against its total training time."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7.5, 3.3), layout="constrained")
+    figure = Figure(figsize=(7.5, 3.6), layout="constrained")
     axes = figure.subplots()
     for method, figures in results.items():
         point, colour = (figures[:, 1].sum(), figures[:, 0].mean()), "0.35" if method in PEERS else "C0"
         axes.plot(*point, "s" if method in PEERS else "o", color=colour, markersize=8)
-        axes.annotate(
-            METHODS[method][0], point, (0, 8), textcoords="offset points", ha="center", color=colour
-        )
+        title = "\n".join(METHODS[method][0].replace(",", "").split(" ", 1))  # the library, then the model
+        axes.annotate(title, point, (0, 7), textcoords="offset points", ha="center", color=colour, size=9)
     n_corpora = len(next(iter(results.values())))
     axes.set(xscale="log", xlabel=f"Time to train on all {n_corpora} corpora", ylabel="Mean test accuracy, %")
     axes.xaxis.set_major_formatter("{x:g} s")
-    axes.margins(0.18)
+    axes.margins(0.12, 0.2)
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)

@@ -7,6 +7,7 @@ import pytest
 from tests.manual import BLOCK, PAGES, find_faults, folder_with_examples
 from tests.teacher.stand_in import install_library
 
+MAX_WORDS = 19_000
 FENCED_CODE = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
 RELATIVE_LINK = re.compile(r"\]\((?!\w+:)([^)\s]+)\)")
 HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
@@ -78,3 +79,11 @@ def test_a_missing_page_or_heading_is_a_broken_link(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# Own\n\n" + " ".join(f"[text]({link})" for link in good + bad))
     assert find_broken_links(page) == bad
+
+
+def test_the_links_resolve():
+    assert [(page.name, link) for page in PAGES for link in find_broken_links(page)] == []
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= MAX_WORDS

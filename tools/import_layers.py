@@ -10,9 +10,7 @@ IMPORT = re.compile(r"^\s*from (fastnb[\w.]*) c?import (\w*)")
 
 class LayersWithCython(LayersContract):
     def check(self, graph, verbose):
-        sources = [
-            path for path in Path("src").rglob("*") if path.suffix in (".py", ".pyx", ".pxd", ".pyi")
-        ]
+        sources = [path for path in Path("src").rglob("*") if path.suffix in (".py", ".pyx", ".pxd", ".pyi")]
         names = {path: ".".join(path.with_suffix("").parts[1:]).removesuffix(".__init__") for path in sources}
         compiled = set(names.values()) - graph.modules
         for name in compiled:
