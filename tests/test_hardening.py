@@ -24,8 +24,8 @@ from tests.support import assert_close, run_python
 every_kind = pytest.mark.parametrize("kind", KINDS)
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and interval timers")
 needs_plain_linux = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
-    reason="measures memory through /proc, with the system's own allocator",
+    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", "") or "FASTNB_EMULATED" in os.environ,
+    reason="measures and caps memory, which needs Linux's own allocator and no emulator",
 )
 
 

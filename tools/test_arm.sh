@@ -65,6 +65,7 @@ build)
     ;;
 run)
     cd "$copy"
+    export FASTNB_EMULATED=1 # QEMU ignores limits on memory, so the tests that set one are skipped
     PYTHONPATH=$copy/src:$copy PYTHONNOUSERSITE=1 OPENBLAS_NUM_THREADS=1 exec "$root/usr/bin/python" "$@"
     ;;
 *)
