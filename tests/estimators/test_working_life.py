@@ -112,6 +112,27 @@ def test_copies_outside_the_sample_do_not_raise_a_tables_score():
     assert model.info()["held_out"]["accuracy"] < 0.56  # the labels are random
 
 
+@pytest.mark.parametrize("n_single", [0, 6000])
+def test_frequent_texts_do_not_raise_the_score_of_a_table_larger_than_its_sample(n_single):
+    random = np.random.default_rng(0)
+    numbers = np.append(np.tile(np.arange(150), 40), 150 + np.arange(n_single))
+    y = random.integers(2, size=6150)[numbers]
+    table = {"text": [f"word{n} term{n}" for n in numbers], "size": random.random(len(y)), "label": y}
+    pd.DataFrame(table).to_csv("copies.csv", index=False)
+    score = fastnb.train_files("copies.csv", table=True, column={"text": "text"}).info()["held_out"]
+    if n_single:
+        assert score["accuracy"] < 0.56  # the labels are random
+    else:
+        assert score is None
+
+
+def test_a_table_of_frequent_texts_gets_no_threshold():
+    table = pd.DataFrame({"text": [f"word{n} term{n}" for n in range(500)] * 120})
+    y = np.tile(np.random.default_rng(0).integers(2, size=500), 120)
+    with pytest.raises(ValueError, match="16 or more copies"):
+        MixedNB(columns={"text": "text"}, precision=0.9).fit(table, y)
+
+
 @pytest.mark.parametrize("model", [TextClassifierCV(), TextClassifierCV(refine=False)])
 def test_documents_with_too_many_copies_to_hold_out_do_not_raise_the_score(model):
     texts, y = [f"word{n} term{n}" for n in range(200)], np.random.default_rng(0).integers(2, size=200)

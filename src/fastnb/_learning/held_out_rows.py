@@ -32,6 +32,13 @@ class HeldOutRows(NamedTuple):
         return type(self)(self.classes, *(column[rows] for column in self[1:]))
 
 
+class LeakedRows(NamedTuple):
+    """The rows of a table's sample whose texts stay in the counts, as copies, when the rows are held out."""
+
+    mask: np.ndarray
+    share_of_texts: float  # of the sample's different texts, in the column where it is largest
+
+
 def count_rows_for_threshold(precision: float, has_classes: bool) -> int:
     """Return how many rows to hold out for a threshold. A rare class or rare errors need more."""
     return ENOUGH_FOR_THRESHOLD * (2 if has_classes or precision > 0.98 else 1)

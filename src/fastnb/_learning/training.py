@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from fastnb._learning.held_out_rows import HeldOutRows
+from fastnb._learning.held_out_rows import HeldOutRows, LeakedRows
 from fastnb._learning.reservoir import Reservoir
 from fastnb._learning.sample import TUNING_LIMITS, Limits, Sample
 from fastnb._learning.sources import DocumentSource, DocumentStream, TrainingSource
@@ -108,6 +108,7 @@ class Training(Generic[Trained, Source, Drawn]):
     n_guessed: int = 0  # the unlabelled documents that were learnt
     n_described: int = 0  # the descriptions of classes that were learnt as documents
     held_out: HeldOutRows | None = None  # from the last stage that has held rows out of such a model
+    leaked: LeakedRows | None = None  # of a table's sample
     n_candidates: int = 1  # the settings that were compared on those same rows
     card: ModelCard = field(default_factory=ModelCard)  # of the new model, once the last stage has run
 

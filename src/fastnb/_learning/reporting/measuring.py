@@ -39,6 +39,10 @@ TOO_MANY_COPIES = (
     f"over a tenth of the different documents have {MOST_COPIES} or more copies, which cannot be held out. "
     "Remove the copies, and use weights or a prior in their place"
 )
+TOO_MANY_COPIES_IN_COLUMN = (
+    f"over a tenth of the texts sampled from a column have {MOST_COPIES} or more copies, which cannot be "
+    "held out. Remove the copies, or make the column categorical if new rows will repeat its texts"
+)
 
 
 def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
@@ -51,10 +55,12 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
         return _leave_unscored(card, plan, "there are no labelled documents to test it or calibrate it on")
     if training.n_described and len(cast(Sample, training.sample()).labels.classes) < 2:
         return _leave_unscored(card, plan, "only one class has labelled documents")
+    if training.leaked is not None and training.leaked.share_of_texts > MOST_SHARE_LEAKED:
+        return _leave_unscored(card, plan, TOO_MANY_COPIES_IN_COLUMN)
     rows = training.held_out or _hold_out_rows(training)
     if rows is not None and len((rows := rows.drop_copies()).truth) >= FEWEST_TO_SCORE:
         has_leaked = _mark_leaked_rows(rows, training)
-        if has_leaked.mean() > MOST_SHARE_LEAKED:
+        if training.leaked is None and has_leaked.mean() > MOST_SHARE_LEAKED:
             return _leave_unscored(card, plan, TOO_MANY_COPIES)
         rows = HeldOutRows(rows.classes, *(column[~has_leaked] for column in rows[1:]))
     if rows is None or len(rows.truth) < FEWEST_TO_SCORE or not _has_labels(rows):
@@ -74,6 +80,11 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
 
 def _mark_leaked_rows(rows: HeldOutRows, training: AnyTraining) -> np.ndarray:
     """Return a mask of the documents that may have copies beyond the sample's, which were never held out."""
+    if training.leaked is not None:
+        from fastnb._learning.tables.weighting import number_copies
+
+        table = cast("TableTraining", training)
+        return np.isin(rows.copy_keys, number_copies(table.model, table.sample())[training.leaked.mask])
     if not isinstance(sample := training.drawn_sample, Sample):
         return np.zeros(len(rows.truth), bool)
     keys, n_copies = np.unique(sample.copy_keys, return_counts=True)

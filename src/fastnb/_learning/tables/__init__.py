@@ -17,7 +17,7 @@ from fastnb._learning.held_out_rows import HeldOutRows
 from fastnb._learning.sample import TUNING_LIMITS
 from fastnb._learning.tables.conventions import settle_conventions
 from fastnb._learning.tables.kinds import choose_kind, kind_of_strings
-from fastnb._learning.tables.sample import TableSource, text_sample
+from fastnb._learning.tables.sample import TableReservoir, TableSource, text_sample
 from fastnb._learning.tables.weighting import choose_binned_columns, fit_column_weights, score_sample
 from fastnb._learning.training import Plan, ReportShare, Stage, Training, best_trial
 from fastnb._learning.tuning import search_settings
@@ -114,7 +114,9 @@ def _count_rows(training: TableTraining) -> MixedModel:
             total = own if total is None else total.add_statistics(own)
     if total is None:
         raise ValueError("There are no rows to train on.")
-    training.drawn_sample = None if reservoir is None else reservoir.sample()
+    if isinstance(reservoir, TableReservoir):
+        training.drawn_sample = reservoir.sample()
+        training.leaked = reservoir.find_leaks(training.drawn_sample)
     return total.validate()
 
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow.compute as pc
 
+from fastnb._learning.held_out_rows import LeakedRows
 from fastnb._learning.reservoir import MOST_COPIES, Reservoir
 from fastnb._learning.sample import Limits, Sample
 from fastnb._learning.sources import TrainingSource
@@ -36,12 +37,26 @@ class TableReservoir(Reservoir[TableBatch]):
         self._seed = (seed or 0) % 2**64
         is_counting = len(model.classes) > 0  # the sample that chooses the kinds is not held out of counts
         self._text_names = [name for name, kind in self._kinds.items() if kind == "text" and is_counting]
+        self._frequent_hashes = {name: np.empty(0, np.uint64) for name in self._text_names}
         self.names: Collection[Name] = ()  # of the table's columns, with those that the model ignores
 
     def sample(self) -> TableBatch:
         if not self._size[0]:
             raise ValueError("There are no rows to train on.")
         return TableBatch(*self._cut()[:3])
+
+    def find_leaks(self, sample: TableBatch) -> LeakedRows | None:
+        """Return the sample's rows whose text is too frequent for all its copies to have been drawn."""
+        if not self._text_names or sample.frame.n_rows == self.n_offered:
+            return None
+        mask, share = np.zeros(sample.frame.n_rows, bool), 0.0
+        for name, frequent in self._frequent_hashes.items():
+            rows, hashes = self._hash_texts(sample.frame, name)
+            distinct, numbers, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+            has_leaked = (sizes >= MOST_COPIES) | np.isin(distinct, frequent)
+            mask[rows[has_leaked[numbers]]] = True
+            share = max(share, float(has_leaked.sum()) / max(len(distinct), 1))
+        return LeakedRows(mask, share) if mask.any() else None
 
     def _measure_rows(self, inputs: Frame) -> tuple[np.ndarray, np.ndarray]:
         self.names = inputs.columns
@@ -52,19 +67,22 @@ class TableReservoir(Reservoir[TableBatch]):
                 lengths[cells.rows] += pc.binary_length(cells.values).to_numpy()
         keys = self._random.integers(2**64, size=inputs.n_rows, dtype=np.uint64)
         for name in self._text_names:
-            rows, hashes = self._hash_rare_texts(inputs, name)
-            keys[rows] = hashes
+            rows, hashes = self._hash_texts(inputs, name)
+            distinct, numbers, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+            is_rare = sizes[numbers] <= MOST_COPIES
+            keys[rows[is_rare]] = hashes[is_rare]
+            if not is_rare.all():
+                frequent = np.union1d(self._frequent_hashes[name], distinct[sizes > MOST_COPIES])
+                self._frequent_hashes = self._frequent_hashes | {name: frequent}
         return keys, lengths
 
-    def _hash_rare_texts(self, inputs: Frame, name: Name) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows whose text in this column has few copies in the batch, and those texts' hashes."""
+    def _hash_texts(self, inputs: Frame, name: Name) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that have a text in this column, and those texts' hashes."""
         cells = inputs.cells(name)
         if cells.family != "strings" or not len(cells.rows):
             return np.empty(0, int), np.empty(0, np.uint64)
         hashes = np.concatenate([batch.hashes(self._seed) for batch in document_batches(cells.texts())])
-        _, numbers, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-        is_rare = sizes[numbers] <= MOST_COPIES
-        return cells.rows[is_rare], hashes[is_rare]
+        return cells.rows, hashes
 
     def _take_inputs(self, inputs: Frame, rows: np.ndarray) -> Frame:
         return inputs.take(rows, self._list_kept_columns(inputs))
