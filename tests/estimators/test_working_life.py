@@ -142,3 +142,14 @@ def test_documents_with_too_many_copies_to_hold_out_do_not_raise_the_score(model
     assert not model.best_score_ > 0.65  # the labels are random
     with pytest.raises(ValueError, match="16 or more copies"):
         model.set_params(precision=0.8).fit(texts * 20, np.tile(y, 20))
+
+
+@pytest.mark.parametrize("estimator", [MixedNB, MixedNBCV])
+def test_a_table_model_counts_its_rows_whatever_their_weights(estimator):
+    table, y = pd.DataFrame({"size": np.random.default_rng(0).random(100)}), np.arange(100) % 2
+    model = estimator(class_weight={0: 1, 1: 5}).fit(table, y)
+    assert model.info()["labelled_documents"] == 100
+    assert model.partial_fit(table[:8], y[:8]).info()["labelled_documents"] == 108
+    assert model.forget(table[:6], y[:6]).info()["labelled_documents"] == 102
+    if estimator is MixedNB:
+        assert model.merge(model).info()["labelled_documents"] == 204

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Literal, Never, TypeVar
 
+from fastnb._models.capabilities import reads_table
 from fastnb._models.protocol import Model
 from fastnb._scoring.model_card import HeldOutScore, ModelCard, current_day
 from fastnb._scoring.precision_threshold import PrecisionThreshold
@@ -33,19 +34,26 @@ def revise_card(
     before: Model[Never],
     after: Model[Never],
     renamed: Mapping[str, str] = {},
+    n_rows: int | None = None,
 ) -> ModelCard:
     """Return the card of the model `after` a change, given that of the model `before` it.
 
     A score or threshold is never dropped. One that may not hold any more gets the reason in `outdated_by`.
     For "relabel", `renamed` maps old classes to new ones, as they are printed. For "merge", `before` is the
-    model whose card this is.
+    model whose card this is. A table model knows only the weight of its rows, so `n_rows` gives the number
+    that the change has added, which is negative for "forget".
     """
     if after is before:
         return card
     n_changed = 0
     if change in ("update", "forget", "merge"):
         total = count_documents(after)
-        n_changed = abs(total - count_documents(before)) if card.score or card.threshold else 0
+        if reads_table(after) and card.n_documents is not None:
+            n_changed = total - count_documents(before) if n_rows is None else n_rows
+            total = card.n_documents + n_changed
+        elif card.score or card.threshold:
+            n_changed = total - count_documents(before)
+        n_changed = abs(n_changed)
         day = card.date if change == "forget" else current_day()
         n_labelled = max(total - card.n_unlabelled - card.n_descriptions, 0)
         card = card._replace(date=day, n_documents=n_labelled, no_score_reason=None)

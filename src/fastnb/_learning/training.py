@@ -105,6 +105,7 @@ class Training(Generic[Trained, Source, Drawn]):
     tuning_sample: Drawn | None = None  # if a search is to score only a part of that sample
     trials: list[Trial] = field(default_factory=list)
     guessed: Sample | None = None  # of the unlabelled documents, under the labels that they were counted with
+    n_rows: int | None = None  # of a table, that were learnt; its model knows only their weight
     n_guessed: int = 0  # the unlabelled documents that were learnt
     n_described: int = 0  # the descriptions of classes that were learnt as documents
     held_out: HeldOutRows | None = None  # from the last stage that has held rows out of such a model

@@ -199,5 +199,7 @@ def merge_saved(left: SavedModel, right: SavedModel) -> SavedModel:
     model = left.model.merge_with(right.model)
     if isinstance(model, NbsvmModel):  # a merge may drop the SVM
         left = left._replace(arguments=left.arguments | {"refine": model.estimation.refine})
-    left = left._replace(card=join_cards(left.card, right.card), training_input=remembered)
-    return change_model(left, "merge", model)
+    card = revise_card(
+        join_cards(left.card, right.card), "merge", left.model, model, n_rows=right.card.n_documents
+    )
+    return left._replace(model=model, card=card, training_input=remembered)

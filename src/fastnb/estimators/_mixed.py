@@ -183,7 +183,8 @@ class MixedNB(TableClassifier):
         else:  # the batch's model comes first, so that arguments which have changed take effect
             model = replace(start.fit_batch(batch, self.n_jobs), temperature=previous.temperature)
             model = model.add_statistics(previous).validate()
-            self._adopt_revision(model, revise_card(self._current_card(), "update", previous, model))
+            card = revise_card(self._current_card(), "update", previous, model, n_rows=batch.count_rows())
+            self._adopt_revision(model, card)
         return self
 
     def _to_saved_model(self) -> SavedModel:

@@ -93,11 +93,15 @@ class PrecisionClassifier(Classifier[M]):
         self.__dict__.update(_model=model, _card=card)
         return self
 
-    def _adopt_remainder(self, before: M, remaining: M | None) -> Self:
-        """Replace the fitted model with what `forget` has left of it, which may be nothing."""
+    def _adopt_remainder(self, before: M, remaining: M | None, n_rows: int | None = None) -> Self:
+        """Replace the fitted model with what `forget` has left of it, which may be nothing.
+
+        For a table, `n_rows` is the change in its number of rows.
+        """
         if remaining is None:
             return self._undo_fit()
-        return self._adopt_revision(remaining, revise_card(self._current_card(), "forget", before, remaining))
+        card = revise_card(self._current_card(), "forget", before, remaining, n_rows=n_rows)
+        return self._adopt_revision(remaining, card)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """Restore a pickled state. A release that had no `precision` had no `decision_function` either."""

@@ -58,7 +58,8 @@ class TableClassifier(PrecisionClassifier[MixedModel]):
         model.check_supports("forget")
         batch = self._build_batch(model.align_columns(self._read(X)), y, sample_weight)
         batch = self._weigh_batch(batch, vars(self).get("class_weight_"))
-        return self._adopt_remainder(model, forget(model, TableSource(lambda columns: [batch]), self.n_jobs))
+        remaining = forget(model, TableSource(lambda columns: [batch]), self.n_jobs)
+        return self._adopt_remainder(model, remaining, -batch.count_rows())
 
     @property
     def columns_(self) -> dict[Name, str | None]:

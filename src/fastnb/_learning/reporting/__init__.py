@@ -32,7 +32,7 @@ def _make_card(training: AnyTraining) -> ModelCard:
     """Return the card of a model that was trained from nothing."""
     card, plan = new_card(training.model), training.plan
     n_labelled = count_documents(training.model) - training.n_guessed - training.n_described
-    card = _count_unlabelled(card._replace(n_documents=n_labelled), training)
+    card = _count_unlabelled(card._replace(n_documents=training.n_rows or n_labelled), training)
     if training.held_out is None and not (plan.reports_score or plan.descriptions) and plan.precision is None:
         return card
     from fastnb._learning.reporting.measuring import measure_model  # a plain fit does without
@@ -43,12 +43,14 @@ def _make_card(training: AnyTraining) -> ModelCard:
 def _revise_card(training: AnyTraining) -> ModelCard:
     """Return the card of an updated model."""
     plan, old = training.plan, _count_unlabelled(training.plan.card, training)
-    card = revise_card(old, "update", training.start, training.model)
+    card = revise_card(old, "update", training.start, training.model, n_rows=training.n_rows)
     if plan.precision is not None:
         from fastnb._learning.reporting.updates import set_threshold_again
 
         return card._replace(threshold=set_threshold_again(training))
-    n_new = count_documents(training.model) - count_documents(training.start) if _has_threshold(plan) else 0
+    if not _has_threshold(plan):
+        return card
+    n_new = training.n_rows or count_documents(training.model) - count_documents(training.start)
     if n_new >= FEWEST_TO_TEST:
         from fastnb._learning.reporting.updates import check_threshold_on_batch
 

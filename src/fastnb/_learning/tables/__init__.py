@@ -112,6 +112,7 @@ def _count_rows(training: TableTraining) -> MixedModel:
         for batch in training.source.read(model.columns):
             own = (total or model).fit_batch(batch if reservoir is None else reservoir.offer(batch), n_jobs)
             total = own if total is None else total.add_statistics(own)
+            training.n_rows = (training.n_rows or 0) + batch.count_rows()
     if total is None:
         raise ValueError("There are no rows to train on.")
     if isinstance(reservoir, TableReservoir):

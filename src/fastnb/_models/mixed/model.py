@@ -42,6 +42,10 @@ class TableBatch(NamedTuple):
     labels: Labels
     weights: np.ndarray | None = None
 
+    def count_rows(self) -> int:
+        """Return how many of the rows are learnt, which are those whose weight is above 0."""
+        return self.frame.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+
 
 def gather_columns(
     columns: Iterable[MixedColumn], batch: TableBatch, n_jobs: int | None
