@@ -51,6 +51,16 @@ def test_the_labels_of_one_class_give_no_score(refine):
     assert np.isnan(model.best_score_) and "only one class" in model._current_card().no_score_reason
 
 
+@pytest.mark.parametrize("refine", [True, False])
+def test_the_score_says_how_many_classes_it_does_not_cover(refine, tmp_path, capsys):
+    model = fit(TextClassifierCV(refine=refine), make_corpus(15, 3, 6, CLASSES[:3]))
+    assert model.info()["held_out"]["untested_classes"] == 1
+    model.save(tmp_path / "model.fnb")
+    run(["info", str(tmp_path / "model.fnb")])
+    assert "does not cover 1 class that had only a description" in capsys.readouterr().out
+    assert "untested_classes" not in fit(model, make_corpus(10, 3, 6)).info()["held_out"]
+
+
 def test_a_precision_needs_labels_for_every_class():
     with pytest.raises(PrecisionOutOfReachError, match="'rock' has no labelled documents"):
         fit(TextClassifier(precision=0.7), make_corpus(20, 3, 6, CLASSES[:3]))

@@ -27,6 +27,7 @@ class HeldOutScore(NamedTuple):
     macro_f1: Estimate
     n_changed: int = 0  # documents that the model has learnt or forgotten since
     outdated_by: str | None = None  # why it may not hold any more, as a clause
+    n_untested_classes: int = 0  # that had only a description, and so no document to hold out
 
 
 class ModelCard(NamedTuple):
@@ -45,8 +46,7 @@ class ModelCard(NamedTuple):
         """Return the card as plain values, which JSON and pickle can hold."""
         score, threshold = self.score, self.threshold
         return self._asdict() | {
-            "score": score
-            and score._asdict() | {"accuracy": list(score.accuracy), "macro_f1": list(score.macro_f1)},
+            "score": score and _list_score_fields(score),
             "threshold": threshold and threshold._asdict() | {"classes": list(threshold.classes)},
         }
 
@@ -76,6 +76,14 @@ def _format_day(number: float) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(number * DAY))
 
 
+def _list_score_fields(score: HeldOutScore) -> dict[str, object]:
+    """Return the score as plain values. It takes no bytes to say that every class was tested."""
+    fields = score._asdict() | {"accuracy": list(score.accuracy), "macro_f1": list(score.macro_f1)}
+    if not score.n_untested_classes:
+        del fields["n_untested_classes"]
+    return fields
+
+
 def _read_score(stored: object) -> HeldOutScore | None:
     if not isinstance(stored, dict):
         require(stored is None, "held-out score")
@@ -83,7 +91,10 @@ def _read_score(stored: object) -> HeldOutScore | None:
     score = HeldOutScore(**stored)
     score = score._replace(accuracy=Estimate(*score.accuracy), macro_f1=Estimate(*score.macro_f1))
     require(all(0 <= share <= 1 for share in (*score.accuracy, *score.macro_f1)), "held-out score")
-    require(_are_counts(score.n_documents, score.n_changed), "size of the held-out score")
+    require(
+        _are_counts(score.n_documents, score.n_changed, score.n_untested_classes),
+        "size of the held-out score",
+    )
     require(_are_optional_texts(score.outdated_by), "state of the held-out score")
     return score
 

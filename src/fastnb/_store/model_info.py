@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastnb._base.wording import format_count
 from fastnb._models.capabilities import reads_table
 from fastnb._scoring.model_card import Estimate, ModelCard
 from fastnb._scoring.precision_threshold import CONFIDENCE, PrecisionThreshold
@@ -58,7 +59,7 @@ def _list_card_facts(card: ModelCard, is_multi_label: bool) -> dict[str, object]
             "macro_f1": score.macro_f1.value,
             "macro_f1_interval": list(score.macro_f1[1:]),
             "outdated_by": score.outdated_by,
-        }
+        } | ({"untested_classes": score.n_untested_classes} if score.n_untested_classes else {})
     if (threshold := card.threshold) is not None:
         facts["precision_threshold"] = {
             "precision": threshold.precision,
@@ -88,6 +89,9 @@ def list_measurements(
             f"{'micro-F1' if is_multi_label else 'accuracy'} {_format_estimate(score.accuracy)}, "
             f"macro-F1 {_format_estimate(score.macro_f1)}, on {score.n_documents:,} {unit} (95% intervals)"
         )
+        if score.n_untested_classes:
+            untested = format_count(score.n_untested_classes, "class", "classes")
+            text += f". It does not cover {untested} that had only a description"
         lines.append(("Held-out score", text + _format_doubt(score.outdated_by)))
     elif card.no_score_reason is not None:
         lines.append(("Held-out score", f"none, since {card.no_score_reason}"))

@@ -53,7 +53,7 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
         return _leave_unscored(card, plan, "the model has only one class")
     if training.n_described and not card.n_documents:
         return _leave_unscored(card, plan, "there are no labelled documents to test it or calibrate it on")
-    if training.n_described and len(cast(Sample, training.sample()).labels.classes) < 2:
+    if training.n_described and _count_labelled_classes(training) < 2:
         return _leave_unscored(card, plan, "only one class has labelled documents")
     if training.leaked is not None and training.leaked.share_of_texts > MOST_SHARE_LEAKED:
         return _leave_unscored(card, plan, TOO_MANY_COPIES_IN_COLUMN)
@@ -72,10 +72,16 @@ def measure_model(card: ModelCard, training: AnyTraining) -> ModelCard:
         _score_label_sets(model, scores, truth) if model.is_multi_label else _score_labels(scores, truth)
     )
     accuracy, macro_f1 = (allow_for_selection(each, training.n_candidates) for each in estimates)
-    card = card._replace(score=HeldOutScore(len(truth), accuracy, macro_f1))
+    n_untested = len(model.classes) - _count_labelled_classes(training) if training.n_described else 0
+    card = card._replace(score=HeldOutScore(len(truth), accuracy, macro_f1, n_untested_classes=n_untested))
     if plan.precision is None:
         return card
     return card._replace(threshold=find_threshold(model, scores, truth, plan.precision, names))
+
+
+def _count_labelled_classes(training: AnyTraining) -> int:
+    """Return how many classes have labelled documents, once the descriptions have left the sample."""
+    return len(cast(Sample, training.sample()).labels.classes)
 
 
 def _mark_leaked_rows(rows: HeldOutRows, training: AnyTraining) -> np.ndarray:
