@@ -26,6 +26,14 @@ def test_excerpts_stay_as_they_are(text):
         assert spell_as_flags(message) == message
 
 
+@pytest.mark.parametrize("text", ["a `label` b", "it's `label` b", '"it\'s" `label` b', "a" * 58 + "\\"])
+def test_arguments_after_a_cut_excerpt_become_flags(text):
+    excerpt = f"{text + ' long' * 20!r:.60}"
+    for start in (f"Not {excerpt}.", f"Not {excerpt} or {excerpt}."):
+        assert spell_as_flags(f"{start} Use `max_memory`.") == f"{start} Use --max-memory."
+        assert spell_as_flags(f"{start} Use `encoding='utf-16'`.") == f"{start} Use --encoding utf-16."
+
+
 def test_errors_warnings_and_notes_name_flags(tmp_path, capsys):
     path = tmp_path / "my `label` file.csv"
     path.write_bytes(b"text,label\naa,x\nbb,y\n\xe9,x\n")

@@ -14,8 +14,10 @@ from fastnb._base.wording import json_number as json_number
 from fastnb.io import Corpus
 from fastnb.io._urls import hide_secrets
 
-# Messages quote users' text with repr, which may be cut short before its closing quote.
-QUOTATION = r"""(?<!\w)(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?:(?P=quote)(?!\w)|$)"""
+# Messages quote users' text with repr. One without its closing quote was cut, as a rule to 60 characters.
+CLOSED_TEXT = r"(?:\\.|(?!(?P=quote))[^\\\n])*(?P=quote)(?=[\s.,:;?!=/`)\]}]|$)"
+CUT_CHARACTER = r"(?:(?!(?<!\\)(?P=quote)).)"
+QUOTATION = rf"""(?<!\w)(?P<quote>['"])(?:{CLOSED_TEXT}|{CUT_CHARACTER}{{59}}|{CUT_CHARACTER}*$)"""
 ARGUMENTS = r"(?<!\S)`(?P<arguments>[a-z_]+(?:=[^`\n]+)?)`(?=[.,:;]?(?:\s|$))"
 FLAG_NAMES = {"descriptions": "describe"}  # of the arguments whose flags have another name
 PROGRESS_DELAY = 0.5
