@@ -89,6 +89,7 @@ class Plan(NamedTuple):
     card: ModelCard = ModelCard()  # of the model that an update starts from
     teacher: TextEmbedder | None = None  # helps to guess the labels of `unlabelled`
     descriptions: Mapping[Hashable, str] = {}  # for the teacher; a class here need not have a label
+    class_factors: Mapping[Hashable, float] | None = None  # that the labels' sample weights include
 
 
 @dataclass

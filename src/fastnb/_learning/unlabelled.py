@@ -40,6 +40,7 @@ from fastnb._learning.teacher.described import Taught, has_unlabelled_class, mar
 from fastnb._learning.training import Plan, Stage, TextTraining
 from fastnb._models.text.counting import CountingTask, LabelledBatch, count_texts
 from fastnb._models.text.model import TextModel
+from fastnb._models.text.statistics import TextStatistics
 from fastnb.smoothing import ChurchGale, GoodTuring, Katz
 
 ENOUGH_HELD_OUT = 5000
@@ -207,7 +208,9 @@ class _CountLearner(GuessLearner[TextModel]):
         held, guessed = labelled.take(rows, model.classes), guess(rest)
         weight = self._guess_weight(n_unlabelled) * round(n_unlabelled / len(guessed.texts))
         counted = count_texts(model.analysis, guessed.texts, guessed.labels, None, n_jobs)
-        scores = HeldOutScores.from_model(rest.add_statistics(counted.times(weight)), held, n_jobs)
+        scores = HeldOutScores.from_model(
+            rest.add_statistics(self._weigh_counts(counted, weight)), held, n_jobs
+        )
         is_right = rest.predict(held.texts, "best", n_jobs) == model.classes[held.labels.codes]
         return FoldResult(is_right, scores, guessed.labels.codes)
 
@@ -215,15 +218,32 @@ class _CountLearner(GuessLearner[TextModel]):
         self, source: DocumentStream, guessed: Sample, n_unlabelled: int, scores: list[HeldOutScores]
     ) -> TextModel:
         model, plan = self.model, self.training.plan
+        factors = self._class_factors(model.classes)
+        if not factors.all():  # as with labels, a document of weight 0 is not learnt
+            source = source.map_batches(
+                lambda batch: batch._replace(weights=batch.weights * (factors[batch.labels.codes] > 0))
+            )
         with plan.observer.reading_unlabelled("Counting unlabelled"):
             counted = source.count(CountingTask(model.analysis, plan.n_jobs, plan.budget), None)
         weight = self._guess_weight(counted.n_documents)
-        taught = model.add_statistics(counted.times(weight), plan.budget)
-        self.training.guessed = Sample(guessed.texts, guessed.labels, weight * guessed.weights)
+        taught = model.add_statistics(self._weigh_counts(counted, weight), plan.budget)
+        weights = weight * guessed.weights * factors[guessed.labels.codes]
+        self.training.guessed = Sample(guessed.texts, guessed.labels, weights)
         return calibrate_on_scores(taught, scores) if model.estimation.calibrate else taught
 
+    def _class_factors(self, classes: np.ndarray) -> np.ndarray:
+        """Return the factor that `class_weight` gives each of these classes."""
+        factors = self.training.plan.class_factors or {}
+        return np.array([factors.get(label, 1.0) for label in classes.tolist()])
+
+    def _weigh_counts(self, counted: TextStatistics, weight: float) -> TextStatistics:
+        """Return the counts of guesses times their weight and their classes' factors."""
+        return counted.times(weight * self._class_factors(counted.by_class.classes))
+
     def _guess_weight(self, n_guesses: int) -> float:
-        total, unit = float(self.model.class_count.sum()), 1.0
+        """Return the weight of a guess, before its class's factor."""
+        factors = self._class_factors(self.model.classes)
+        total, unit = float((self.model.class_count / np.where(factors, factors, 1)).sum()), 1.0
         if has_unlabelled_class(self.training):  # it has only guesses to set against heavy sample weights
             unit = float(max(round(total / self.model.n_documents), 1))
         if isinstance(self.model.estimation.smoothing, GoodTuring | Katz | ChurchGale):

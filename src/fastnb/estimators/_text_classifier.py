@@ -234,6 +234,7 @@ class TextClassifier(
         labels, start = encode_labels(y), self._build_untrained_model()
         plan = add_guessing(self._plan_training(), labels, unlabelled, teacher, descriptions)
         factors, weights = weigh_first_texts(start, self.class_weight, labels, sample_weight, plan)
+        plan = plan._replace(class_factors=factors)
         run = train(start, texts_source(X, labels, weights, self.max_memory is not None), plan)
         return self._adopt_first_model(run.model.validate(), run.card, factors)
 

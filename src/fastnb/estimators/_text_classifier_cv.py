@@ -276,7 +276,7 @@ class TextClassifierCV(DocumentClassifier[FullTextModel]):
         is_first_batch: bool = False,
     ) -> Self:
         """Train on the source, with a search if the plan asks for one, and store the results."""
-        plan = plan._replace(reports_score=True)
+        plan = plan._replace(reports_score=True, class_factors=factors)
         run = train(untrained_text_model(given), source, plan)
         # Later batches may bring the terms or the classes that a first one lacks.
         model = run.model if is_first_batch else run.model.validate()

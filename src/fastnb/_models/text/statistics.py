@@ -127,10 +127,11 @@ class TextStatistics(Stored):
         """Return `charges`, with zeros where no term was ever dropped."""
         return np.zeros(len(self.terms), np.int64) if self.charges is None else self.charges
 
-    def times(self, weight: float) -> Self:
-        """Return the statistics as if each document's sample weight had been multiplied by this."""
+    def times(self, weight: float | np.ndarray) -> Self:
+        """Return the statistics with the sample weights multiplied by a number, or by one for each class."""
         by_class = self.by_class
-        counts = replace(by_class.counts, values=by_class.counts.values * weight)
+        by_entry = weight[by_class.counts.classes] if isinstance(weight, np.ndarray) else weight
+        counts = replace(by_class.counts, values=by_class.counts.values * by_entry)
         return replace(
             self, by_class=CountStatistics(by_class.classes, by_class.class_count * weight, counts)
         )
