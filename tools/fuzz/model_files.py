@@ -147,12 +147,13 @@ def check_tags(model, X):
 
 
 def use(model, X, path):
+    check = check_tags if is_tagger(model) else check_answers
     steps = [
-        lambda: (check_tags if is_tagger(model) else check_answers)(model, X),
+        lambda: check(model, X),
         lambda: model.predict_top_k(X, 2) if hasattr(model, "predict_top_k") else None,
         lambda: model.explain(X[0]) if X is TEXTS else None,
         lambda: model.top_features() if X is TEXTS and not is_tagger(model) else None,
-        lambda: check_answers(model.merge(model), X),
+        lambda: check(model.merge(model), X),
         lambda: None if is_tagger(model) else check_answers(model.partial_fit(X, LABELS), X),
         lambda: (
             check_answers(model.forget(X[:2], LABELS[:2]), X) if X is TEXTS and not is_tagger(model) else None

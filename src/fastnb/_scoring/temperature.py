@@ -46,7 +46,7 @@ class Temperature:
         check_number("power", self.power, *POWER_LIMITS)
         check_number("usual_lead", self.usual_lead, MIN_MARGIN)
         check_number("damping", self.damping, *DAMPING_LIMITS)
-        check_whole("n_documents", self.n_documents, 0)
+        check_whole("n_documents", self.n_documents, 0, 2**62)
         check_flag("is_stale", self.is_stale)
 
     def suits(self, n_documents: int) -> bool:

@@ -96,7 +96,7 @@ class Compact(AnyTextModel):
         """Raise an error if the fields that were read from a file are invalid."""
         require(type(self.analysis) is Analysis and type(self.table) is CompactTable, "compact model")
         check_stored_classes(self.classes, self.class_count)
-        check_whole("n_documents", self.n_documents, 0)
+        check_whole("n_documents", self.n_documents, 0, 2**62)
         check_whole("n_full_terms", self.n_full_terms, len(self.terms))
         require(len(self.table.class_term) == self.columns_per_class * len(self.classes), "number of classes")
         self._check_scores(self.bias, "bias")
