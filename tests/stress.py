@@ -116,6 +116,8 @@ def measure_growth(work, n_warm_ups, n_turns):
     def usage_after(count):
         for turn in range(count):
             work(turn)
+            if turn % 50 == 49:
+                gc.collect()  # empties Python's free lists, which would hold up to a megabyte or two
         gc.collect()
         sys._clear_type_cache()
         return np.array([memory_in_use()[1], sys.getallocatedblocks()])
