@@ -183,8 +183,9 @@ def _predict_columns(
             classes, probabilities = scores.given.codes[:, None], scores.given_probability[:, None]
         else:
             classes, probabilities = model.top(texts, layout.top_k, n_jobs)
+            if results.threshold is not None:
+                classes, probabilities = _put_decision_first(scores, classes, probabilities)
         if results.threshold is not None:
-            classes, probabilities = _put_decision_first(scores, classes, probabilities)
             classes[scores.is_unlabelled] = layout.no_label
         classes[probabilities < (results.min_probability or 0)] = layout.no_label
     if results.known_share and reads_text(model):
