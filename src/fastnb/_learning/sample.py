@@ -10,7 +10,7 @@ from fastnb._base.csr import CsrMatrix
 from fastnb._base.immutable import cached
 from fastnb._base.labels import Labels
 from fastnb._text.analysis import Analysis
-from fastnb._text.documents import document_batches
+from fastnb._text.documents import hash_documents
 
 
 class Limits(NamedTuple):
@@ -95,7 +95,7 @@ class Sample:
     @cached
     def copy_keys(self) -> np.ndarray:
         """A number for each document, which it shares only with its copies."""
-        return np.concatenate([batch.hashes(0) for batch in document_batches(self.texts)])
+        return hash_documents(self.texts)
 
     def term_counts(self, analysis: Analysis) -> TermCounts:
         """Return the documents' counts of terms under this analysis, from the cache if they are there."""

@@ -42,6 +42,13 @@ def document_batches(texts: Iterable[object], first_number: int = 0) -> Iterable
     return _batch_iterator(iterate_column(texts), first_number)
 
 
+def hash_documents(texts: Iterable[object], seed: int = 0) -> np.ndarray:
+    """Return a key for each text, which ignores ASCII letter case and white space at the ends."""
+    return np.concatenate(
+        [np.zeros(0, np.uint64), *(batch.hashes(seed) for batch in document_batches(texts))]
+    )
+
+
 def as_text(value: object, number: int) -> str:
     """Return a document as a str, with a missing value as the empty string."""
     if isinstance(value, str):

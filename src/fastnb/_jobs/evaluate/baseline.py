@@ -8,8 +8,8 @@ import numpy as np
 from fastnb._base.labels import Labels
 from fastnb._base.threads import split_evenly
 from fastnb._jobs.class_scores import PIECE_SCORES
-from fastnb._jobs.evaluate.copies import hash_documents
 from fastnb._models.protocol import Model
+from fastnb._text.documents import hash_documents
 from fastnb.io import Batch, Corpus
 
 RECORD_BITS = 40  # of a record's position; the bits above them number its source

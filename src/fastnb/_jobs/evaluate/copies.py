@@ -1,20 +1,11 @@
 """Finds the documents that repeat earlier ones, which are no new evidence about a model."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from fastnb._base.labels import Labels
-from fastnb._text.documents import document_batches
+from fastnb._text.documents import hash_documents
 
 MAX_REMEMBERED = 1 << 22  # documents, of 8 bytes each
-
-
-def hash_documents(texts: Iterable[object], seed: int = 0) -> np.ndarray:
-    """Return a key for each text, which ignores ASCII letter case and white space at the ends."""
-    return np.concatenate(
-        [np.zeros(0, np.uint64), *(batch.hashes(seed) for batch in document_batches(texts))]
-    )
 
 
 class CopyFinder:

@@ -19,7 +19,7 @@ from fastnb._jobs.evaluate.baseline import (
     slice_batches,
 )
 from fastnb._jobs.evaluate.comparison import Comparison
-from fastnb._jobs.evaluate.copies import CopyFinder, hash_documents
+from fastnb._jobs.evaluate.copies import CopyFinder
 from fastnb._jobs.evaluate.metrics import NO_DOCUMENTS, RANKS, Evaluation, MultiLabelEvaluation, Tallies
 from fastnb._jobs.evaluate.mistakes import NO_LABEL, Mistakes
 from fastnb._jobs.evaluate.options import ReportOptions
@@ -41,6 +41,7 @@ from fastnb._scoring.precision_threshold import (
     mark_classes,
     name_classes,
 )
+from fastnb._text.documents import hash_documents
 from fastnb.io import Batch, Corpus
 from fastnb.io._label_checks import LabelTally
 from fastnb.io._outputs import OpenOutput

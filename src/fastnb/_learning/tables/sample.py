@@ -16,7 +16,7 @@ from fastnb._models.mixed.frames import Frame
 from fastnb._models.mixed.model import MixedModel, TableBatch
 from fastnb._models.mixed.names import Name
 from fastnb._models.mixed.statistics import MixedColumn
-from fastnb._text.documents import document_batches
+from fastnb._text.documents import hash_documents
 
 CELL_CHARACTERS = 4  # what a cell that is no string counts for
 
@@ -81,7 +81,7 @@ class TableReservoir(Reservoir[TableBatch]):
         cells = inputs.cells(name)
         if cells.family != "strings" or not len(cells.rows):
             return np.empty(0, int), np.empty(0, np.uint64)
-        hashes = np.concatenate([batch.hashes(self._seed) for batch in document_batches(cells.texts())])
+        hashes = hash_documents(cells.texts(), self._seed)
         return cells.rows, hashes
 
     def _take_inputs(self, inputs: Frame, rows: np.ndarray) -> Frame:

@@ -19,7 +19,7 @@ from fastnb._learning.teacher.weighting import HeldOutEvidence, Trust, choose_tr
 from fastnb._learning.training import TextTraining
 from fastnb._models.text_models import FullTextModel
 from fastnb._native.text.documents import Documents
-from fastnb._text.documents import document_batches
+from fastnb._text.documents import hash_documents
 
 LEAST_SHARE_KNOWN = 0.02  # of unlabelled documents with a known term, for the terms' guesses to mean much
 
@@ -85,7 +85,7 @@ class _TaughtGuesses(GuessSource):
     ) -> None:
         self.n_steps = terms.n_steps
         self._terms, self._classifier, self._evidence, self._weigh = terms, classifier, evidence, weigh
-        keys = np.concatenate([batch.hashes(0) for batch in document_batches(classifier.texts)])
+        keys = hash_documents(classifier.texts)
         self._keys, self._rows = np.unique(keys, return_index=True)
 
     def guess_labels(self, model: FullTextModel, held: np.ndarray, step_done: Callable[[], None]) -> Guesses:
