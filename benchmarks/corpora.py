@@ -30,6 +30,10 @@ class Corpus(NamedTuple):
     labels: list[str]
 
 
+def take_rows(corpus: Corpus, rows: np.ndarray) -> Corpus:
+    return Corpus(*([column[row] for row in rows.tolist()] for column in corpus))
+
+
 @cache
 def load(name: str) -> Corpus:
     folder = os.environ.get("FASTNB_DATA")

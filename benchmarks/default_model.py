@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score
 
-from benchmarks.corpora import Corpus, MissingCorpusError, load
+from benchmarks.corpora import Corpus, MissingCorpusError, load, take_rows
 from benchmarks.harness import renew
 from benchmarks.peer_classifiers import ENGLISH, build_linear_svm
 from benchmarks.processes import FASTNB, run_process
@@ -65,10 +65,6 @@ def time_model(model: Any, name: str, rounds: int) -> tuple[float, float]:
     """Return the seconds that the model takes to fit a corpus, and to predict its test split."""
     _, fitting = time_best(fit_and_predict_one, model, *load(f"{name}-train"), rounds=rounds)
     return fitting, time_best(model.predict, load(f"{name}-test").texts, rounds=rounds)[1]
-
-
-def take_rows(corpus: Corpus, rows: np.ndarray) -> Corpus:
-    return Corpus(*([column[row] for row in rows.tolist()] for column in corpus))
 
 
 def shuffle_corpus(corpus: Corpus, seed: int = 0) -> Corpus:

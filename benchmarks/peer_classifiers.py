@@ -24,7 +24,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks.corpora import Corpus, MissingCorpusError, load
+from benchmarks.corpora import MissingCorpusError, load, take_rows
 from fastnb._base.threads import thread_count
 
 ENGLISH = ("20news", "r8", "polarity", "banking77", "sms")
@@ -111,12 +111,9 @@ def build_tuned_peer(peer: str, corpus: str) -> Any:
 
 
 def search_settings(peer: Peer, corpus: str) -> dict[str, Any]:
-    texts, labels = load(f"{corpus}-train")
-    order = np.random.default_rng(0).permutation(len(texts)).tolist()
-    held, rest = (
-        Corpus([texts[row] for row in rows], [labels[row] for row in rows])
-        for rows in (order[: len(order) // 4], order[len(order) // 4 :])
-    )
+    train = load(f"{corpus}-train")
+    order = np.random.default_rng(0).permutation(len(train.texts))
+    held, rest = take_rows(train, order[: len(order) // 4]), take_rows(train, order[len(order) // 4 :])
 
     def score_settings(settings: dict[str, Any]) -> float:
         accuracy = np.mean(peer.build(corpus, **settings).fit(*rest).predict(held.texts) == held.labels)

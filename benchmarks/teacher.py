@@ -14,9 +14,9 @@ from time import perf_counter
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.corpora import Corpus, MissingCorpusError
+from benchmarks.corpora import Corpus, MissingCorpusError, take_rows
 from benchmarks.report import environment
-from benchmarks.unlabelled import labelled_rows, rows_of, splits
+from benchmarks.unlabelled import labelled_rows, splits
 from fastnb import TextClassifierCV
 from fastnb._base.threads import thread_count
 from fastnb._learning.teacher.class_descriptions import spell_as_words
@@ -59,7 +59,7 @@ class RememberingEncoder:
 def split_labels(train: Corpus, seed: int) -> tuple[Corpus, list[str]]:
     """Return five labelled documents a class, and the texts of the others."""
     rows = labelled_rows(np.array(train.labels), "few", seed)
-    return rows_of(train, rows), rows_of(train, np.delete(np.arange(len(train.texts)), rows)).texts
+    return take_rows(train, rows), take_rows(train, np.delete(np.arange(len(train.texts)), rows)).texts
 
 
 def fit_regression(encoder: RememberingEncoder, known: Corpus) -> LogisticRegression:
@@ -80,7 +80,7 @@ def time_call(predict: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
 
 def measure_few_labels(encoder: RememberingEncoder, train: Corpus, test: Corpus, draws: int) -> list[str]:
     """Return the mean accuracies without a teacher, of the teacher alone, and with it."""
-    some, results = rows_of(test, np.random.default_rng(0).permutation(len(test.texts))[:MOST_SCORED]), []
+    some, results = take_rows(test, np.random.default_rng(0).permutation(len(test.texts))[:MOST_SCORED]), []
     for seed in range(draws):
         known, rest = split_labels(train, seed)
         without = new_model(encoder).fit(*known, unlabelled=rest).score(*test)

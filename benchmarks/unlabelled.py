@@ -10,7 +10,7 @@ from time import perf_counter
 
 import numpy as np
 
-from benchmarks.corpora import Corpus, MissingCorpusError, load
+from benchmarks.corpora import Corpus, MissingCorpusError, load, take_rows
 from benchmarks.report import environment
 from fastnb import TextClassifierCV
 
@@ -23,11 +23,7 @@ def splits(name: str, validate: bool) -> tuple[Corpus, Corpus]:
     if not validate:
         return train, load(f"{name}-test")
     order = np.random.default_rng(99).permutation(len(train.texts))
-    return rows_of(train, order[len(order) // 4 :]), rows_of(train, order[: len(order) // 4])
-
-
-def rows_of(corpus: Corpus, rows: np.ndarray) -> Corpus:
-    return Corpus(*([column[row] for row in rows] for column in corpus))
+    return take_rows(train, order[len(order) // 4 :]), take_rows(train, order[: len(order) // 4])
 
 
 def labelled_rows(labels: np.ndarray, job: str, seed: int) -> np.ndarray:
@@ -40,7 +36,7 @@ def labelled_rows(labels: np.ndarray, job: str, seed: int) -> np.ndarray:
 def draw(train: Corpus, test: Corpus, job: str, seed: int, refine: bool) -> tuple[float, float, bool, float]:
     """The accuracy without and with the unlabelled documents, whether they were used, and the seconds."""
     rows = labelled_rows(np.array(train.labels), job, seed)
-    known, rest = rows_of(train, rows), rows_of(train, np.delete(np.arange(len(train.texts)), rows))
+    known, rest = take_rows(train, rows), take_rows(train, np.delete(np.arange(len(train.texts)), rows))
     alone = TextClassifierCV(refine=refine).fit(*known)
     with warnings.catch_warnings(record=True) as backed_off:
         warnings.simplefilter("always")
